@@ -1,0 +1,1 @@
+//! Databases, to and from Arrow.

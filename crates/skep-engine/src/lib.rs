@@ -1,0 +1,1 @@
+//! Sessions, statements, the resolver, scans and writes.

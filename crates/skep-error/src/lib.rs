@@ -1,0 +1,1 @@
+//! The one error type: what failed, where, and the way out.

@@ -1,0 +1,1 @@
+//! Hive text and Parquet, to and from Arrow.

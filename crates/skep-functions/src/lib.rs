@@ -1,0 +1,1 @@
+//! Hive's casts, operators and functions.

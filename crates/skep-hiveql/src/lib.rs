@@ -1,0 +1,1 @@
+//! HiveQL text to a syntax tree.

@@ -1,0 +1,1 @@
+//! The catalog, the storage and the publish protocol.
