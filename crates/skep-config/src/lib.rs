@@ -1,1 +1,7 @@
 //! Settings, connections and secrets.
+
+mod connection;
+mod secret;
+
+pub use connection::{Connection, Server, Vendor};
+pub use secret::Secret;

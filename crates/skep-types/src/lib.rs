@@ -1,1 +1,12 @@
 //! Hive's types, and the one way each value is parsed and printed.
+
+pub mod calendar;
+mod fit;
+mod hive_type;
+pub mod parse;
+pub mod print;
+mod printer;
+
+pub use fit::{Misfit, fit};
+pub use hive_type::{Column, HiveType, MAX_DECIMAL_PRECISION, arrow_schema};
+pub use printer::{Printer, quote_value};

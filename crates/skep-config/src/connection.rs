@@ -1,0 +1,171 @@
+//! Database URLs.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use percent_encoding::percent_decode_str;
+use skep_error::{Error, Result};
+
+use crate::Secret;
+
+/// Where a database is, and how to log in. It displays without its password.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Connection {
+    Server(Server),
+    Sqlite(PathBuf),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Vendor {
+    /// MySQL or MariaDB.
+    MySql,
+}
+
+impl Vendor {
+    fn from_scheme(scheme: &str) -> Option<Self> {
+        matches!(scheme, "mysql" | "mariadb").then_some(Self::MySql)
+    }
+
+    fn scheme(self) -> &'static str {
+        match self {
+            Self::MySql => "mysql",
+        }
+    }
+
+    fn default_port(self) -> u16 {
+        match self {
+            Self::MySql => 3306,
+        }
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Server {
+    pub vendor: Vendor,
+    /// A name or an address; IPv6 without its brackets.
+    pub host: String,
+    pub port: u16,
+    pub user: Option<String>,
+    pub password: Option<Secret>,
+    pub database: Option<String>,
+    /// The URL's parameters other than `user` and `password`. Some hold secrets, so they are never displayed.
+    parameters: Vec<(String, String)>,
+}
+
+impl Server {
+    /// A URL parameter. Case, `-` and `_` are ignored, so `sslMode` finds `ssl-mode`.
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        let plain = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
+        self.parameters.iter().rfind(|(key, _)| plain(key) == plain(name)).map(|(_, value)| value.as_str())
+    }
+
+    /// What follows `scheme://`. No message quotes the text, since any part of a mistyped URL may be the password.
+    fn parse(vendor: Vendor, text: &str) -> Result<Self> {
+        let (login, rest) = split_login(text);
+        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (address, database) = rest.split_once('/').unwrap_or((rest, ""));
+        let (host, port) = split_address(address)?;
+        let (user, password) = login.split_once(':').map_or((login, None), |(user, password)| (user, Some(password)));
+        let mut server = Self {
+            vendor,
+            host: host.to_owned(),
+            port: port.unwrap_or(vendor.default_port()),
+            user: Some(decode(user)).filter(|user| !user.is_empty()),
+            password: password.map(|password| Secret::new(decode(password))),
+            database: Some(decode(database.trim().trim_end_matches('/'))).filter(|name| !name.is_empty()),
+            parameters: Vec::new(),
+        };
+        if server.database.as_ref().is_some_and(|name| name.contains(['=', ';'])) {
+            return Err(malformed("the database name holds `=` or `;`"));
+        }
+        // Scripts break long JDBC URLs across lines.
+        for (key, value) in query.split('&').filter_map(|pair| pair.trim().split_once('=')) {
+            match key.to_ascii_lowercase().as_str() {
+                "user" => server.user = Some(decode(value)),
+                "password" => server.password = Some(Secret::new(decode(value))),
+                _ => server.parameters.push((key.to_owned(), decode(value))),
+            }
+        }
+        Ok(server)
+    }
+}
+
+/// Splits at the `@` that ends the login. People rarely escape the `@`, `/`, `?` or `#` in a password.
+fn split_login(text: &str) -> (&str, &str) {
+    let parameters = text.match_indices('?').map(|(at, _)| at).find(|&at| {
+        let address = text[..at].rsplit('@').next().and_then(|rest| rest.split('/').next());
+        let key = text[at + 1..].trim_start().split_once('=').map(|(key, _)| key);
+        address.is_some_and(|address| split_address(address).is_ok())
+            && key.is_some_and(|key| key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)))
+    });
+    text[..parameters.unwrap_or(text.len())].rfind('@').map_or(("", text), |at| (&text[..at], &text[at + 1..]))
+}
+
+fn split_address(address: &str) -> Result<(&str, Option<u16>)> {
+    let (host, port) = match address.rsplit_once(':') {
+        Some((host, port)) if !address.ends_with(']') => {
+            (host, Some(port.parse().map_err(|_| malformed("the port is not a number from 0 to 65535"))?))
+        }
+        _ => (address, None),
+    };
+    match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+        Some(address) if address.parse::<std::net::Ipv6Addr>().is_ok() => Ok((address, port)),
+        None if !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) => Ok((host, port)),
+        _ => Err(malformed("it does not name one host")),
+    }
+}
+
+fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), Into::into)
+}
+
+fn malformed(cause: &str) -> Error {
+    Error::usage(format!("the database URL is not valid: {cause}"))
+        .hint("write it as mysql://user:password@host:3306/database?name=value, or sqlite://path/to/file.db")
+}
+
+impl Connection {
+    /// Reads `mysql://` and `sqlite://` URLs, and their `jdbc:` forms.
+    pub fn parse(url: &str) -> Result<Self> {
+        let url = url.trim();
+        let url = url.get(..5).filter(|start| start.eq_ignore_ascii_case("jdbc:")).map_or(url, |_| &url[5..]);
+        let (scheme, rest) = url.split_once(':').ok_or_else(|| malformed("it has no scheme"))?;
+        let scheme = scheme.to_ascii_lowercase();
+        match (Vendor::from_scheme(&scheme), rest.strip_prefix("//")) {
+            (Some(vendor), Some(rest)) => Server::parse(vendor, rest).map(Self::Server),
+            (None, path) if scheme == "sqlite" => match path.unwrap_or(rest) {
+                "" => Err(malformed("it names no file")),
+                path => Ok(Self::Sqlite(path.into())),
+            },
+            (None, Some(_)) => Err(Error::unsupported(format!("{scheme} databases are not supported"))
+                .hint("use a mysql:// or sqlite:// URL")),
+            (_, None) => Err(malformed("it does not start with scheme://")),
+        }
+    }
+}
+
+impl fmt::Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}://", self.vendor.scheme())?;
+        if let Some(user) = &self.user {
+            write!(f, "{user}@")?;
+        }
+        if self.host.contains(':') { write!(f, "[{}]", self.host) } else { f.write_str(&self.host) }?;
+        write!(f, ":{}/{}", self.port, self.database.as_deref().unwrap_or_default())
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Display for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Server(server) => server.fmt(f),
+            Self::Sqlite(path) => write!(f, "sqlite://{}", path.display()),
+        }
+    }
+}
