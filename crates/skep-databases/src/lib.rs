@@ -1,1 +1,4 @@
 //! Databases, to and from Arrow.
+
+mod mysql;
+mod sqlite;

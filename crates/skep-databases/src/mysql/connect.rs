@@ -1,0 +1,118 @@
+//! Opening a session, quoting for it, and reading its errors.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use mysql::prelude::Queryable;
+use mysql::{Conn, DriverError, OptsBuilder, SslOpts};
+use skep_config::Server;
+use skep_error::{Context, Error, Kind, Result};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const KEEPALIVE_MILLIS: u32 = 60_000;
+/// The protocol's own limit on a row.
+const MAX_PACKET_BYTES: usize = 1 << 30;
+
+/// Modes that would break our quoting or alter values. The others stay, so a user's SQL means what it does in their
+/// own client. So does the time zone: a TIMESTAMP reads as the server's default session shows it.
+const HARMFUL_MODES: [&str; 3] = ["NO_BACKSLASH_ESCAPES", "EMPTY_STRING_IS_NULL", "PAD_CHAR_TO_FULL_LENGTH"];
+
+/// The timeouts let a consumer stall, or a connection wait for its turn, for a day.
+/// A global `sql_select_limit` would cut results short without an error.
+const SETTINGS: &str = "SET NAMES utf8mb4, autocommit = 1, net_write_timeout = 86400, net_read_timeout = 86400, \
+                        wait_timeout = 86400, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0";
+
+pub(crate) fn connect(server: &Server) -> Result<Conn> {
+    log_in(server).and_then(configure).context(|| format!("cannot connect to {server}"))
+}
+
+fn log_in(server: &Server) -> Result<Conn> {
+    let options = OptsBuilder::new()
+        .ip_or_hostname(Some(&server.host))
+        .tcp_port(server.port)
+        .prefer_socket(false)
+        .user(server.user.as_ref())
+        .pass(server.password.as_ref().map(|password| password.expose()))
+        .db_name(server.database.as_ref())
+        .ssl_opts(tls(server)?)
+        .tcp_connect_timeout(Some(CONNECT_TIMEOUT))
+        .tcp_keepalive_time_ms(Some(KEEPALIVE_MILLIS))
+        .max_allowed_packet(Some(MAX_PACKET_BYTES));
+    // The driver's timeout ends once TCP is up, and another kind of server may then never say a word.
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().spawn(move || drop(sender.send(Conn::new(options))))?;
+    match receiver.recv_timeout(CONNECT_TIMEOUT) {
+        Ok(Ok(connection)) => Ok(connection),
+        Ok(Err(mysql::Error::IoError(_) | mysql::Error::CodecError(_))) | Err(_) => {
+            Err(Error::external("no MySQL server answered").hint("check the host and the port"))
+        }
+        Ok(Err(cause)) => Err(error(cause)),
+    }
+}
+
+fn tls(server: &Server) -> Result<Option<SslOpts>> {
+    let is_on = |name| server.parameter(name).is_some_and(|value| value.eq_ignore_ascii_case("true"));
+    let implied = match (is_on("verifyServerCertificate"), is_on("requireSSL")) {
+        (true, _) => "verify_ca",
+        (false, true) => "required",
+        (false, false) => "disabled",
+    };
+    let verified = SslOpts::default().with_root_cert_path(server.parameter("ssl-ca").map(PathBuf::from));
+    match server.parameter("ssl-mode").unwrap_or(implied).to_ascii_lowercase().replace('-', "_").as_str() {
+        "disabled" => Ok(None),
+        "required" => Ok(Some(verified.with_danger_accept_invalid_certs(true))),
+        "verify_ca" => Ok(Some(verified.with_danger_skip_domain_validation(true))),
+        "verify_identity" => Ok(Some(verified)),
+        _ => Err(Error::unsupported("this ssl-mode is not supported")
+            .hint("use disabled, required, verify_ca or verify_identity")),
+    }
+}
+
+fn configure(mut connection: Conn) -> Result<Conn> {
+    let modes: String = connection.query_first("SELECT @@sql_mode").map_err(error)?.unwrap_or_default();
+    let modes: Vec<_> = modes.split(',').filter(|mode| !HARMFUL_MODES.contains(mode)).collect();
+    connection.query_drop(format!("{SETTINGS}, sql_mode = {}", quote_text(&modes.join(",")))).map_err(error)?;
+    Ok(connection)
+}
+
+pub(crate) fn quote_name(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+/// A string literal for a session from [`connect`].
+pub(crate) fn quote_text(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "''").replace('\0', "\\0"))
+}
+
+/// The server's error number, if the server sent the error.
+pub(crate) fn error_code(error: &mysql::Error) -> Option<u16> {
+    match error {
+        mysql::Error::MySqlError(error) => Some(error.code),
+        _ => None,
+    }
+}
+
+/// The server's or the network's reason, without the driver's wrapping.
+pub(crate) fn error(error: mysql::Error) -> Error {
+    match error {
+        mysql::Error::MySqlError(error) => {
+            let kind = match (error.code, error.state.get(..2)) {
+                // No such database, column or table.
+                (1049 | 1054 | 1146, _) => Kind::NotFound,
+                (1064, _) | (_, Some("21" | "22" | "23")) => Kind::Invalid,
+                _ => Kind::External,
+            };
+            Error::new(kind, format!("the server said: {} (error {})", error.message, error.code))
+        }
+        mysql::Error::DriverError(DriverError::CouldNotConnect(Some((_, cause, _)))) => {
+            Error::external(cause).hint("check the host and the port, and that the server is running")
+        }
+        mysql::Error::DriverError(cause) => Error::external(cause),
+        mysql::Error::IoError(cause) => Error::external(format!("the connection was lost: {cause}")),
+        mysql::Error::CodecError(cause) => Error::external(format!("the connection was lost: {cause}")),
+        mysql::Error::TlsError(cause) => Error::external(format!("TLS failed: {cause}")),
+        other => Error::external(other),
+    }
+}
