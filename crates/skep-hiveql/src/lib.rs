@@ -1,1 +1,3 @@
 //! HiveQL text to a syntax tree.
+
+pub mod ast;
