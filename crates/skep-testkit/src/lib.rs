@@ -1,1 +1,13 @@
 //! Private database servers for tests.
+//!
+//! [`MariaDb::shared`] is one server for the whole test binary, and [`MariaDb::database`] gives a test its own database
+//! on it. Everything here panics when it fails, so a missing server fails the test and never skips it.
+
+#![allow(clippy::expect_used, clippy::panic, reason = "a helper that fails must fail its test")]
+
+mod database;
+mod mariadb;
+mod sandbox;
+
+pub use database::Database;
+pub use mariadb::MariaDb;

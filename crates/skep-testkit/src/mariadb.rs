@@ -1,0 +1,140 @@
+//! A private MariaDB.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use mysql::prelude::Queryable;
+use mysql::{Conn, OptsBuilder};
+
+use crate::Database;
+use crate::sandbox::Sandbox;
+
+const PATIENCE: Duration = Duration::from_secs(180);
+const POLL: Duration = Duration::from_millis(20);
+
+/// Small files and no waiting for the disk, since the data is thrown away.
+const QUICK: [&str; 6] = [
+    "--debug-no-sync",
+    "--innodb-buffer-pool-size=64M",
+    "--innodb-doublewrite=0",
+    "--innodb-flush-log-at-trx-commit=0",
+    "--innodb-log-file-size=32M",
+    "--innodb-use-native-aio=0",
+];
+
+/// A server on a free loopback port. It stops, and its files go, when it is dropped or the process ends in any way.
+pub struct MariaDb {
+    sandbox: Sandbox,
+    port: u16,
+    databases: AtomicUsize,
+}
+
+impl MariaDb {
+    /// The login in [`Database::url`], which may do everything.
+    pub const USER: &str = "tester";
+    pub const PASSWORD: &str = "hunter2-secret";
+
+    /// The server that the tests of this binary share. Leave its global settings alone.
+    pub fn shared() -> &'static Self {
+        static SHARED: OnceLock<MariaDb> = OnceLock::new();
+        SHARED.get_or_init(|| Self::start(&[]))
+    }
+
+    /// A server of its own, with extra options such as `--local-infile=0`.
+    pub fn start(options: &[&str]) -> Self {
+        let mut server = Self { sandbox: Sandbox::new(), port: 0, databases: AtomicUsize::new(0) };
+        server.install();
+        // Another process may take the port between our finding it free and the server binding it.
+        let admin = (0..5).find_map(|_| server.launch(options));
+        let mut admin = admin.unwrap_or_else(|| panic!("MariaDB did not start:\n{}", server.sandbox.log()));
+        let (user, password) = (Self::USER, Self::PASSWORD);
+        for statement in [
+            "DROP USER IF EXISTS root@'127.0.0.1'".to_owned(),
+            format!("CREATE USER {user}@'127.0.0.1' IDENTIFIED BY '{password}'"),
+            format!("GRANT ALL ON *.* TO {user}@'127.0.0.1' WITH GRANT OPTION"),
+        ] {
+            admin.query_drop(statement).expect("cannot set up the login");
+        }
+        server
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// A new, empty database.
+    pub fn database(&self) -> Database<'_> {
+        let name = format!("test{}", self.databases.fetch_add(1, Ordering::Relaxed));
+        let mut admin = self.connect(None).expect("cannot connect to MariaDB");
+        admin.query_drop(format!("CREATE DATABASE {name}")).expect("cannot create a database");
+        Database::new(self, name)
+    }
+
+    /// Goes through the socket in our own folder, where no other server can be listening.
+    pub(crate) fn connect(&self, database: Option<&str>) -> mysql::Result<Conn> {
+        let socket = self.sandbox.folder().join("socket");
+        let options = OptsBuilder::new().socket(Some(socket.to_string_lossy())).user(Some("root")).db_name(database);
+        Conn::new(options.init(vec!["SET NAMES utf8mb4, time_zone = '+00:00'"]))
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let folder = self.sandbox.folder().display();
+        let mut command = Command::new(find_program(program));
+        command.args(["--no-defaults", &format!("--datadir={folder}/data"), &format!("--tmpdir={folder}")]).args(QUICK);
+        if rustix::process::geteuid().is_root() {
+            command.arg("--user=root");
+        }
+        command
+    }
+
+    fn install(&mut self) {
+        let mut command = self.command("mariadb-install-db");
+        command.args(["--auth-root-authentication-method=normal", "--skip-name-resolve", "--skip-test-db"]);
+        self.sandbox.start(&mut command);
+        let status = self.wait_for(|server| server.sandbox.ended());
+        assert!(status.success(), "mariadb-install-db failed:\n{}", self.sandbox.log());
+    }
+
+    /// `None` if the server gave up. It opens its socket only after it has bound its port.
+    fn launch(&mut self, options: &[&str]) -> Option<Conn> {
+        let probe = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+        self.port = probe.expect("no free port").port();
+        let mut command = self.command("mariadbd");
+        command
+            .args([format!("--socket={}/socket", self.sandbox.folder().display()), format!("--port={}", self.port)])
+            .args(["--bind-address=127.0.0.1", "--skip-name-resolve", "--character-set-server=utf8mb4"])
+            .args(["--max-allowed-packet=64M", "--max-connections=500"])
+            .args(options);
+        self.sandbox.start(&mut command);
+        self.wait_for(|server| match server.sandbox.ended() {
+            Some(_) => Some(None),
+            None => server.connect(None).ok().map(Some),
+        })
+    }
+
+    fn wait_for<T>(&mut self, mut outcome: impl FnMut(&mut Self) -> Option<T>) -> T {
+        let start = Instant::now();
+        loop {
+            if let Some(outcome) = outcome(self) {
+                return outcome;
+            }
+            assert!(start.elapsed() < PATIENCE, "MariaDB is not ready after {PATIENCE:?}:\n{}", self.sandbox.log());
+            thread::sleep(POLL);
+        }
+    }
+}
+
+/// Packages put the server where an ordinary user's `PATH` does not look.
+fn find_program(name: &str) -> PathBuf {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path)
+        .chain(["/usr/sbin", "/usr/libexec", "/usr/local/sbin"].map(PathBuf::from))
+        .map(|folder| folder.join(name))
+        .find(|program| program.is_file())
+        .unwrap_or_else(|| panic!("these tests need MariaDB, and {name} was not found; scripts/test installs it"))
+}
