@@ -1,3 +1,4 @@
 //! MySQL and MariaDB.
 
 mod connect;
+mod schema;
