@@ -169,3 +169,47 @@ impl fmt::Display for Connection {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn server(url: &str) -> Server {
+        match Connection::parse(url).unwrap() {
+            Connection::Server(server) => server,
+            Connection::Sqlite(path) => panic!("{} is not a server", path.display()),
+        }
+    }
+
+    #[test]
+    fn passwords_need_no_escaping() {
+        for password in ["p@ssw0rd", "a/b", "a?b", "a#b", "a:b", "12/3?x", "100%", "密码"] {
+            let server = server(&format!("mysql://root:{password}@db:3307/shop?useSSL=false"));
+            assert_eq!(server.password, Some(Secret::new(password)));
+            assert_eq!(server.to_string(), "mysql://root@db:3307/shop");
+        }
+        assert_eq!(server("mysql://root:p%40ss@db/shop").password, Some(Secret::new("p@ss")));
+    }
+
+    #[test]
+    fn jdbc_urls_carry_the_login_as_parameters() {
+        let server = server("JDBC:MySQL://[::1]/shop?\n  useUnicode=true&user=etl&\n  password=a@b&ssl-mode=REQUIRED");
+        assert_eq!((&server.password, server.parameter("sslMode")), (&Some(Secret::new("a@b")), Some("REQUIRED")));
+        assert_eq!(format!("{server:?}"), "mysql://etl@[::1]:3306/shop");
+    }
+
+    #[test]
+    fn sqlite_urls_are_paths() {
+        for (url, path) in [("sqlite://a.db", "a.db"), ("sqlite:///a.db", "/a.db"), ("jdbc:sqlite:/a.db", "/a.db")] {
+            assert_eq!(Connection::parse(url).unwrap(), Connection::Sqlite(path.into()));
+        }
+    }
+
+    #[test]
+    fn a_mistyped_url_does_not_show_its_password() {
+        for url in ["mysql://root:hunter2", "root:hunter2@db/shop", "mysql:/root:hunter2@db", "mysql://db/a;pw=hunter2"] {
+            let error = Connection::parse(url).unwrap_err();
+            assert!(!format!("{error:?}").contains("hunter2"), "{error:?}");
+        }
+    }
+}

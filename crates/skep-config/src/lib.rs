@@ -2,6 +2,16 @@
 
 mod connection;
 mod secret;
+mod settings;
 
 pub use connection::{Connection, Server, Vendor};
 pub use secret::Secret;
+pub use settings::{Config, EngineSettings, StorageSettings};
+
+/// Who is running the job, as Hadoop would see it.
+pub fn user_name() -> String {
+    ["HADOOP_USER_NAME", "USER", "LOGNAME"]
+        .into_iter()
+        .find_map(|variable| std::env::var(variable).ok().filter(|name| !name.is_empty()))
+        .unwrap_or_else(|| "hive".to_owned())
+}

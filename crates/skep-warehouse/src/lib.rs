@@ -1,1 +1,23 @@
 //! The catalog, the storage and the publish protocol.
+//!
+//! Read a table while holding the guard from [`Warehouse::read`]. Change one through [`Warehouse::write`]: stage
+//! files, then describe the whole change in [`Writer::publish`], which makes all of it visible or none.
+
+mod catalog;
+mod embedded;
+mod ledger;
+mod location;
+mod partition;
+mod publish;
+mod storage;
+mod table;
+mod warehouse;
+
+pub use catalog::{Catalog, CatalogChange};
+pub use ledger::Cursor;
+pub use location::Location;
+pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name};
+pub use publish::{Access, Change, Fill, NewFile, ReadGuard, Staging, Subject, Writer};
+pub use storage::{Entry, FileReader, FileSink, Storage};
+pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName};
+pub use warehouse::Warehouse;

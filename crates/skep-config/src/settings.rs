@@ -1,0 +1,146 @@
+//! `$SKEP_HOME` and its `config.toml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use skep_error::{Context, Error, Result};
+
+use crate::{Connection, Secret};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Holds the configuration, the catalog and `fs/`. Always absolute.
+    #[serde(skip)]
+    pub home: PathBuf,
+    pub storage: StorageSettings,
+    pub engine: EngineSettings,
+    connections: BTreeMap<String, Secret>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct StorageSettings {
+    /// `hdfs://` addresses in old scripts that now mean `fs/`.
+    pub local_aliases: Vec<String>,
+    /// How long replaced and dropped files are kept.
+    pub trash_hours: u32,
+}
+
+impl Default for StorageSettings {
+    fn default() -> Self {
+        Self { local_aliases: Vec::new(), trash_hours: 24 }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EngineSettings {
+    /// What sorts, joins and aggregates may hold.
+    pub memory_mb: Option<usize>,
+}
+
+impl Config {
+    /// The configuration in `$SKEP_HOME`, or else in `skep` in the user's data folder.
+    pub fn load() -> Result<Self> {
+        let home = env::var_os("SKEP_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+        let home = home.or_else(|| Some(dirs::data_dir()?.join("skep"))).ok_or_else(|| {
+            Error::not_found("this user has no data folder").hint("set SKEP_HOME to the folder for the warehouse")
+        })?;
+        Self::load_from(&home)
+    }
+
+    pub fn load_from(home: &Path) -> Result<Self> {
+        let home = std::path::absolute(home)?;
+        let path = home.join("config.toml");
+        let config = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            text => text.map_err(Error::from).and_then(|text| Self::parse(&text)),
+        };
+        Ok(Self { home, ..config.context(|| format!("cannot read {}", path.display()))? })
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        toml::from_str(text).map_err(|error| {
+            // The library's own message quotes the line and the value, and either may hold a password.
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let cause = match (error.message().split_once('"'), error.message().rsplit_once('"')) {
+                (Some((start, rest)), Some((_, end))) if rest.contains('"') => format!("{}{end}", start.trim_end()),
+                _ => error.message().to_owned(),
+            };
+            Error::invalid(format!("line {}: {cause}", before.matches('\n').count() + 1))
+        })
+    }
+
+    /// A database URL, or the name of one under `[connections]`.
+    pub fn connection(&self, url_or_name: &str) -> Result<Connection> {
+        if let Some(url) = self.connections.get(url_or_name) {
+            let connection = expand(url.expose(), |name| env::var(name).ok()).and_then(|url| Connection::parse(&url));
+            return connection.context(|| format!("cannot use the connection `{url_or_name}`"));
+        }
+        if url_or_name.contains([':', '@']) {
+            return Connection::parse(url_or_name);
+        }
+        Err(Error::usage(format!("`{url_or_name}` is neither a database URL nor a configured connection"))
+            .suggest(url_or_name, self.connections.keys())
+            .hint("write mysql://user:password@host/database or sqlite://path/to/file.db"))
+    }
+}
+
+/// Replaces each `${env:NAME}`. In the login and the parameters, a value is text, whatever characters it holds.
+fn expand(template: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String> {
+    let (mut url, mut rest) = (String::new(), template);
+    while let Some((before, after)) = rest.split_once("${env:") {
+        let (name, after) = after.split_once('}').ok_or_else(|| Error::invalid("a `${env:` has no closing `}`"))?;
+        let value =
+            variable(name).ok_or_else(|| Error::not_found(format!("the environment variable {name} is not set")))?;
+        url.push_str(before);
+        if after.contains('@') || url.contains('?') {
+            url.extend(utf8_percent_encode(&value, NON_ALPHANUMERIC));
+        } else {
+            url.push_str(&value);
+        }
+        rest = after;
+    }
+    Ok(url + rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_from_the_environment_stays_text() {
+        let variable = |name: &str| Some(if name == "HOST" { "db:3307" } else { "p%41@/?a=#" }.to_owned());
+        let url = expand("mysql://etl:${env:PASSWORD}@${env:HOST}/shop", variable).unwrap();
+        let Connection::Server(server) = Connection::parse(&url).unwrap() else { panic!("not a server") };
+        assert_eq!((server.password, server.port), (Some(Secret::new("p%41@/?a=#")), 3307));
+    }
+
+    #[test]
+    fn a_broken_file_is_placed_without_showing_its_secrets() {
+        for text in [
+            "\nconnections = \"mysql://etl:hunter2@db/shop\"",
+            "[connections]\nshop = mysql://etl:hunter2@db/shop",
+            "[connections]\nshop = \"mysql://etl:hunter2@db/shop",
+        ] {
+            let message = Config::parse(text).unwrap_err().to_string();
+            assert!(message.starts_with("line 2: ") && !message.contains("hunter2"), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_the_same() {
+        let config = Config::parse("\u{feff}[connections]\r\nshop = \"mysql://etl@db/shop\"\r\n").unwrap();
+        assert_eq!(config.connection("shop").unwrap().to_string(), "mysql://etl@db:3306/shop");
+        assert_eq!(config.connection("shpo").unwrap_err().hints()[0], "did you mean `shop`?");
+    }
+
+    #[test]
+    fn an_unknown_setting_is_refused() {
+        assert!(Config::parse("[storage]\ntrash_hour = 1").unwrap_err().to_string().contains("trash_hours"));
+    }
+}

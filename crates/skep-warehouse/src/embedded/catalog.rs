@@ -1,0 +1,103 @@
+//! Definitions in SQLite.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rusqlite::{Connection, Params};
+use skep_error::Result;
+
+use super::{Embedded, from_json, to_json};
+use crate::{Catalog, CatalogChange, DEFAULT_DATABASE, Database, Location, Partition, Table, TableName};
+
+impl Embedded {
+    fn select_partitions(&self, condition: &str, params: impl Params) -> Result<Vec<Partition>> {
+        let sql = format!(
+            "SELECT key_values, location, layout, definition FROM partitions JOIN layouts ON id = layout
+             WHERE database = ? AND table_name = ? {condition} ORDER BY key_values"
+        );
+        let mut layouts = HashMap::new();
+        self.rows(&sql, params, |row| {
+            let layout = match layouts.entry(row.get::<_, i64>(2)?) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(Arc::new(from_json(row, 3)?)),
+            };
+            Ok(Partition { values: from_json(row, 0)?, location: from_json(row, 1)?, layout: Arc::clone(layout) })
+        })
+    }
+}
+
+impl Catalog for Embedded {
+    fn database_names(&self) -> Result<Vec<String>> {
+        self.rows("SELECT name FROM databases UNION SELECT ? ORDER BY 1", [DEFAULT_DATABASE], |row| row.get(0))
+    }
+
+    fn database(&self, name: &str) -> Result<Option<Database>> {
+        let stored = self.rows("SELECT definition FROM databases WHERE name = ?", [name], |row| from_json(row, 0))?.pop();
+        Ok(stored.or_else(|| (name == DEFAULT_DATABASE).then(|| Database::new(name))))
+    }
+
+    fn table_names(&self, database: &str) -> Result<Vec<String>> {
+        self.rows("SELECT name FROM tables WHERE database = ? ORDER BY name", [database], |row| row.get(0))
+    }
+
+    fn table(&self, name: &TableName) -> Result<Option<Table>> {
+        let sql = "SELECT definition FROM tables WHERE database = ? AND name = ?";
+        Ok(self.rows(sql, [&name.database, &name.table], |row| from_json(row, 0))?.pop())
+    }
+
+    fn table_locations(&self) -> Result<Vec<(TableName, Location)>> {
+        self.rows("SELECT database, name, location FROM tables ORDER BY 1, 2", [], |row| {
+            Ok((TableName { database: row.get(0)?, table: row.get(1)? }, from_json(row, 2)?))
+        })
+    }
+
+    fn partitions(&self, table: &TableName) -> Result<Vec<Partition>> {
+        self.select_partitions("", [&table.database, &table.table])
+    }
+
+    fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>> {
+        let values = serde_json::Value::from(values).to_string();
+        Ok(self.select_partitions("AND key_values = ?", [&table.database, &table.table, &values])?.pop())
+    }
+
+    fn apply(&self, changes: &[CatalogChange]) -> Result<()> {
+        self.transaction(|connection| changes.iter().try_for_each(|change| apply(connection, change)))
+    }
+}
+
+fn apply(connection: &Connection, change: &CatalogChange) -> rusqlite::Result<()> {
+    let execute = |sql: &str, params: &[&dyn rusqlite::ToSql]| connection.prepare_cached(sql)?.execute(params).map(drop);
+    match change {
+        CatalogChange::PutDatabase(database) => {
+            execute("REPLACE INTO databases VALUES (?, ?)", &[&database.name, &to_json(database)?])
+        }
+        CatalogChange::DropDatabase(name) => {
+            execute("DELETE FROM databases WHERE name = ? AND name NOT IN (SELECT database FROM tables)", &[name])
+        }
+        CatalogChange::PutTable(table) => execute(
+            "REPLACE INTO tables VALUES (?, ?, ?, ?)",
+            &[&table.name.database, &table.name.table, &to_json(&table.location)?, &to_json(table)?],
+        ),
+        CatalogChange::DropTable(name) => {
+            execute("DELETE FROM partitions WHERE database = ? AND table_name = ?", &[&name.database, &name.table])?;
+            execute("DELETE FROM tables WHERE database = ? AND name = ?", &[&name.database, &name.table])
+        }
+        CatalogChange::PutPartitions { table, layout, partitions } => {
+            let layout = to_json(layout)?;
+            execute("INSERT OR IGNORE INTO layouts (definition) VALUES (?)", &[&layout])?;
+            let layout: i64 =
+                connection.query_row("SELECT id FROM layouts WHERE definition = ?", [&layout], |row| row.get(0))?;
+            partitions.iter().try_for_each(|(values, location)| {
+                execute(
+                    "REPLACE INTO partitions VALUES (?, ?, ?, ?, ?)",
+                    &[&table.database, &table.table, &to_json(values)?, &to_json(location)?, &layout],
+                )
+            })
+        }
+        CatalogChange::DropPartition { table, values } => execute(
+            "DELETE FROM partitions WHERE database = ? AND table_name = ? AND key_values = ?",
+            &[&table.database, &table.table, &to_json(values)?],
+        ),
+    }
+}

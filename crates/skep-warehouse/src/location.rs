@@ -1,0 +1,153 @@
+//! Paths in the warehouse's file system and on the local one.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use skep_error::{Error, Result};
+
+const LOCAL_SCHEME: &str = "file://";
+
+/// An absolute path with no `.` or `..` in it: `/a/b` in the warehouse's file system, or `file:///a/b` on the machine's.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Location(String);
+
+impl Location {
+    /// The root of the warehouse's file system.
+    pub fn root() -> Self {
+        Self("/".to_owned())
+    }
+
+    /// A path as a script writes it. Relative paths start in the user's HDFS home, as they do on a cluster.
+    pub(crate) fn parse(text: &str, local_aliases: &[String]) -> Result<Self> {
+        let scheme = text.split_once(":/").filter(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphanumeric()));
+        let Some((scheme, rest)) = scheme else {
+            return match text {
+                "" => Err(Error::invalid("the path is empty")),
+                _ if text.starts_with('/') => Self::root().descend(text),
+                _ => Self::root().descend(&format!("user/{}/{text}", skep_config::user_name())),
+            };
+        };
+        let (host, path) = rest.strip_prefix('/').map_or(("", rest), |rest| rest.split_once('/').unwrap_or((rest, "")));
+        let address = format!("{scheme}://{host}");
+        match (scheme.to_ascii_lowercase().as_str(), host) {
+            ("file", "" | "localhost") => Self::local(Path::new(&format!("/{path}"))),
+            ("hdfs", "") => Self::root().descend(path),
+            _ if local_aliases.iter().any(|alias| alias.trim_end_matches('/').eq_ignore_ascii_case(&address)) => {
+                Self::root().descend(path)
+            }
+            ("file", _) => Err(Error::invalid(format!("{text} names a host")).hint("write file:///absolute/path")),
+            // An object store's address may hold its keys.
+            _ if host.contains('@') => Err(Error::unsupported(format!("{scheme}:// storage is not supported"))),
+            _ => Err(Error::unsupported(format!("the storage at {address} is not supported")).hint(format!(
+                "to keep such paths in skep's own file system, add to config.toml: [storage] local_aliases = [\"{address}\"]"
+            ))),
+        }
+    }
+
+    /// A path on the machine's own file system, relative to the working folder.
+    pub fn local(path: &Path) -> Result<Self> {
+        let path = std::path::absolute(path)?;
+        let text = path.to_str().ok_or_else(|| Error::invalid(format!("the path {} is not UTF-8", path.display())))?;
+        Self(format!("{LOCAL_SCHEME}/")).descend(text)
+    }
+
+    /// Follows a relative path, which may not climb out of the root.
+    fn descend(self, path: &str) -> Result<Self> {
+        path.split('/').try_fold(self, |location, name| match name {
+            "" | "." => Ok(location),
+            ".." => location.parent().ok_or_else(|| Error::invalid(format!("the path {path} climbs above the root"))),
+            _ if name.contains('\0') => Err(Error::invalid("a path cannot hold a NUL character")),
+            _ => Ok(location.join(name)),
+        })
+    }
+
+    /// Appends names that are known to be safe: listed from storage, escaped, or our own.
+    #[must_use]
+    pub fn join(&self, relative: &str) -> Self {
+        Self(format!("{}/{relative}", self.0.strip_suffix('/').unwrap_or(&self.0)))
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        let (before, name) = self.0.rsplit_once('/')?;
+        let is_top = before.is_empty() || before == LOCAL_SCHEME;
+        (!name.is_empty()).then(|| Self(self.0[..before.len() + usize::from(is_top)].to_owned()))
+    }
+
+    /// The last name in the path.
+    pub fn name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Hive and Hadoop pass over names that start with `_` or `.`.
+    pub fn is_hidden(&self) -> bool {
+        self.name().starts_with(['_', '.'])
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.0.starts_with(LOCAL_SCHEME)
+    }
+
+    /// The path without its scheme. It starts with `/`.
+    pub fn path(&self) -> &str {
+        self.0.strip_prefix(LOCAL_SCHEME).unwrap_or(&self.0)
+    }
+
+    /// The path from this folder down to `other`: empty if they are the same, `None` if `other` is not inside.
+    pub fn path_to<'a>(&self, other: &'a Self) -> Option<&'a str> {
+        let rest = other.0.strip_prefix(self.0.strip_suffix('/').unwrap_or(&self.0))?;
+        if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+
+    /// Whether `other` is this location or lies inside it.
+    pub fn contains(&self, other: &Self) -> bool {
+        self.path_to(other).is_some()
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<String> {
+        Location::parse(text, &["hdfs://old-nn:8020/".to_owned()]).map(|location| location.0)
+    }
+
+    #[test]
+    fn paths_are_normalised() {
+        for (text, expected) in [
+            ("/a//b/./c/../", "/a/b"),
+            ("hdfs:///a", "/a"),
+            ("hdfs://old-nn:8020/a", "/a"),
+            ("hdfs://old-nn:8020", "/"),
+            ("file:/a", "file:///a"),
+            ("file:///a/../b", "file:///b"),
+            ("/a:/b", "/a:/b"),
+        ] {
+            assert_eq!(parse(text).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn no_path_leaves_the_root_or_reaches_an_unlisted_host() {
+        for text in ["/..", "/a/../../etc", "../../../../etc", "hdfs://other:8020/a", "s3a://bucket/a", ""] {
+            assert!(parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn containment_goes_by_whole_names() {
+        let (folder, local) = (Location::root().join("a"), Location::local(Path::new("/a/b")).unwrap());
+        assert_eq!(folder.path_to(&folder.join("b/c")), Some("b/c"));
+        assert!(Location::root().contains(&folder) && folder.contains(&folder));
+        assert!(!folder.contains(&Location::root().join("ab")) && !Location::root().contains(&local));
+        assert_eq!(local.parent().unwrap().parent().unwrap().parent(), None);
+    }
+}

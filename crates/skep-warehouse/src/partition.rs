@@ -1,0 +1,77 @@
+//! Partitions, and Hive's names for their folders.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use percent_encoding::percent_decode_str;
+use skep_types::Column;
+
+use crate::{Layout, Location};
+
+/// The value that stands for NULL and for the empty string.
+pub const DEFAULT_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Partition {
+    /// One for each partition key, as printed and not escaped.
+    pub values: Vec<String>,
+    pub location: Location,
+    /// The table's layout when the partition was made.
+    pub layout: Arc<Layout>,
+}
+
+/// `year=2024/month=3`: a partition's name, and its usual path inside the table's folder.
+pub fn partition_name(keys: &[Column], values: &[String]) -> String {
+    let folders = keys.iter().zip(values).map(|(key, value)| format!("{}={}", escape(&key.name), escape(value)));
+    folders.collect::<Vec<_>>().join("/")
+}
+
+/// The key, in lower case, and the value in a folder name such as `hour=08%3A00`.
+pub fn parse_partition_folder(name: &str) -> Option<(String, String)> {
+    let (key, value) = name.split_once('=').filter(|(key, value)| !key.is_empty() && !value.is_empty())?;
+    let unescape = |text| percent_decode_str(text).decode_utf8_lossy();
+    Some((unescape(key).to_lowercase(), unescape(value).into_owned()))
+}
+
+/// Hive leaves spaces and non-ASCII text as they are, so a URL encoder would name other folders.
+pub(crate) fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_ascii_control() || "\"#%'*/:=?\\{[]^".contains(character) {
+            let _ = write!(escaped, "%{:02X}", u32::from(character));
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use skep_types::HiveType;
+
+    use super::*;
+
+    fn name_of(value: &str) -> String {
+        partition_name(&[Column::new("k", HiveType::String)], &[value.to_owned()])
+    }
+
+    #[test]
+    fn names_are_escaped_as_hive_escapes_them() {
+        assert_eq!(name_of("2024-03-01 08:00"), "k=2024-03-01 08%3A00");
+        assert_eq!(name_of("../华北+{}\n"), "k=..%2F华北+%7B}%0A");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_value_makes_one_folder_and_reads_back(value in "(?s)(.|[%/=0-9A-F]){1,12}") {
+            let name = name_of(&value);
+            prop_assert!(!name.contains(['/', '\0']));
+            prop_assert_eq!(parse_partition_folder(&name), Some(("k".to_owned(), value)));
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Describing a change. Nothing happens until all of it has been described and checked.
+
+use std::collections::BTreeSet;
+
+use skep_error::{Error, Result};
+
+use super::journal::{JournalEntry, Move};
+use super::locks::Subjects;
+use super::recovery::trash_folder;
+use crate::ledger::CursorChange;
+use crate::{CatalogChange, Cursor, Database, Location, Partition, Subject, Table, TableKind, TableName, Warehouse};
+
+/// The catalog and the storage still show the old state while a change is being described.
+pub struct Change<'a> {
+    pub(super) warehouse: &'a Warehouse,
+    pub(super) entry: JournalEntry,
+    cursors: Vec<CursorChange>,
+    trash: Location,
+    /// Made before the commit, so that a bad name or a missing right cannot stop the steps after it.
+    folders: BTreeSet<Location>,
+    /// Folders that this change must not remove, and what they belong to. Listed when first needed.
+    protected: Option<Vec<(String, Location)>>,
+}
+
+impl<'a> Change<'a> {
+    pub(super) fn new(warehouse: &'a Warehouse, id: String, subjects: Subjects) -> Self {
+        Self {
+            warehouse,
+            trash: trash_folder(&id),
+            entry: JournalEntry { id, subjects, ..JournalEntry::default() },
+            cursors: Vec::new(),
+            folders: BTreeSet::new(),
+            protected: None,
+        }
+    }
+
+    /// Creates or replaces a database's definition.
+    pub fn put_database(&mut self, database: Database) {
+        self.create_folder(database.location.clone());
+        self.entry.catalog.push(CatalogChange::PutDatabase(database));
+    }
+
+    /// Drops a database whose tables have been dropped. Its folder goes only if nothing is left in it.
+    pub fn drop_database(&mut self, database: &Database) {
+        self.entry.prunes.push(database.location.clone());
+        self.entry.catalog.push(CatalogChange::DropDatabase(database.name.clone()));
+    }
+
+    /// Creates or replaces a table's definition.
+    pub fn put_table(&mut self, table: Table) -> Result<()> {
+        table.validate()?;
+        self.create_folder(table.location.clone());
+        self.entry.catalog.push(CatalogChange::PutTable(table));
+        Ok(())
+    }
+
+    /// Drops a table with its partitions and cursors. A managed table's files go to the trash.
+    pub fn drop_table(&mut self, table: &Table) -> Result<()> {
+        if table.kind == TableKind::Managed {
+            for partition in self.warehouse.catalog.partitions(&table.name)? {
+                if !table.location.contains(&partition.location) {
+                    self.discard(&partition.location)?;
+                }
+            }
+            self.discard(&table.location)?;
+        }
+        self.entry.catalog.push(CatalogChange::DropTable(table.name.clone()));
+        self.clear_cursors(&table.name);
+        Ok(())
+    }
+
+    /// Gives a table another name, with its partitions and cursors. If the location differs, the folder moves too.
+    pub fn rename_table(&mut self, old: &Table, new: Table) -> Result<()> {
+        self.move_folder(&old.location, &new.location)?;
+        self.entry.catalog.push(CatalogChange::DropTable(old.name.clone()));
+        for mut partition in self.warehouse.catalog.partitions(&old.name)? {
+            if let Some(inside) = old.location.path_to(&partition.location) {
+                partition.location = new.location.join(inside);
+            }
+            self.record_partition(&new.name, partition);
+        }
+        self.cursors.push(CursorChange::Rename { from: old.name.clone(), to: new.name.clone() });
+        self.put_table(new)
+    }
+
+    /// Creates or replaces a partition's definition.
+    pub fn put_partition(&mut self, table: &TableName, partition: Partition) {
+        self.create_folder(partition.location.clone());
+        self.record_partition(table, partition);
+    }
+
+    fn record_partition(&mut self, name: &TableName, partition: Partition) {
+        let new = (partition.values, partition.location);
+        match self.entry.catalog.last_mut() {
+            Some(CatalogChange::PutPartitions { table, layout, partitions })
+                if table == name && *layout == *partition.layout =>
+            {
+                partitions.push(new);
+            }
+            _ => self.entry.catalog.push(CatalogChange::PutPartitions {
+                table: name.clone(),
+                layout: (*partition.layout).clone(),
+                partitions: vec![new],
+            }),
+        }
+    }
+
+    /// Drops a partition. A managed table's files go to the trash.
+    pub fn drop_partition(&mut self, table: &Table, partition: &Partition) -> Result<()> {
+        if table.kind == TableKind::Managed {
+            self.discard(&partition.location)?;
+            let above = std::iter::successors(partition.location.parent(), Location::parent);
+            let inside = |folder: &Location| table.location.path_to(folder).is_some_and(|path| !path.is_empty());
+            self.entry.prunes.extend(above.take_while(inside));
+        }
+        self.forget_partition(&table.name, &partition.values);
+        self.distrust_cursors(&table.name);
+        Ok(())
+    }
+
+    /// Removes a partition's definition and leaves its files.
+    pub fn forget_partition(&mut self, table: &TableName, values: &[String]) {
+        self.entry.catalog.push(CatalogChange::DropPartition { table: table.clone(), values: values.to_vec() });
+    }
+
+    /// Moves a folder, if it exists, to a place that is free.
+    pub fn move_folder(&mut self, from: &Location, to: &Location) -> Result<()> {
+        let storage = &self.warehouse.storage;
+        if from == to || storage.stat(from)?.is_none() {
+            return Ok(());
+        }
+        if from.contains(to) {
+            return Err(Error::invalid(format!("{from} cannot move into itself")));
+        }
+        if storage.stat(to)?.is_some() && !storage.remove_if_empty(to)? {
+            return Err(Error::already_exists(format!("{to} already holds files")).hint("move or remove them first"));
+        }
+        self.check_unprotected(from)?;
+        self.folders.extend(to.parent());
+        self.entry.moves.push(Move { from: from.clone(), to: to.clone() });
+        Ok(())
+    }
+
+    pub fn set_cursor(&mut self, table: &TableName, cursor: Cursor) {
+        self.cursors.push(CursorChange::Set(table.clone(), cursor));
+    }
+
+    pub fn clear_cursors(&mut self, table: &TableName) {
+        self.cursors.push(CursorChange::Clear(table.clone()));
+    }
+
+    /// Notes that rows have left the table, so that its cursors are checked against it before they are used again.
+    pub fn distrust_cursors(&mut self, table: &TableName) {
+        let change = CursorChange::MarkStale(table.clone());
+        if self.cursors.last() != Some(&change) {
+            self.cursors.push(change);
+        }
+    }
+
+    pub(super) fn create_folder(&mut self, folder: Location) {
+        self.folders.insert(folder);
+    }
+
+    /// Sends a file or a folder to the trash, if it exists.
+    pub(super) fn discard(&mut self, location: &Location) -> Result<()> {
+        let Some(entry) = self.warehouse.storage.stat(location)? else { return Ok(()) };
+        if entry.is_folder {
+            self.check_unprotected(location)?;
+        }
+        let to = self.trash.join(&format!("{}{}", if location.is_local() { "local" } else { "fs" }, location.path()));
+        self.folders.extend(to.parent());
+        self.entry.discards.push(Move { from: location.clone(), to });
+        Ok(())
+    }
+
+    /// Refuses to take away a folder that has the warehouse, or a table that is not being changed, somewhere inside.
+    fn check_unprotected(&mut self, folder: &Location) -> Result<()> {
+        let Warehouse { storage, catalog, config, .. } = self.warehouse;
+        if self.protected.is_none() {
+            let mut protected = vec![
+                ("skep's catalog".to_owned(), storage.canonical(&Location::local(&config.home.join("locks"))?)),
+                ("skep's trash".to_owned(), storage.canonical(&self.trash)),
+            ];
+            for (name, location) in catalog.table_locations()? {
+                if !self.entry.subjects.contains(&Subject::Table(name.clone())) {
+                    protected.push((format!("the table {name}"), storage.canonical(&location)));
+                }
+            }
+            self.protected = Some(protected);
+        }
+        let canonical = storage.canonical(folder);
+        let is_inside = |location: &Location| canonical.path_to(location).is_some_and(|path| !path.is_empty());
+        match self.protected.iter().flatten().find(|(_, location)| is_inside(location)) {
+            Some((owner, _)) => Err(Error::refused(format!("{folder} also holds {owner}"))
+                .hint("use a folder of its own; or make the table external, so that dropping it leaves its files")),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes the folders and writes the journal. `None` if there is nothing to do.
+    pub(super) fn commit(mut self) -> Result<Option<JournalEntry>> {
+        // A folder that is moved into place must find its name free.
+        for step in &self.entry.moves {
+            self.folders.remove(&step.to);
+        }
+        self.entry.prunes.sort_unstable_by(|a, b| b.cmp(a));
+        self.entry.prunes.dedup();
+        let JournalEntry { discards, moves, catalog, .. } = &self.entry;
+        let is_empty = discards.is_empty() && moves.is_empty() && catalog.is_empty() && self.cursors.is_empty();
+
+        let mut made = Vec::new();
+        let committed = self.make_folders(&mut made).and_then(|()| match is_empty {
+            true => Ok(()),
+            false => self.warehouse.ledger.commit(&self.entry, &self.cursors),
+        });
+        if committed.is_err() {
+            for folder in made.iter().rev() {
+                let _ = self.warehouse.storage.remove_if_empty(folder);
+            }
+        }
+        committed.map(|()| (!is_empty).then_some(self.entry))
+    }
+
+    fn make_folders(&self, made: &mut Vec<Location>) -> Result<()> {
+        let storage = &self.warehouse.storage;
+        for folder in &self.folders {
+            let mut missing = Vec::new();
+            for ancestor in std::iter::successors(Some(folder.clone()), Location::parent) {
+                if storage.stat(&ancestor)?.is_some() {
+                    break;
+                }
+                missing.push(ancestor);
+            }
+            made.extend(missing.into_iter().rev());
+            storage.create_folder(folder)?;
+        }
+        let parents: BTreeSet<_> = made.iter().filter_map(Location::parent).collect();
+        parents.iter().try_for_each(|parent| storage.sync(parent))
+    }
+}

@@ -1,0 +1,133 @@
+//! Putting files into a table, a partition or a plain folder.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use skep_error::{Error, Result};
+
+use super::Change;
+use super::journal::Move;
+use crate::{Layout, Location, Partition, Table, partition_name};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fill {
+    Append,
+    /// What was there goes to the trash, even if no new file comes.
+    Overwrite,
+}
+
+/// A file to move into place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NewFile {
+    source: Location,
+    name: Name,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Name {
+    Numbered { suffix: String },
+    Given(String),
+}
+
+impl NewFile {
+    /// To be named `part-00000` and so on, after the files that are there, so that name order is the order of writing.
+    pub fn numbered(source: Location, suffix: &str) -> Self {
+        Self { source, name: Name::Numbered { suffix: suffix.to_owned() } }
+    }
+
+    /// To keep its name, with Hive's `_copy_N` if that is taken.
+    pub fn named(source: Location, name: &str) -> Self {
+        Self { source, name: Name::Given(name.to_owned()) }
+    }
+}
+
+impl Change<'_> {
+    /// Puts files in the table's current layout into the partition with these values, registering it if need be.
+    /// An unpartitioned table has no values.
+    pub fn fill(&mut self, table: &Table, values: &[String], files: Vec<NewFile>, fill: Fill) -> Result<()> {
+        if values.len() != table.partition_keys.len() {
+            return Err(Error::internal(format!("{} was given {} partition values", table.name, values.len())));
+        }
+        let mut folder = table.location.clone();
+        if !values.is_empty() {
+            let name = partition_name(&table.partition_keys, values);
+            let existing = self.warehouse.catalog.partition(&table.name, values)?;
+            folder = existing.as_ref().map_or_else(|| folder.join(&name), |partition| partition.location.clone());
+            if let Some(old) = &existing
+                && fill == Fill::Append
+                && !reads_the_same(table, &old.layout)?
+                && !self.warehouse.data_files(&folder)?.is_empty()
+            {
+                if files.is_empty() {
+                    return Ok(());
+                }
+                return Err(Error::refused(format!("the partition {name} has other columns or another format than its table"))
+                    .hint("overwrite the partition, or repeat the ALTER TABLE with CASCADE"));
+            }
+            if existing.is_none_or(|old| *old.layout != table.layout) {
+                let layout = Arc::new(table.layout.clone());
+                self.put_partition(&table.name, Partition { values: values.to_vec(), location: folder.clone(), layout });
+            }
+        }
+        let discarded = self.entry.discards.len();
+        self.fill_folder(&folder, files, fill)?;
+        if self.entry.discards.len() > discarded {
+            self.distrust_cursors(&table.name);
+        }
+        Ok(())
+    }
+
+    /// Puts files into a folder. Overwriting leaves hidden names alone: they are not data, and some are other jobs'.
+    pub fn fill_folder(&mut self, folder: &Location, files: Vec<NewFile>, fill: Fill) -> Result<()> {
+        let sources: HashSet<_> = files.iter().map(|file| file.source.clone()).collect();
+        let mut taken = HashSet::new();
+        for entry in self.warehouse.storage.list(folder)? {
+            if fill == Fill::Append || entry.location.is_hidden() || sources.contains(&entry.location) {
+                taken.insert(entry.location.name().to_owned());
+            } else if entry.is_folder && sources.iter().any(|source| entry.location.contains(source)) {
+                return Err(Error::refused(format!("{} holds the files that are to replace it", entry.location)));
+            } else {
+                self.discard(&entry.location)?;
+            }
+        }
+        let mut number = taken.iter().filter_map(|name| part_number(name)).max().map_or(0, |last| last + 1);
+        self.create_folder(folder.clone());
+        for file in files.into_iter().filter(|file| file.source.parent().as_ref() != Some(folder)) {
+            let name = match file.name {
+                Name::Numbered { suffix } => {
+                    number += 1;
+                    format!("part-{:05}{suffix}", number - 1)
+                }
+                Name::Given(name) => name,
+            };
+            let name = free_name(name, &taken);
+            let to = folder.join(&name);
+            // Fails now, rather than after the commit, if the name is too long.
+            self.warehouse.storage.stat(&to)?;
+            taken.insert(name);
+            self.entry.moves.push(Move { from: file.source, to });
+        }
+        Ok(())
+    }
+}
+
+/// Whether files in an old layout give the same rows when read with the table's: true if columns were only added.
+fn reads_the_same(table: &Table, old: &Layout) -> Result<bool> {
+    let columns = &table.layout.columns;
+    Ok(table.format_of(old)? == table.format()?
+        && old.columns.len() <= columns.len()
+        && old.columns.iter().zip(columns).all(|(old, new)| old.name == new.name && old.hive_type == new.hive_type))
+}
+
+fn part_number(name: &str) -> Option<u64> {
+    name.strip_prefix("part-")?.split(['.', '-', '_']).next()?.parse::<u32>().ok().map(u64::from)
+}
+
+fn free_name(name: String, taken: &HashSet<String>) -> String {
+    if !taken.contains(&name) {
+        return name;
+    }
+    let (stem, suffix) = name.split_at(name.rfind('.').unwrap_or(name.len()));
+    let mut copies = (1..=taken.len()).map(|copy| format!("{stem}_copy_{copy}{suffix}"));
+    copies.find(|copy| !taken.contains(copy)).unwrap_or_default()
+}

@@ -1,0 +1,24 @@
+//! The publish protocol: how a write becomes visible all at once, whatever fails or is killed.
+//!
+//! 1. Take the table's **write lock** ([`Warehouse::write`](crate::Warehouse::write)).
+//! 2. **Stage** new files in a hidden folder on the table's file system.
+//! 3. Take the table's **gate**, which readers hold shared, and work out the change.
+//! 4. **Commit** the change to the journal, with the cursors. From here on it only goes forward.
+//! 5. Take the journal's steps, each of which can be repeated, and delete the entry.
+//!
+//! Whoever passes a gate and finds a journal entry for its table takes step 5 first.
+
+mod change;
+mod files;
+mod journal;
+mod locks;
+mod recovery;
+mod staging;
+mod writer;
+
+pub use change::Change;
+pub use files::{Fill, NewFile};
+pub(crate) use journal::JournalEntry;
+pub use locks::{Access, ReadGuard, Subject};
+pub use staging::Staging;
+pub use writer::Writer;

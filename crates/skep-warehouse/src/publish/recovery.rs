@@ -1,0 +1,55 @@
+//! Finishing or clearing what dead processes left, and emptying the trash.
+
+use skep_error::Result;
+
+use crate::ledger::LockMode;
+use crate::table::seconds_now;
+use crate::{Location, Warehouse};
+
+fn trash() -> Location {
+    Location::root().join(".Trash")
+}
+
+/// Where one write puts what it replaces.
+pub(super) fn trash_folder(id: &str) -> Location {
+    trash().join(&format!("{}-{id}", seconds_now()))
+}
+
+impl Warehouse {
+    /// Never waits, and fails only if the ledger does: trouble with one table is for that table's next user to report.
+    pub(crate) fn recover(&self) -> Result<()> {
+        for entry in self.ledger.unfinished()? {
+            if let Some(_gates) = self.try_gates(&entry.subjects)? {
+                let _ = self.resume(&entry);
+            }
+        }
+        for (id, folder) in self.ledger.stagings()? {
+            if let Some(_owner) = self.ledger.try_lock(&id, LockMode::Exclusive)? {
+                let _ = self.clear_staging(&id, &folder);
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes a staging folder, unless the journal still needs its files.
+    pub(super) fn clear_staging(&self, id: &str, folder: &Location) -> Result<()> {
+        if self.is_unfinished(id)? {
+            return Ok(());
+        }
+        self.storage.remove(folder)?;
+        self.ledger.remove_staging(id)
+    }
+
+    /// Removes what has been in the trash for its stated life. What cannot be removed now is tried again next time.
+    pub(super) fn empty_trash(&self) {
+        let expired = seconds_now().saturating_sub(u64::from(self.config.storage.trash_hours) * 3600);
+        for entry in self.storage.list(&trash()).unwrap_or_default() {
+            if let Some((time, id)) = entry.location.name().split_once('-')
+                && time.parse().is_ok_and(|time: u64| time <= expired)
+                && self.is_unfinished(id).is_ok_and(|unfinished| !unfinished)
+            {
+                let _ = self.storage.remove(&entry.location);
+            }
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! The hidden folder in which a write prepares its files.
+
+use std::sync::Arc;
+
+use skep_error::Result;
+use uuid::Uuid;
+
+use crate::{FileSink, Location, Storage};
+
+/// A handle for the workers of one write. Only the files that they report back are published.
+#[derive(Clone)]
+pub struct Staging {
+    pub(super) storage: Arc<dyn Storage>,
+    pub(super) folder: Location,
+}
+
+impl Staging {
+    /// A new file under a random name, so that a worker that is run twice cannot damage its first attempt.
+    pub fn create(&self) -> Result<(Location, Box<dyn FileSink>)> {
+        let file = self.folder.join(&Uuid::new_v4().simple().to_string());
+        let sink = self.storage.create(&file)?;
+        Ok((file, sink))
+    }
+
+    /// Stages a copy of a file.
+    pub fn copy(&self, source: &Location) -> Result<Location> {
+        let mut reader = self.storage.open(source)?;
+        let (file, mut sink) = self.create()?;
+        skep_error::Context::context(std::io::copy(&mut reader, &mut sink), || format!("cannot copy {source}"))?;
+        drop(sink);
+        self.seal(&file)?;
+        Ok(file)
+    }
+
+    /// Makes a finished file durable. Every file is sealed before it is published.
+    pub fn seal(&self, file: &Location) -> Result<()> {
+        self.storage.sync(file)
+    }
+}
+
+impl std::fmt::Debug for Staging {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Staging").field(&self.folder).finish()
+    }
+}

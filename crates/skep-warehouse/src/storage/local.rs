@@ -1,0 +1,145 @@
+//! Storage on the machine's own disks, with `fs/` standing in for HDFS.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use skep_error::{Context, Error, Result};
+
+use super::{Entry, FileReader, FileSink, Storage};
+use crate::Location;
+
+pub(crate) struct LocalStorage {
+    root: PathBuf,
+}
+
+impl LocalStorage {
+    pub(crate) fn new(root: PathBuf) -> Self {
+        Self { root }
+    }
+
+    fn path(&self, location: &Location) -> PathBuf {
+        if location.is_local() { location.path().into() } else { self.root.join(&location.path()[1..]) }
+    }
+}
+
+impl Storage for LocalStorage {
+    fn stat(&self, location: &Location) -> Result<Option<Entry>> {
+        let metadata = unless_missing(fs::metadata(self.path(location))).context(|| format!("cannot read {location}"))?;
+        Ok(metadata.map(|metadata| Entry {
+            location: location.clone(),
+            is_folder: metadata.is_dir(),
+            bytes: metadata.len(),
+        }))
+    }
+
+    fn list(&self, folder: &Location) -> Result<Vec<Entry>> {
+        let failed = || format!("cannot list {folder}");
+        let mut entries = Vec::new();
+        for item in unless_missing(fs::read_dir(self.path(folder))).context(failed)?.into_iter().flatten() {
+            let item = item.context(failed)?;
+            let name = item.file_name().into_string().map_err(|name| {
+                Error::invalid(format!("the name {} is not UTF-8", name.display())).context(failed()).hint("rename it")
+            })?;
+            let location = folder.join(&name);
+            match self.stat(&location)? {
+                Some(entry) => entries.push(entry),
+                None if item.path().is_symlink() && !location.is_hidden() => {
+                    return Err(Error::not_found(format!("{location} is a link to nothing")).context(failed()));
+                }
+                None => {}
+            }
+        }
+        entries.sort_unstable_by(|a, b| a.location.cmp(&b.location));
+        Ok(entries)
+    }
+
+    fn open(&self, file: &Location) -> Result<Box<dyn FileReader>> {
+        Ok(Box::new(File::open(self.path(file)).context(|| format!("cannot open {file}"))?))
+    }
+
+    fn create(&self, file: &Location) -> Result<Box<dyn FileSink>> {
+        Ok(Box::new(File::create_new(self.path(file)).context(|| format!("cannot create {file}"))?))
+    }
+
+    fn create_folder(&self, folder: &Location) -> Result<()> {
+        fs::create_dir_all(self.path(folder)).context(|| format!("cannot create the folder {folder}"))
+    }
+
+    fn rename(&self, from: &Location, to: &Location) -> Result<()> {
+        let (source, target) = (self.path(from), self.path(to));
+        match fs::rename(&source, &target) {
+            Err(error) if error.kind() == ErrorKind::CrossesDevices => move_across_devices(&source, &target),
+            done => done,
+        }
+        .context(|| format!("cannot move {from} to {to}"))
+    }
+
+    fn remove(&self, location: &Location) -> Result<()> {
+        remove(&self.path(location)).context(|| format!("cannot remove {location}"))
+    }
+
+    fn remove_if_empty(&self, folder: &Location) -> Result<bool> {
+        match unless_missing(fs::remove_dir(self.path(folder))) {
+            Err(error) if matches!(error.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::NotADirectory) => Ok(false),
+            removed => Ok(removed.context(|| format!("cannot remove {folder}"))?.is_some()),
+        }
+    }
+
+    fn sync(&self, location: &Location) -> Result<()> {
+        sync(&self.path(location)).context(|| format!("cannot write {location} to disk"))
+    }
+
+    fn canonical(&self, location: &Location) -> Location {
+        let path = self.path(location);
+        let resolved = path.ancestors().find_map(|ancestor| {
+            Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?))
+        });
+        Location::local(&resolved.unwrap_or(path)).unwrap_or_else(|_| location.clone())
+    }
+}
+
+fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn sync(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match unless_missing(fs::symlink_metadata(path))? {
+        Some(metadata) if metadata.is_dir() => unless_missing(fs::remove_dir_all(path)).map(drop),
+        Some(_) => unless_missing(fs::remove_file(path)).map(drop),
+        None => Ok(()),
+    }
+}
+
+/// Copies under a hidden name first, so that the target appears whole.
+fn move_across_devices(source: &Path, target: &Path) -> io::Result<()> {
+    let partial = target.with_file_name(format!(".{}.partial", target.file_name().unwrap_or_default().display()));
+    remove(&partial)?;
+    copy(source, &partial)?;
+    fs::rename(&partial, target)?;
+    target.parent().map_or(Ok(()), sync)?;
+    remove(source)
+}
+
+fn copy(source: &Path, target: &Path) -> io::Result<()> {
+    if source.is_symlink() {
+        return std::os::unix::fs::symlink(fs::read_link(source)?, target);
+    }
+    if source.is_dir() {
+        fs::create_dir(target)?;
+        for item in fs::read_dir(source)? {
+            let name = item?.file_name();
+            copy(&source.join(&name), &target.join(&name))?;
+        }
+    } else {
+        fs::copy(source, target)?;
+    }
+    sync(target)
+}

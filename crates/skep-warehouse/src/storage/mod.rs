@@ -1,0 +1,49 @@
+//! Where files are kept.
+
+mod local;
+
+use std::io::{self, Write};
+
+pub(crate) use local::LocalStorage;
+use skep_error::Result;
+
+use crate::Location;
+
+/// Errors name the location.
+pub trait Storage: Send + Sync {
+    /// `None` if nothing is there.
+    fn stat(&self, location: &Location) -> Result<Option<Entry>>;
+    /// What a folder holds, hidden names too, sorted. A missing folder is empty.
+    fn list(&self, folder: &Location) -> Result<Vec<Entry>>;
+    fn open(&self, file: &Location) -> Result<Box<dyn FileReader>>;
+    /// Makes a new file in a folder that exists.
+    fn create(&self, file: &Location) -> Result<Box<dyn FileSink>>;
+    /// Makes the folder and its parents, unless they exist.
+    fn create_folder(&self, folder: &Location) -> Result<()>;
+    /// Moves a file or a folder to a free name in a folder that exists. `to` appears whole or not at all.
+    fn rename(&self, from: &Location, to: &Location) -> Result<()>;
+    /// Removes a file, or a folder with all that is in it. Nothing need be there.
+    fn remove(&self, location: &Location) -> Result<()>;
+    /// Removes a folder only if it is empty, and says whether it did.
+    fn remove_if_empty(&self, folder: &Location) -> Result<bool>;
+    /// Makes a file's contents, or a folder's list of names, survive a power cut.
+    fn sync(&self, location: &Location) -> Result<()>;
+    /// The same place as [`Location::local`] would name it, links resolved, so that two spellings can be compared.
+    fn canonical(&self, location: &Location) -> Location;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub location: Location,
+    pub is_folder: bool,
+    pub bytes: u64,
+}
+
+pub trait FileReader: io::Read + io::Seek + Send {}
+
+impl<T: io::Read + io::Seek + Send> FileReader for T {}
+
+/// Unbuffered. The file is complete when this is dropped, and durable after [`Storage::sync`].
+pub trait FileSink: Write + Send {}
+
+impl<T: Write + Send> FileSink for T {}

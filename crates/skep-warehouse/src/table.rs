@@ -1,0 +1,151 @@
+//! What the catalog knows of databases and tables. These types are stored, so a change to one needs a migration.
+
+use std::fmt;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use skep_error::{Error, Result};
+use skep_formats::{FileFormat, Properties, StoredAs};
+use skep_types::Column;
+
+use crate::Location;
+use crate::partition::escape;
+
+pub const DEFAULT_DATABASE: &str = "default";
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Database {
+    pub name: String,
+    pub location: Location,
+    pub comment: Option<String>,
+    pub properties: Properties,
+}
+
+impl Database {
+    /// A database in its usual folder.
+    pub fn new(name: &str) -> Self {
+        let (name, root) = (name.to_lowercase(), Location::root().join("user/hive/warehouse"));
+        let location = if name == DEFAULT_DATABASE { root } else { root.join(&format!("{}.db", folder_name(&name))) };
+        Self { name, location, comment: None, properties: Properties::new() }
+    }
+
+    /// The usual folder of a table in this database.
+    pub fn table_location(&self, table: &str) -> Location {
+        self.location.join(&folder_name(table))
+    }
+}
+
+/// Dots are escaped too, so that no name means `..` or another database's folder.
+fn folder_name(name: &str) -> String {
+    escape(name).replace('.', "%2E")
+}
+
+/// Always in lower case.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TableName {
+    pub database: String,
+    pub table: String,
+}
+
+impl TableName {
+    pub fn new(database: &str, table: &str) -> Self {
+        Self { database: database.to_lowercase(), table: table.to_lowercase() }
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.database, self.table)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TableKind {
+    /// Dropping it removes its files.
+    Managed,
+    External,
+}
+
+/// What the files of a table, or of one partition, hold.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    /// Without the partition keys, which are not in the files.
+    pub columns: Vec<Column>,
+    pub stored_as: StoredAs,
+    /// Hive's SERDEPROPERTIES, such as `field.delim`.
+    pub serde_properties: Properties,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Table {
+    pub name: TableName,
+    pub kind: TableKind,
+    pub location: Location,
+    pub layout: Layout,
+    pub partition_keys: Vec<Column>,
+    pub comment: Option<String>,
+    /// Hive's TBLPROPERTIES.
+    pub properties: Properties,
+    /// Seconds since 1970.
+    pub created: u64,
+}
+
+impl Table {
+    /// A managed, unpartitioned table in its usual folder.
+    pub fn new(database: &Database, name: &str, layout: Layout) -> Self {
+        let name = TableName::new(&database.name, name);
+        Self {
+            location: database.table_location(&name.table),
+            name,
+            kind: TableKind::Managed,
+            layout,
+            partition_keys: Vec::new(),
+            comment: None,
+            properties: Properties::new(),
+            created: seconds_now(),
+        }
+    }
+
+    /// The columns of `SELECT *`: the data columns, then the partition keys.
+    pub fn all_columns(&self) -> Vec<Column> {
+        [&self.layout.columns[..], &self.partition_keys].concat()
+    }
+
+    /// The format of the files that the table writes.
+    pub fn format(&self) -> Result<FileFormat> {
+        self.format_of(&self.layout)
+    }
+
+    /// The format of files with this layout, which may be an old partition's. Table properties win, as in Hive.
+    pub fn format_of(&self, layout: &Layout) -> Result<FileFormat> {
+        let mut properties = layout.serde_properties.clone();
+        properties.extend(self.properties.clone());
+        FileFormat::new(layout.stored_as, &properties)
+    }
+
+    /// Checks that the table could be written and read.
+    pub(crate) fn validate(&self) -> Result<()> {
+        if self.name.table.is_empty() || self.name.database.is_empty() {
+            return Err(Error::invalid("a table or database name is empty"));
+        }
+        if self.layout.columns.is_empty() {
+            return Err(Error::invalid(format!("{} needs a column that is not a partition key", self.name)));
+        }
+        let mut names = std::collections::HashSet::new();
+        for column in self.layout.columns.iter().chain(&self.partition_keys) {
+            if !names.insert(column.name.to_lowercase()) {
+                return Err(Error::invalid(format!("{} would have two columns named `{}`", self.name, column.name))
+                    .hint("a partition key is not listed among the other columns too"));
+            }
+        }
+        if let Some(key) = self.partition_keys.iter().find(|key| key.hive_type.is_nested()) {
+            return Err(Error::invalid(format!("the partition key `{}` cannot be of type {}", key.name, key.hive_type)));
+        }
+        self.format().map(drop)
+    }
+}
+
+pub(crate) fn seconds_now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs())
+}

@@ -1,0 +1,128 @@
+//! One warehouse: its parts, and the look-ups that need more than one of them.
+
+use std::sync::Arc;
+
+use skep_config::Config;
+use skep_error::{Error, Result, closest};
+
+use crate::embedded::Embedded;
+use crate::ledger::Ledger;
+use crate::storage::LocalStorage;
+use crate::{Catalog, Cursor, Database, Entry, Location, Storage, Table, TableName};
+
+/// Guards against a link that leads back to its own folder.
+const MAX_FOLDER_DEPTH: usize = 32;
+
+type Notice = Box<dyn Fn(&str) + Send + Sync>;
+
+pub struct Warehouse {
+    pub(crate) config: Config,
+    pub(crate) catalog: Arc<dyn Catalog>,
+    pub(crate) ledger: Arc<dyn Ledger>,
+    pub(crate) storage: Arc<dyn Storage>,
+    pub(crate) on_wait: Notice,
+}
+
+impl Warehouse {
+    /// Opens the warehouse in `config.home`, making it if need be, and finishes or clears what dead processes left.
+    pub fn open(config: &Config) -> Result<Self> {
+        let embedded = Arc::new(Embedded::open(&config.home)?);
+        let warehouse = Self {
+            config: config.clone(),
+            catalog: embedded.clone(),
+            ledger: embedded,
+            storage: Arc::new(LocalStorage::new(config.home.join("fs"))),
+            on_wait: Box::new(|_| {}),
+        };
+        warehouse.recover()?;
+        Ok(warehouse)
+    }
+
+    /// Calls `notify` with the name of a table or folder before waiting for another job to be done with it.
+    #[must_use]
+    pub fn on_wait(self, notify: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { on_wait: Box::new(notify), ..self }
+    }
+
+    /// Puts a layer, such as one that injects faults, around the storage.
+    #[must_use]
+    pub fn wrap_storage(self, wrap: impl FnOnce(Arc<dyn Storage>) -> Arc<dyn Storage>) -> Self {
+        Self { storage: wrap(self.storage), ..self }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn catalog(&self) -> &dyn Catalog {
+        &*self.catalog
+    }
+
+    pub fn storage(&self) -> &Arc<dyn Storage> {
+        &self.storage
+    }
+
+    pub fn cursors(&self, table: &TableName) -> Result<Vec<Cursor>> {
+        self.ledger.cursors(table)
+    }
+
+    /// A path as a script writes it. Only `file://` reaches the machine's own files.
+    pub fn locate(&self, path: &str) -> Result<Location> {
+        Location::parse(path, &self.config.storage.local_aliases)
+    }
+
+    /// A database that must exist.
+    pub fn database(&self, name: &str) -> Result<Database> {
+        match self.catalog.database(name)? {
+            Some(database) => Ok(database),
+            None => Err(Error::not_found(format!("the database {name} does not exist"))
+                .suggest(name, self.catalog.database_names()?)),
+        }
+    }
+
+    /// A table that must exist.
+    pub fn table(&self, name: &TableName) -> Result<Table> {
+        if let Some(table) = self.catalog.table(name)? {
+            return Ok(table);
+        }
+        self.database(&name.database)?;
+        let error = Error::not_found(format!("the table {name} does not exist"));
+        let near = closest(&name.table, self.catalog.table_names(&name.database)?);
+        let near = near.map(|table| TableName::new(&name.database, &table));
+        let elsewhere = self.catalog.table_locations()?.into_iter().find(|(other, _)| other.table == name.table);
+        Err(match elsewhere.map(|(other, _)| other).or(near) {
+            Some(meant) => error.hint(format!("did you mean `{meant}`?")),
+            None => error,
+        })
+    }
+
+    /// The files that make up a table or a partition, in name order: all that are not hidden or empty, in subfolders too.
+    pub fn data_files(&self, folder: &Location) -> Result<Vec<Entry>> {
+        let mut files = Vec::new();
+        self.collect_data_files(folder, 0, &mut files)?;
+        Ok(files)
+    }
+
+    fn collect_data_files(&self, folder: &Location, depth: usize, files: &mut Vec<Entry>) -> Result<()> {
+        if depth > MAX_FOLDER_DEPTH {
+            return Err(Error::invalid(format!("{folder} is more than {MAX_FOLDER_DEPTH} folders deep in its table")));
+        }
+        for entry in self.storage.list(folder)?.into_iter().filter(|entry| !entry.location.is_hidden()) {
+            if entry.is_folder && is_transactional(entry.location.name()) {
+                return Err(Error::unsupported(format!("{} belongs to a transactional (ACID) table", entry.location))
+                    .hint("copy the rows into a plain table in Hive first"));
+            } else if entry.is_folder {
+                self.collect_data_files(&entry.location, depth + 1, files)?;
+            } else if entry.bytes > 0 {
+                files.push(entry);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Reading such a folder as plain files would return deleted and aborted rows.
+fn is_transactional(folder: &str) -> bool {
+    let number = ["base_", "delta_", "delete_delta_"].into_iter().find_map(|prefix| folder.strip_prefix(prefix));
+    number.and_then(|number| number.split('_').next()).is_some_and(|id| id.len() == 7 && id.parse::<u32>().is_ok())
+}
