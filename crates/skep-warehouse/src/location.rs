@@ -75,6 +75,11 @@ impl Location {
         (!name.is_empty()).then(|| Self(self.0[..before.len() + usize::from(is_top)].to_owned()))
     }
 
+    /// This location, then each folder above it.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
     /// The last name in the path.
     pub fn name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()

@@ -1,6 +1,6 @@
 //! Describing a change. Nothing happens until all of it has been described and checked.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use skep_error::{Error, Result};
 
@@ -109,9 +109,8 @@ impl<'a> Change<'a> {
     pub fn drop_partition(&mut self, table: &Table, partition: &Partition) -> Result<()> {
         if table.kind == TableKind::Managed {
             self.discard(&partition.location)?;
-            let above = std::iter::successors(partition.location.parent(), Location::parent);
             let inside = |folder: &Location| table.location.path_to(folder).is_some_and(|path| !path.is_empty());
-            self.entry.prunes.extend(above.take_while(inside));
+            self.entry.prunes.extend(partition.location.ancestors().skip(1).take_while(inside));
         }
         self.forget_partition(&table.name, &partition.values);
         self.distrust_cursors(&table.name);
@@ -168,7 +167,6 @@ impl<'a> Change<'a> {
             self.check_unprotected(location)?;
         }
         let to = self.trash.join(&format!("{}{}", if location.is_local() { "local" } else { "fs" }, location.path()));
-        self.folders.extend(to.parent());
         self.entry.discards.push(Move { from: location.clone(), to });
         Ok(())
     }
@@ -199,6 +197,10 @@ impl<'a> Change<'a> {
 
     /// Makes the folders and writes the journal. `None` if there is nothing to do.
     pub(super) fn commit(mut self) -> Result<Option<JournalEntry>> {
+        // What lies inside a discarded folder goes with it.
+        let discarded: HashSet<_> = self.entry.discards.iter().map(|step| step.from.clone()).collect();
+        self.entry.discards.retain(|step| !step.from.ancestors().skip(1).any(|folder| discarded.contains(&folder)));
+        self.folders.extend(self.entry.discards.iter().filter_map(|step| step.to.parent()));
         // A folder that is moved into place must find its name free.
         for step in &self.entry.moves {
             self.folders.remove(&step.to);
@@ -225,7 +227,7 @@ impl<'a> Change<'a> {
         let storage = &self.warehouse.storage;
         for folder in &self.folders {
             let mut missing = Vec::new();
-            for ancestor in std::iter::successors(Some(folder.clone()), Location::parent) {
+            for ancestor in folder.ancestors() {
                 if storage.stat(&ancestor)?.is_some() {
                     break;
                 }

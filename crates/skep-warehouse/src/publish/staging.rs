@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skep_error::Result;
+use skep_error::{Context, Result};
 use uuid::Uuid;
 
 use crate::{FileSink, Location, Storage};
@@ -26,7 +26,7 @@ impl Staging {
     pub fn copy(&self, source: &Location) -> Result<Location> {
         let mut reader = self.storage.open(source)?;
         let (file, mut sink) = self.create()?;
-        skep_error::Context::context(std::io::copy(&mut reader, &mut sink), || format!("cannot copy {source}"))?;
+        std::io::copy(&mut reader, &mut sink).context(|| format!("cannot copy {source}"))?;
         drop(sink);
         self.seal(&file)?;
         Ok(file)
