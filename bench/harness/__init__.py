@@ -1,0 +1,1 @@
+"""Times skep and its peers against a private database server."""

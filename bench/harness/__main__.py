@@ -1,0 +1,59 @@
+"""Builds skep, starts the server, and holds each contest. Exits with 1 if any contender failed."""
+
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import report
+from harness.mariadb import MariaDb
+from harness.options import REPOSITORY, Options, parse
+from harness.process import Failure
+from harness.suites import Suites, tables_of
+
+
+def build() -> None:
+    command = ["cargo", "build", "--release", "--locked", "--target-dir", "target"]
+    try:
+        subprocess.run(command, cwd=REPOSITORY, check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise Failure(f"cannot build skep: {error}") from error
+
+
+def run(options: Options, scratch: Path) -> bool:
+    plan = tables_of(options)
+    tables = list(dict.fromkeys(table for sources in plan.values() for table in sources))
+    # An export makes a second copy of its table.
+    cache_bytes = sum(table.rows * table.stored_row_bytes for table in tables + plan.get("export", []))
+    passed = True
+    with MariaDb.start((options.data_dir or scratch) / "mariadb", scratch, cache_bytes) as server:
+        for table in tables:
+            server.generate(table)
+        print(report.setting(options, server.version(), {table: server.warm(table) for table in tables}), flush=True)
+        suites = Suites(options, server, scratch)
+        for suite, sources in plan.items():
+            for contest in suites.contests(suite, sources):
+                results = contest.hold(options.runs)
+                print("\n" + report.contest(contest.title, results), flush=True)
+                passed &= all(result.failure is None for result in results)
+    return passed
+
+
+def main() -> int:
+    options = parse()
+    # Leaving by an exception stops the server and removes the scratch folder.
+    for stop in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    try:
+        if options.build:
+            build()
+        with tempfile.TemporaryDirectory(prefix="skep-bench-") as scratch:
+            return 0 if run(options, Path(scratch)) else 1
+    except Failure as failure:
+        print(f"error: {failure}", file=sys.stderr)
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,45 @@
+"""Contenders take turns at one task, so that a drift in the machine's speed falls on all of them alike."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from harness.process import Failure, Measurement
+
+Role = Literal["skep", "peer", "limit"]
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    role: Role
+    run: Callable[[], Measurement]
+    """Prepares, measures and checks one run."""
+
+
+@dataclass
+class Result:
+    contender: Contender
+    runs: list[Measurement] = field(default_factory=list)
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Contest:
+    title: str
+    contenders: list[Contender]
+
+    def hold(self, runs: int) -> list[Result]:
+        results = [Result(contender) for contender in self.contenders]
+        for run in range(1, runs + 1):
+            for result in results:
+                if result.failure is not None:
+                    continue
+                print(f"{self.title}: {result.contender.name}, run {run} of {runs}", file=sys.stderr)
+                try:
+                    result.runs.append(result.contender.run())
+                except Failure as failure:
+                    print(failure, file=sys.stderr)
+                    result.failure = str(failure)
+        return results

@@ -1,0 +1,67 @@
+"""The command line."""
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CHOICES = {
+    "suites": ("import", "export", "memory", "query"),
+    "contenders": ("skep", "connectorx", "duckdb", "spark", "limit"),
+    "tables to import": ("orders", "narrow"),
+    "formats": ("parquet", "text"),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    rows: int
+    runs: int
+    only: frozenset[str]
+    large: bool
+    skep: Path
+    build: bool
+    data_dir: Path | None
+
+
+def parse() -> Options:
+    kinds = "".join(f"\n  {kind}: {', '.join(names)}" for kind, names in CHOICES.items())
+    parser = argparse.ArgumentParser(
+        prog="bench/run",
+        description="Times skep and its peers against a private MariaDB server, and prints Markdown tables.",
+        epilog=f"--only takes these names, and keeps all of a kind when it names none of that kind:{kinds}\n\n"
+        "example:\n  bench/run --data-dir ~/bench-data --only import,orders,skep,limit",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("--rows", type=_positive, default=2_000_000, help="orders (2000000); narrow has 5 times, export a quarter")
+    add("--runs", type=_positive, default=3, help="runs of each contender, of which the median is shown (3)")
+    add("--only", metavar="A,B", default="", help="run only these; see below")
+    add("--spark", action="store_true", help="run Spark too, which needs Java and Maven")
+    add("--large", action="store_true", help="measure memory at ten times the rows too")
+    add("--skep", type=Path, metavar="PATH", help="time this program instead of building one")
+    add("--data-dir", type=Path, metavar="DIR", help="keep the server's data here between runs")
+    given = parser.parse_args()
+
+    named = set(filter(None, given.only.split(",")))
+    if unknown := named.difference(*CHOICES.values()):
+        parser.error(f"--only does not know {', '.join(sorted(unknown))}; it takes{kinds}")
+    if "spark" in named and not given.spark:
+        parser.error("--only spark needs --spark")
+    only = {name for names in CHOICES.values() for name in named.intersection(names) or names}
+    return Options(
+        rows=given.rows,
+        runs=given.runs,
+        only=frozenset(only if given.spark else only - {"spark"}),
+        large=given.large,
+        skep=given.skep.resolve() if given.skep else REPOSITORY / "target/release/skep",
+        build=given.skep is None and "skep" in only,
+        data_dir=given.data_dir.resolve() if given.data_dir else None,
+    )
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive whole number")
+    return int(text)

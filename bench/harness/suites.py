@@ -1,0 +1,167 @@
+"""The four suites: what is run, on which data, and how its result is checked."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from harness import checks, tables
+from harness.contest import Contender, Contest
+from harness.mariadb import MariaDb
+from harness.options import Options
+from harness.process import Command, Measurement, measure
+from harness.tables import Table
+from harness.tools import Peer, Skep, Tool
+from peers.job import Format
+
+FORMATS: tuple[Format, ...] = ("parquet", "text")
+EXPORT_TARGET = "exported"
+GROUP_BY = "SELECT region_id, count(*), sum(paid_amount) FROM {} WHERE status <> 'refunded' GROUP BY region_id"
+
+
+def tables_of(options: Options) -> dict[str, list[Table]]:
+    """The tables that each chosen suite reads."""
+    rows = options.rows
+    imported = [tables.orders(rows), tables.narrow(rows * 5)]
+    every = {
+        "import": [table for table in imported if table.kind in options.only],
+        "export": [tables.orders(rows // 4)],
+        "memory": [tables.orders(size) for size in [rows // 10, rows, *([rows * 10] if options.large else [])]],
+        "query": [tables.orders(rows)],
+    }
+    return {suite: needed for suite, needed in every.items() if suite in options.only}
+
+
+class Suites:
+    def __init__(self, options: Options, server: MariaDb, scratch: Path) -> None:
+        self._options, self._server, self._scratch = options, server, scratch
+        self._formats = [stored_as for stored_as in FORMATS if stored_as in options.only]
+        login = server.login
+        self._tools: dict[str, list[Tool]] = {
+            "skep": [Skep(options.skep, login)],
+            "connectorx": [
+                Peer("ConnectorX", "with_connectorx", login, ("arrow",)),
+                Peer("ConnectorX, streaming", "with_connectorx", login, ("arrow_stream",)),
+            ],
+            "duckdb": [Peer("DuckDB", "with_duckdb", login)],
+            "spark": [Peer("Spark JDBC", "with_spark", login)],
+        }
+
+    def contests(self, suite: str, sources: list[Table]) -> Iterator[Contest]:
+        every = {"import": self._imports, "export": self._exports, "memory": self._memory, "query": self._queries}
+        return (contest for contest in every[suite](sources) if contest.contenders)
+
+    def _chosen(self, *names: str) -> list[Tool]:
+        return [tool for name in names if name in self._options.only for tool in self._tools[name]]
+
+    def _imports(self, sources: list[Table]) -> Iterator[Contest]:
+        for table in sources:
+            for stored_as in self._formats:
+                contenders = [
+                    _entry(tool, partial(self._import, tool, table, stored_as))
+                    for tool in self._chosen("skep", "connectorx", "duckdb", "spark")
+                ]
+                if "limit" in self._options.only:
+                    contenders.append(Contender("The limit: rows dropped unread", "limit", partial(self._drain, table)))
+                yield Contest(f"Import {table.rows:,} {table.kind} rows to {stored_as}", contenders)
+
+    def _exports(self, sources: list[Table]) -> Iterator[Contest]:
+        for table in sources:
+            contenders = []
+            for skep in self._chosen("skep"):
+                for state, allowed in [("on", True), ("off", False)]:
+                    run = partial(self._export, skep, table, allowed)
+                    contenders.append(Contender(f"skep, local_infile {state}", "skep", run))
+            for peer in self._chosen("duckdb", "spark"):
+                contenders.append(_entry(peer, partial(self._export, peer, table, False)))
+            if "limit" in self._options.only:
+                contenders.append(
+                    Contender("The limit: LOAD DATA of a ready file", "limit", partial(self._load, table))
+                )
+            yield Contest(f"Export {table.rows:,} {table.kind} rows", contenders)
+
+    def _memory(self, sources: list[Table]) -> Iterator[Contest]:
+        for stored_as in self._formats:
+            contenders = [
+                Contender(f"skep, {table.rows:,} rows", "skep", partial(self._import, skep, table, stored_as))
+                for skep in self._chosen("skep")
+                for table in sources
+            ]
+            yield Contest(f"Memory of an import of orders to {stored_as}", contenders)
+
+    def _queries(self, sources: list[Table]) -> Iterator[Contest]:
+        tools = self._chosen("skep", "duckdb")
+        for table in sources:
+            answer = self._server.query(GROUP_BY.format(table.name))
+            for stored_as in self._formats:
+                contenders = [_entry(tool, partial(self._group, tool, table, stored_as, answer)) for tool in tools]
+                yield Contest(f"GROUP BY over {table.rows:,} {table.kind} rows in {stored_as}", contenders)
+            yield Contest("Start-up: SELECT 1", [_entry(tool, partial(self._start, tool, table)) for tool in tools])
+
+    def _import(self, tool: Tool, table: Table, stored_as: Format) -> Measurement:
+        home = self._scratch / "import"
+        try:
+            return _import_into(home, tool, table, stored_as)
+        finally:
+            # Left in place, the files would be flushed to disk during the next contender's turn.
+            shutil.rmtree(home)
+
+    def _imported(self, tool: Tool, table: Table, stored_as: Format) -> Path:
+        """A home that holds the table as the tool itself writes it, which is how it reads best."""
+        home = self._scratch / f"{tool.name}-{table.name}-{stored_as}".replace(" ", "-")
+        done = home.with_suffix(".done")
+        if not done.exists():
+            _import_into(home, tool, table, stored_as)
+            os.sync()
+            done.touch()
+        return home
+
+    def _drain(self, table: Table) -> Measurement:
+        measured = measure(Peer("drain", "drain", self._server.login).importing(self._scratch, table, "text"))
+        checks.expect("rows", int(measured.output), table.rows)
+        return measured
+
+    def _export(self, tool: Tool, table: Table, local_files: bool) -> Measurement:
+        command = tool.exporting(self._imported(tool, table, "parquet"), table, EXPORT_TARGET)
+        return self._fill_target(command, table, local_files)
+
+    def _load(self, table: Table) -> Measurement:
+        file = self._scratch / f"{table.name}.tsv"
+        if not file.exists():
+            self._server.dump(table, file)
+        return self._fill_target(self._server.load(file, EXPORT_TARGET), table, local_files=True)
+
+    def _fill_target(self, command: Command, table: Table, local_files: bool) -> Measurement:
+        self._server.allow_local_files(local_files)
+        self._server.create_empty(EXPORT_TARGET, table)
+        try:
+            measured = measure(command)
+            checks.expect("rows", int(self._server.query(f"SELECT COUNT(*) FROM {EXPORT_TARGET}")), table.rows)
+            checks.expect("changed rows", self._server.count_changed(EXPORT_TARGET, table), 0)
+            return measured
+        finally:
+            self._server.query(f"DROP TABLE {EXPORT_TARGET}")
+
+    def _group(self, tool: Tool, table: Table, stored_as: Format, answer: str) -> Measurement:
+        home = self._imported(tool, table, stored_as)
+        measured = measure(tool.querying(home, table, stored_as, GROUP_BY.format("bench.t")))
+        checks.same_numbers(measured.output, answer)
+        return measured
+
+    def _start(self, tool: Tool, table: Table) -> Measurement:
+        measured = measure(tool.querying(self._imported(tool, table, "parquet"), table, "parquet", "SELECT 1"))
+        checks.same_numbers(measured.output, "1")
+        return measured
+
+
+def _entry(tool: Tool, run: Callable[[], Measurement]) -> Contender:
+    return Contender(tool.name, "skep" if isinstance(tool, Skep) else "peer", run)
+
+
+def _import_into(home: Path, tool: Tool, table: Table, stored_as: Format) -> Measurement:
+    shutil.rmtree(home, ignore_errors=True)
+    home.mkdir()
+    measured = measure(tool.importing(home, table, stored_as))
+    checks.files_hold(tool.files(home), stored_as, table)
+    return measured

@@ -1,0 +1,102 @@
+"""The benchmark's tables. Every value is a function of the row's number, `seq`, so the data is the same each time."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Table:
+    kind: str
+    columns: tuple[Column, ...]
+    rows: int
+    stored_row_bytes: int
+    """A generous guess at what a row takes in the server's cache."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}_{self.rows}"
+
+
+def _random(stream: int, below: int) -> str:
+    """A number from 0 up to `below`. Different streams are unrelated."""
+    return f"(CRC32(seq * {1_000_003 + 7_918 * stream}) % {below})"
+
+
+def _pick(stream: int, words: str) -> str:
+    choices = [f"'{word}'" for word in words.split()]
+    return f"ELT(1 + {_random(stream, len(choices))}, {', '.join(choices)})"
+
+
+def _sometimes(stream: int, percent: int, value: str) -> str:
+    return f"IF({_random(stream, 100)} < {percent}, {value}, NULL)"
+
+
+def _concat(*parts: str) -> str:
+    return f"CONCAT({', '.join(parts)})"
+
+
+_PLACED = f"TIMESTAMP '2024-01-01 00:00:00' + INTERVAL seq * 7 + {_random(1, 7)} SECOND"
+_PRICE = f"(50 + {_random(2, 500_000)} / 100)"
+_DISCOUNT = f"IF({_random(3, 100)} < 40, {_random(4, 5_000)} / 100, 0)"
+_SHIPPING = f"({_random(5, 5)} * 4.5)"
+_RECIPIENT = _concat(
+    _pick(6, "王 李 张 刘 陈 杨 黄 赵 吴 周 徐 孙 马 朱 胡 郭 何 林 高"),
+    _pick(7, "伟 芳 娜 敏 静 强 磊 洋 艳 勇 杰 涛 明 超 霞 平 刚"),
+    f"IFNULL({_sometimes(8, 70, _pick(9, '华 文 玉 海 宇 欣 怡 轩 婷 博 琳'))}, '')",
+)
+_ADDRESS = _concat(
+    _pick(10, "北京市 上海市 广州市 深圳市 杭州市 成都市 武汉市 南京市 西安市 重庆市 长沙市"),
+    _pick(11, "东城区 西湖区 高新区 江北区 新华区 滨海区 南山区"),
+    _pick(12, "人民路 解放路 中山路 建设路 和平街 文化路 长江路 学府街 朝阳路 花园路 青年路 迎宾道 光明街"),
+    f"1 + {_random(13, 999)}, '号', 101 + {_random(14, 2_900)}, '室'",
+)
+_REMARK = _pick(15, "请尽快发货 放在快递柜即可 工作日送货 送货前请电话联系 需要开具发票 易碎品请轻放 周末家里有人")
+_SUMMARY = _concat(
+    _pick(16, "新款 经典 轻薄 家用 便携 加厚 智能"),
+    _pick(17, "蓝牙耳机 运动鞋 保温杯 羽绒服 电饭煲 双肩包 机械键盘 台灯 洗衣液 笔记本电脑 绿茶礼盒"),
+    f"'等', 1 + {_random(18, 9)}, '件商品'",
+)
+
+_ORDERS = (
+    Column("id", "BIGINT", "seq"),
+    Column("customer_id", "BIGINT", f"1 + {_random(19, 400_000)}"),
+    Column("recipient", "VARCHAR(100)", _RECIPIENT),
+    Column("phone", "VARCHAR(20)", f"13000000000 + {_random(20, 999_999_937)}"),
+    Column("status", "VARCHAR(20)", _pick(21, "new paid paid shipped shipped done done done done done refunded")),
+    Column("region_id", "INT", f"1 + {_random(22, 34)}"),
+    Column("address", "VARCHAR(1000)", _ADDRESS),
+    Column("remark", "VARCHAR(200)", _sometimes(23, 35, _REMARK)),
+    Column("payment_ref", "VARCHAR(50)", "LEFT(MD5(seq), 24)"),
+    Column("summary", "VARCHAR(200)", _SUMMARY),
+    Column("list_amount", "DECIMAL(16,2)", _PRICE),
+    Column("discount", "DECIMAL(16,2)", _DISCOUNT),
+    Column("shipping_fee", "DECIMAL(16,2)", _SHIPPING),
+    Column("paid_amount", "DECIMAL(16,2)", f"{_PRICE} - {_DISCOUNT} + {_SHIPPING}"),
+    Column("placed_at", "DATETIME", _PLACED),
+    Column("updated_at", "DATETIME", _sometimes(24, 90, f"{_PLACED} + INTERVAL {_random(25, 259_200)} SECOND")),
+    Column("expires_at", "DATETIME", f"{_PLACED} + INTERVAL 30 MINUTE"),
+    Column("tracking_code", "VARCHAR(100)", _sometimes(26, 80, "CONCAT('YD', 700000000000 + CRC32(seq))")),
+    Column("parent_id", "BIGINT", _sometimes(27, 10, f"1 + {_random(28, 999_999_937)} % seq")),
+    Column("image_url", "VARCHAR(200)", f"CONCAT('https://img.example.com/items/', {_random(29, 50_000)}, '.jpg')"),
+)
+
+_READINGS = (
+    Column("id", "BIGINT", "seq"),
+    Column("sensor_id", "INT", _random(1, 10_000)),
+    Column("counter", "BIGINT", f"seq * 1000 + {_random(2, 1_000)}"),
+    Column("reading", "DOUBLE", f"{_random(3, 10_000_019)} / 1e3"),
+)
+
+
+def orders(rows: int) -> Table:
+    return Table("orders", _ORDERS, max(rows, 1), stored_row_bytes=400)
+
+
+def narrow(rows: int) -> Table:
+    return Table("narrow", _READINGS, max(rows, 1), stored_row_bytes=64)

@@ -1,0 +1,51 @@
+"""What a peer is asked to do. It imports little, because a peer's start-up is timed."""
+
+import json
+import sys
+from typing import Literal, TypedDict
+
+Action = Literal["import", "export", "query"]
+Format = Literal["parquet", "text"]
+
+# Hive's text format.
+DELIMITER = "\x01"
+NULL = "\\N"
+
+
+class Login(TypedDict):
+    host: str
+    port: int
+    user: str
+    password: str
+    database: str
+
+
+class Job(TypedDict):
+    action: Action
+    login: Login
+    table: str
+    columns: dict[str, str]
+    """The SQL type of each column."""
+    rows: int
+    """The table's `id` runs from 1 to this."""
+    cores: int
+    folder: str
+    """Where an import writes its files, and an export or a query finds them."""
+    format: Format
+    sql: str
+    """For a query: a statement that calls those files `bench.t`."""
+
+
+def receive() -> Job:
+    job: Job = json.loads(sys.argv[1])
+    return job
+
+
+def url(login: Login) -> str:
+    return "mysql://{user}:{password}@{host}:{port}/{database}".format_map(login)
+
+
+def key_ranges(job: Job) -> list[str]:
+    """Conditions that split the table evenly, one for each core."""
+    rows, cores = job["rows"], job["cores"]
+    return [f"id > {rows * part // cores} AND id <= {rows * (part + 1) // cores}" for part in range(cores)]
