@@ -51,8 +51,9 @@ def _wall(result: Result) -> float:
 
 def _figures(result: Result) -> list[str]:
     if result.failure is not None:
-        lines = result.failure.splitlines()
-        reason = ": ".join(dict.fromkeys([lines[0], lines[-1].strip()]))
+        headline, _, detail = result.failure.partition("\n")
+        errors = re.findall(r"^\S*(?:error|exception)\b.*", detail, re.MULTILINE | re.IGNORECASE)
+        reason = ": ".join([headline, *errors[-1:]])
         return ["failed", "", "", "", reason[:200].replace("|", "\\|")]
     runs = sorted(result.runs, key=lambda run: run.wall_seconds)
     return [

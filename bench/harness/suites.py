@@ -30,6 +30,8 @@ def tables_of(options: Options) -> dict[str, list[Table]]:
         "memory": [tables.orders(size) for size in [rows // 10, rows, *([rows * 10] if options.large else [])]],
         "query": [tables.orders(rows)],
     }
+    if "skep" not in options.only:
+        del every["memory"]
     return {suite: needed for suite, needed in every.items() if suite in options.only}
 
 

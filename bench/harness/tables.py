@@ -72,7 +72,7 @@ _ORDERS = (
     Column("region_id", "INT", f"1 + {_random(22, 34)}"),
     Column("address", "VARCHAR(1000)", _ADDRESS),
     Column("remark", "VARCHAR(200)", _sometimes(23, 35, _REMARK)),
-    Column("payment_ref", "VARCHAR(50)", "LEFT(MD5(seq), 24)"),
+    Column("payment_ref", "VARCHAR(50)", "LEFT(MD5(seq), 28)"),
     Column("summary", "VARCHAR(200)", _SUMMARY),
     Column("list_amount", "DECIMAL(16,2)", _PRICE),
     Column("discount", "DECIMAL(16,2)", _DISCOUNT),

@@ -30,6 +30,7 @@ def copy(database: Any, job: Job, statements: list[str]) -> None:
     database.execute(f"LOAD {literal(extensions / 'mysql_scanner.duckdb_extension')}")
     # Buffering on the server, compression and TLS would each only cost time on loopback.
     database.execute("SET GLOBAL mysql_sql_buffer_result = false")
+    database.execute("SET GLOBAL mysql_query_timeout_enabled = false")
     login = " ".join(f"{key}={value}" for key, value in job["login"].items())
     database.execute(f"ATTACH {literal(login + ' compress=0 ssl_mode=disabled')} AS server (TYPE mysql_scanner)")
     with ThreadPoolExecutor(len(statements)) as pool:
