@@ -2,3 +2,6 @@
 
 mod mysql;
 mod sqlite;
+mod target;
+
+pub use target::{Export, Exported, Method, Mode, export};
