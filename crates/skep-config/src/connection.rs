@@ -207,7 +207,8 @@ mod tests {
 
     #[test]
     fn a_mistyped_url_does_not_show_its_password() {
-        for url in ["mysql://root:hunter2", "root:hunter2@db/shop", "mysql:/root:hunter2@db", "mysql://db/a;pw=hunter2"] {
+        for url in ["mysql://root:hunter2", "root:hunter2@db/shop", "mysql:/root:hunter2@db", "mysql://db/a;pw=hunter2"]
+        {
             let error = Connection::parse(url).unwrap_err();
             assert!(!format!("{error:?}").contains("hunter2"), "{error:?}");
         }

@@ -6,7 +6,7 @@ mod settings;
 
 pub use connection::{Connection, Server, Vendor};
 pub use secret::Secret;
-pub use settings::{Config, EngineSettings, StorageSettings};
+pub use settings::{Config, EngineSettings, StorageSettings, Tolerance};
 
 /// Who is running the job, as Hadoop would see it.
 pub fn user_name() -> String {

@@ -19,6 +19,34 @@ pub struct Config {
     pub storage: StorageSettings,
     pub engine: EngineSettings,
     connections: BTreeMap<String, Secret>,
+    tables: BTreeMap<String, Tolerance>,
+}
+
+/// The ways out of a refusal. Each is off unless the user turns it on, with a flag or for one table.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tolerance {
+    /// Written in place of each delimiter and line break that a text file cannot hold.
+    pub replace_delimiters: Option<String>,
+    /// Whether a value may lose the digits that its column has no room for.
+    pub round: bool,
+    /// How many rows that do not fit may be set aside.
+    pub max_rejects: Option<u64>,
+    /// Whether an export may write to a table that cannot roll back.
+    pub non_atomic: bool,
+}
+
+impl Tolerance {
+    /// These choices, and `settings` for those that were not made.
+    #[must_use]
+    pub fn or(self, settings: Self) -> Self {
+        Self {
+            replace_delimiters: self.replace_delimiters.or(settings.replace_delimiters),
+            round: self.round || settings.round,
+            max_rejects: self.max_rejects.or(settings.max_rejects),
+            non_atomic: self.non_atomic || settings.non_atomic,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -73,6 +101,12 @@ impl Config {
             };
             Error::invalid(format!("line {}: {cause}", before.matches('\n').count() + 1))
         })
+    }
+
+    /// The settings under `[tables."database.table"]`, in any case.
+    pub fn tolerance(&self, table: &str) -> Tolerance {
+        let found = self.tables.iter().find(|(name, _)| name.to_lowercase() == table.to_lowercase());
+        found.map(|(_, tolerance)| tolerance.clone()).unwrap_or_default()
     }
 
     /// A database URL, or the name of one under `[connections]`.

@@ -1,5 +1,6 @@
-//! Moving values into another type without changing them. Unlike a HiveQL cast, this never rounds or gives NULL.
+//! Moving values into another type without changing them. Unlike a HiveQL cast, this reports what does not fit.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BooleanArray, PrimitiveArray, StringArray, new_null_array};
@@ -9,7 +10,8 @@ use arrow::datatypes::{
 };
 use skep_error::{Error, Result};
 
-use crate::{HiveType, Printer, parse};
+use crate::parse::{self, Parsed};
+use crate::{HiveType, Printer, calendar};
 
 /// The rows whose values the target type cannot hold, in order. Never empty.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,15 +23,32 @@ pub struct Misfit {
 ///
 /// The outer error says that the two types have nothing in common.
 pub fn fit(array: &ArrayRef, target: &HiveType) -> Result<Result<ArrayRef, Misfit>> {
+    let Fitted { array, misfits, .. } = fit_each(array, target, false)?;
+    Ok(if misfits.is_empty() { Ok(array) } else { Err(Misfit { rows: misfits }) })
+}
+
+/// An array in its new type.
+pub struct Fitted {
+    /// NULL in the rows that do not fit.
+    pub array: ArrayRef,
+    pub misfits: Vec<usize>,
+    pub rounded: usize,
+}
+
+/// Like [`fit`], but keeps the values that do fit. With `round`, numbers are rounded half up to the target's digits,
+/// and times are cut to its precision.
+pub fn fit_each(array: &ArrayRef, target: &HiveType, round: bool) -> Result<Fitted> {
+    let whole = |array| Ok(Fitted { array, misfits: Vec::new(), rounded: 0 });
+    let rounding = &Rounding { allowed: round, count: Cell::new(0) };
     let (from, to) = (array.data_type(), target.to_arrow());
     if array.logical_null_count() == array.len() {
-        return Ok(Ok(new_null_array(&to, array.len())));
+        return whole(new_null_array(&to, array.len()));
     }
     if *from == to && !matches!(target, HiveType::Varchar(_) | HiveType::Char(_)) {
-        return Ok(Ok(Arc::clone(array)));
+        return whole(Arc::clone(array));
     }
     if widens(from, &to) {
-        return Ok(Ok(arrow::compute::cast(array, &to).map_err(Error::internal)?));
+        return whole(arrow::compute::cast(array, &to).map_err(Error::internal)?);
     }
     // Every other pair goes through text, so that a value means what it looks like.
     let mut values = Values::new(array, target)?;
@@ -39,20 +58,20 @@ pub fn fit(array: &ArrayRef, target: &HiveType) -> Result<Result<ArrayRef, Misfi
             b"1" => Some(true),
             _ => parse::boolean(text),
         })),
-        HiveType::TinyInt => Arc::new(values.primitives::<Int8Type>(whole_number)),
-        HiveType::SmallInt => Arc::new(values.primitives::<Int16Type>(whole_number)),
-        HiveType::Int => Arc::new(values.primitives::<Int32Type>(whole_number)),
-        HiveType::BigInt => Arc::new(values.primitives::<Int64Type>(whole_number)),
+        HiveType::TinyInt => Arc::new(values.primitives::<Int8Type>(|text| rounding.take(whole_number(text)?))),
+        HiveType::SmallInt => Arc::new(values.primitives::<Int16Type>(|text| rounding.take(whole_number(text)?))),
+        HiveType::Int => Arc::new(values.primitives::<Int32Type>(|text| rounding.take(whole_number(text)?))),
+        HiveType::BigInt => Arc::new(values.primitives::<Int64Type>(|text| rounding.take(whole_number(text)?))),
         HiveType::Float => Arc::new(values.primitives::<Float32Type>(nearest)),
         HiveType::Double => Arc::new(values.primitives::<Float64Type>(nearest)),
         HiveType::Decimal(precision, scale) => Arc::new(
             values
-                .primitives::<Decimal128Type>(|text| parse::decimal(text, *precision, *scale)?.if_exact())
+                .primitives::<Decimal128Type>(|text| rounding.take(parse::decimal(text, *precision, *scale)?))
                 .with_data_type(to),
         ),
-        HiveType::Date => Arc::new(values.primitives::<Date32Type>(|text| parse::date(text)?.if_exact())),
+        HiveType::Date => Arc::new(values.primitives::<Date32Type>(|text| rounding.take(day(text)?))),
         HiveType::Timestamp => {
-            Arc::new(values.primitives::<TimestampMicrosecondType>(|text| parse::timestamp(text)?.if_exact()))
+            Arc::new(values.primitives::<TimestampMicrosecondType>(|text| rounding.take(time(text)?)))
         }
         HiveType::Binary => Arc::new(values.bytes(|_| true)),
         HiveType::String | HiveType::Varchar(_) | HiveType::Char(_) => {
@@ -63,7 +82,21 @@ pub fn fit(array: &ArrayRef, target: &HiveType) -> Result<Result<ArrayRef, Misfi
             return Err(Error::unsupported(format!("these values cannot be converted to {target}")));
         }
     };
-    Ok(if values.misfits.is_empty() { Ok(fitted) } else { Err(Misfit { rows: values.misfits }) })
+    Ok(Fitted { array: fitted, misfits: values.misfits, rounded: rounding.count.get() })
+}
+
+struct Rounding {
+    allowed: bool,
+    count: Cell<usize>,
+}
+
+impl Rounding {
+    fn take<T>(&self, parsed: Parsed<T>) -> Option<T> {
+        if !parsed.exact && self.allowed {
+            self.count.update(|count| count + 1);
+        }
+        (parsed.exact || self.allowed).then_some(parsed.value)
+    }
 }
 
 /// Whether `to` holds every value of `from`, so that nothing needs checking.
@@ -79,12 +112,24 @@ fn widens(from: &DataType, to: &DataType) -> bool {
     }
 }
 
-fn whole_number<T: TryFrom<i64>>(text: &[u8]) -> Option<T> {
-    match parse::integer(text) {
-        Some(parsed) => parsed.if_exact(),
+fn whole_number<T: TryFrom<i64>>(text: &[u8]) -> Option<Parsed<T>> {
+    parse::integer(text).filter(|parsed| parsed.exact).or_else(|| {
         // Large doubles print with an exponent.
-        None => i64::try_from(parse::decimal(text, 19, 0)?.if_exact()?).ok()?.try_into().ok(),
-    }
+        let Parsed { value, exact } = parse::decimal(text, 19, 0)?;
+        Some(Parsed { value: i64::try_from(value).ok()?.try_into().ok()?, exact })
+    })
+}
+
+fn day(text: &[u8]) -> Option<Parsed<i32>> {
+    let Parsed { value, exact } = time(text)?;
+    let day = calendar::day_of(value);
+    Some(Parsed { value: day, exact: exact && calendar::start_of(day) == value })
+}
+
+/// Inexact only if it has digits past the microsecond. A date that rolls over, such as 30 February, is no time at all.
+fn time(text: &[u8]) -> Option<Parsed<i64>> {
+    let whole_seconds = || text.split(|&byte| byte == b'.').next().and_then(parse::timestamp);
+    parse::timestamp(text).filter(|parsed| parsed.exact || whole_seconds().is_some_and(|seconds| seconds.exact))
 }
 
 fn nearest<T: std::str::FromStr + Into<f64> + Copy>(text: &[u8]) -> Option<T> {

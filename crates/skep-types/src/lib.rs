@@ -7,6 +7,6 @@ pub mod parse;
 pub mod print;
 mod printer;
 
-pub use fit::{Misfit, fit};
+pub use fit::{Fitted, Misfit, fit, fit_each};
 pub use hive_type::{Column, HiveType, MAX_DECIMAL_PRECISION, arrow_schema};
 pub use printer::{Printer, quote_value};

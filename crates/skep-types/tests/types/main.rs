@@ -1,0 +1,4 @@
+//! Parsing, printing and converting values.
+
+mod fit;
+mod round_trips;
