@@ -1,7 +1,9 @@
 //! Databases, to and from Arrow.
 
 mod mysql;
+mod source;
 mod sqlite;
 mod target;
 
+pub use source::{Description, Floor, Reader, Reading, Relation, Selection, Since, Snapshot, SnapshotMethod, Source};
 pub use target::{Export, Exported, Method, Mode, export};

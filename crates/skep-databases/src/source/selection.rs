@@ -1,0 +1,60 @@
+//! What to read, and what it looks like.
+
+use skep_types::Column;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Relation {
+    /// A table or a view, unquoted and in any case. On a server it may be `database.table`.
+    Table(String),
+    /// One statement in the source's own SQL. It cannot change anything.
+    Query(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Selection {
+    pub relation: Relation,
+    /// Names in any case, in the order wanted. `None` is all of them.
+    pub columns: Option<Vec<String>>,
+    /// In the source's own SQL.
+    pub condition: Option<String>,
+}
+
+impl From<Relation> for Selection {
+    fn from(relation: Relation) -> Self {
+        Self { relation, columns: None, condition: None }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Description {
+    /// The selected columns, spelt as the source spells them. Batches have their [`skep_types::arrow_schema`].
+    pub columns: Vec<Column>,
+    pub comment: Option<String>,
+    /// Places in `columns` of the primary key, or of a unique key with no NULLs. Empty unless all of it is selected.
+    pub key: Vec<usize>,
+    /// Of the whole table, whatever the condition. It can be far off. `None` for a view or a query.
+    pub estimated_rows: Option<u64>,
+}
+
+/// Keeps the rows in which some of these columns is at or above a floor, or all of them are NULL.
+///
+/// No such row is left out, but others can come too: those whose value the source cannot compare (text that is not
+/// digits or not a date), and SQLite times less than a millisecond below the floor.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Since {
+    /// Places in [`Description::columns`].
+    pub columns: Vec<usize>,
+    pub floor: Floor,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Floor {
+    /// Digits, with an optional `-` and fraction. A text column of digits compares with it as a number.
+    Number(String),
+    /// Days since 1970.
+    Date(i32),
+    /// Microseconds since 1970.
+    Timestamp(i64),
+    /// Compared as UTF-8 bytes, whatever the column's collation.
+    Text(String),
+}
