@@ -1,1 +1,29 @@
 //! Hive's casts, operators and functions.
+//!
+//! Everything here takes [`Typed`] expressions and gives DataFusion expressions with Hive 3.1's meaning. Every cast is
+//! explicit, and the Arrow type of a result is always that of its Hive type. An expression is DataFusion's own where
+//! the meaning is the same, so that pruning and hash joins work, and one of our kernels elsewhere.
+
+mod aggregate;
+mod call;
+mod cast;
+mod coercion;
+mod decimal;
+mod environment;
+mod java;
+mod kernel;
+pub mod operators;
+mod registry;
+mod scalar;
+mod table;
+mod typed;
+mod window;
+
+pub use aggregate::Deferred;
+pub use cast::cast;
+pub use coercion::{common_type, condition, union_type};
+pub use environment::Environment;
+pub use registry::{Function, FunctionKind, functions, lookup};
+pub use table::Generator;
+pub use typed::Typed;
+pub use window::Over;

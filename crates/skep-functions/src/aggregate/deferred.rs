@@ -1,0 +1,70 @@
+//! A call that a plan node computes, and the step that then makes its result Hive's.
+
+use std::sync::Arc;
+
+use datafusion::logical_expr::expr::AggregateFunction;
+use datafusion::logical_expr::{AggregateUDF, Expr};
+use skep_error::Result;
+use skep_types::HiveType;
+
+use crate::Typed;
+use crate::window::WindowCall;
+
+/// An aggregate or window call. Put `call` into the plan node, then give its output column to [`Deferred::finish`].
+#[derive(Clone)]
+pub struct Deferred {
+    /// An `Expr::AggregateFunction` or `Expr::WindowFunction`. Its own type may be no Hive type.
+    pub call: Expr,
+    finish: Finish,
+}
+
+impl Deferred {
+    pub(crate) fn new(call: Expr, finish: Finish) -> Self {
+        Self { call, finish }
+    }
+
+    pub fn finish(&self, output: Expr) -> Result<Typed> {
+        Ok(Typed::new((self.finish.step)(output)?, self.finish.hive_type.clone()))
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Finish {
+    hive_type: HiveType,
+    step: Arc<dyn Fn(Expr) -> Result<Expr> + Send + Sync>,
+}
+
+impl Finish {
+    pub(crate) fn new(hive_type: HiveType, step: impl Fn(Expr) -> Result<Expr> + Send + Sync + 'static) -> Self {
+        Self { hive_type, step: Arc::new(step) }
+    }
+
+    pub(crate) fn as_is(hive_type: HiveType) -> Self {
+        Self::new(hive_type, Ok)
+    }
+
+    pub(crate) fn native_cast(hive_type: HiveType) -> Self {
+        let to = hive_type.to_arrow();
+        Self::new(hive_type, move |output| Ok(datafusion::logical_expr::cast(output, to.clone())))
+    }
+}
+
+/// An aggregate before it is known whether it works on groups or on a window.
+pub(crate) struct AggregateCall {
+    pub function: Arc<AggregateUDF>,
+    pub args: Vec<Expr>,
+    pub distinct: bool,
+    pub finish: Finish,
+}
+
+impl AggregateCall {
+    pub(crate) fn grouped(self) -> Deferred {
+        let call = AggregateFunction::new_udf(self.function, self.args, self.distinct, None, Vec::new(), None);
+        Deferred::new(Expr::AggregateFunction(call), self.finish)
+    }
+
+    pub(crate) fn windowed(self) -> WindowCall {
+        let Self { function, args, distinct, finish } = self;
+        WindowCall { function: function.into(), args, distinct, skips_nulls: None, finish }
+    }
+}

@@ -1,0 +1,113 @@
+//! Table functions, which turn one row into many.
+
+use datafusion::logical_expr::Expr;
+use skep_error::Result;
+use skep_types::{Column, HiveType};
+
+use crate::call::{Call, Parameter};
+use crate::kernel::{self, nested};
+use crate::registry::Builder::Table;
+use crate::registry::Entry;
+use crate::scalar::{collections, json};
+use crate::Typed;
+
+pub(crate) const FUNCTIONS: &[Entry] = &[
+    ("explode(collection)", "A row for each item of an array, or each key and value of a map.", Table(explode)),
+    ("posexplode(array)", "A row for each item of an array, with its position from 0.", Table(posexplode)),
+    ("inline(array)", "A row for each struct of an array, with a column for each field.", Table(inline)),
+    ("stack(rows, value, ...)", "Lays the values out in so many rows.", Table(stack)),
+    ("json_tuple(json, key, ...)", "One row, with the values of these keys of a JSON object.", Table(json_tuple)),
+];
+
+/// A call of a table function. Unnest `list`, then give the unnested column to [`Generator::outputs`].
+#[derive(Debug, Clone)]
+pub struct Generator {
+    /// An array with an item for each row. It is empty or NULL where there are no rows.
+    pub list: Expr,
+    /// The columns of a row, under the names they have without `AS`.
+    pub columns: Vec<Column>,
+    /// Whether an item is a struct of the columns, rather than the one column itself.
+    spreads: bool,
+}
+
+impl Generator {
+    /// The value of each of [`Generator::columns`]. All are NULL where `item` is.
+    pub fn outputs(&self, item: Expr) -> Result<Vec<Typed>> {
+        let output = |(index, column): (usize, &Column)| match self.spreads {
+            true => collections::field_at(item.clone(), index, column.hive_type.clone()),
+            false => Ok(Typed::new(item.clone(), column.hive_type.clone())),
+        };
+        self.columns.iter().enumerate().map(output).collect()
+    }
+
+    /// From an array of structs.
+    fn spreading(list: Expr, fields: &[(String, HiveType)]) -> Self {
+        let columns = fields.iter().map(|(name, hive_type)| Column::new(name, hive_type.clone())).collect();
+        Self { list, columns, spreads: true }
+    }
+}
+
+fn explode(call: Call) -> Result<Generator> {
+    match call.arg(0).hive_type.clone() {
+        HiveType::Array(item) => {
+            Ok(Generator { list: call.arg(0).expr.clone(), columns: vec![Column::new("col", *item)], spreads: false })
+        }
+        HiveType::Map(key, value) => pairs(call, [("key", *key), ("value", *value)], |batch, item| {
+            let maps = nested::Lists::of(&batch.array(0)?)?;
+            let entries = arrow::array::AsArray::as_struct(&maps.items).columns().to_vec();
+            maps.holding(batch.result(), nested::structs(item, entries, None)?)
+        }),
+        _ => Err(call.expected(0, "an array or a map")),
+    }
+}
+
+fn posexplode(call: Call) -> Result<Generator> {
+    let item = call.item_type(0)?;
+    pairs(call, [("pos", HiveType::Int), ("val", item)], |batch, item| {
+        let lists = nested::Lists::of(&batch.array(0)?)?;
+        let mut positions = vec![0; lists.items.len()];
+        for row in 0..batch.rows {
+            lists.range(row).into_iter().flatten().zip(0..).for_each(|(index, place)| positions[index] = place);
+        }
+        let positions = std::sync::Arc::new(arrow::array::Int32Array::from(positions));
+        lists.holding(batch.result(), nested::structs(item, vec![positions, lists.items.clone()], None)?)
+    })
+}
+
+/// A generator of two columns. `run` is also given the type of an item.
+fn pairs(
+    call: Call,
+    fields: [(&str, HiveType); 2],
+    run: fn(&kernel::Batch, &HiveType) -> Result<arrow::array::ArrayRef>,
+) -> Result<Generator> {
+    let fields = fields.map(|(name, hive_type)| (name.to_owned(), hive_type));
+    let item = HiveType::Struct(fields.to_vec());
+    let list = call.kernel(&[Parameter::Any], HiveType::Array(item.clone().into()), move |batch| run(batch, &item))?;
+    Ok(Generator::spreading(list.expr, &fields))
+}
+
+fn inline(call: Call) -> Result<Generator> {
+    match call.item_type(0) {
+        Ok(HiveType::Struct(fields)) => Ok(Generator::spreading(call.arg(0).expr.clone(), &fields)),
+        _ => Err(call.expected(0, "an array of structs")),
+    }
+}
+
+fn stack(call: Call) -> Result<Generator> {
+    const MOST_ROWS: i64 = 10_000;
+    let rows = call.constant_integer(0, 1..=MOST_ROWS)? as usize;
+    let width = (call.len() - 1).div_ceil(rows);
+    let cell = |row, column| call.args.get(1 + row * width + column).cloned().unwrap_or_else(Typed::null);
+    let row = |row| collections::structure((0..width).map(|column| (format!("col{column}"), cell(row, column))).collect());
+    let array = crate::lookup("array")?.scalar((0..rows).map(row).collect::<Result<_>>()?, call.env)?;
+    inline(call.with_args(vec![array]))
+}
+
+fn json_tuple(call: Call) -> Result<Generator> {
+    let fields: Vec<_> = (0..call.len() - 1).map(|index| (format!("c{index}"), HiveType::String)).collect();
+    let item = HiveType::Struct(fields.clone());
+    let list = call.kernel(&[Parameter::Text], HiveType::Array(item.clone().into()), move |batch| {
+        nested::even_lists(batch.result(), 1, batch.rows, nested::structs(&item, json::members(batch)?, None)?)
+    })?;
+    Ok(Generator::spreading(list.expr, &fields))
+}
