@@ -1,0 +1,163 @@
+//! What the formats have in common: choosing one, and writing a file in it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::Write;
+
+use arrow::array::RecordBatch;
+use serde::{Deserialize, Serialize};
+use skep_error::{Error, Result};
+use skep_types::{Column, quote_value};
+
+use crate::{Codec, ParquetFormat, TextFormat};
+
+/// The catalog stores the serialized form, so renaming a variant needs a migration.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StoredAs {
+    Text,
+    Parquet,
+}
+
+/// Hive's serde and table properties, merged by the caller.
+pub type Properties = BTreeMap<String, String>;
+
+/// A format, with everything that decides the bytes of a file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum FileFormat {
+    Text(TextFormat),
+    Parquet(ParquetFormat),
+}
+
+impl FileFormat {
+    /// Refuses the properties under which files would be misread. Others that it does not know mean nothing to it.
+    pub fn new(stored_as: StoredAs, properties: &Properties) -> Result<Self> {
+        if is_true(properties, "transactional") {
+            return Err(Error::unsupported("transactional (ACID) tables are not supported")
+                .hint("use a table without 'transactional'='true'"));
+        }
+        match stored_as {
+            StoredAs::Text => TextFormat::new(properties).map(Self::Text),
+            StoredAs::Parquet => ParquetFormat::new(properties).map(Self::Parquet),
+        }
+    }
+
+    /// Compresses what is written: a text file as a whole, or the pages of a Parquet file.
+    #[must_use]
+    pub fn with_codec(mut self, codec: Codec) -> Self {
+        match &mut self {
+            Self::Text(text) => text.codec = codec,
+            Self::Parquet(parquet) => parquet.codec = codec,
+        }
+        self
+    }
+
+    /// How the name of a written file must end.
+    pub fn suffix(&self) -> &'static str {
+        match self {
+            Self::Text(text) if text.codec == Codec::Gzip => ".gz",
+            Self::Text(_) => "",
+            Self::Parquet(_) => ".parquet",
+        }
+    }
+
+    /// The values that would not read back the same, by row and then by column.
+    pub fn unwritable(&self, columns: &[Column], batch: &RecordBatch) -> Vec<Unwritable> {
+        let mut found = match self {
+            Self::Text(text) => text.unwritable(columns, batch),
+            Self::Parquet(_) => ParquetFormat::unwritable(batch),
+        };
+        found.sort_by_key(|value| (value.row, value.column));
+        found
+    }
+
+    /// Starts a file. Batches must have the Arrow types of `columns`; their field names do not matter.
+    pub fn writer(&self, columns: &[Column], out: Box<dyn Write + Send>) -> Result<Box<dyn FileWriter>> {
+        match self {
+            Self::Text(text) => text.writer(columns, out),
+            Self::Parquet(parquet) => parquet.writer(columns, out),
+        }
+    }
+}
+
+/// Writes one file, which is whole only after [`finish`](Self::finish) and useless after any error.
+pub trait FileWriter: Send {
+    fn write(&mut self, batch: &RecordBatch) -> Result<()>;
+
+    /// The memory that [`flush_buffered`](Self::flush_buffered) would free.
+    fn buffered_bytes(&self) -> usize;
+
+    /// Passes on what is held in memory. In Parquet this ends the row group.
+    fn flush_buffered(&mut self) -> Result<()>;
+
+    /// Ends the file, then flushes and drops the output.
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// A value that a format cannot hold. `row` and `column` are positions in the batch.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Unwritable {
+    pub row: usize,
+    pub column: usize,
+    pub reason: Flaw,
+}
+
+/// Why a value would not read back the same. It prints as the rest of a sentence that starts with the value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flaw {
+    Delimiter(u8),
+    LineBreak,
+    /// It would be written as the NULL token.
+    LooksNull,
+    /// An array whose only item is written as nothing.
+    LooksEmpty,
+    YearOutOfRange,
+}
+
+impl Flaw {
+    /// The ways out that lie in the table's definition.
+    pub fn hint(self) -> &'static str {
+        match self {
+            Self::Delimiter(_) | Self::LineBreak => "declare the table with ESCAPED BY '\\\\', or store it as Parquet",
+            Self::LooksNull => "choose another NULL token with NULL DEFINED AS, or store the table as Parquet",
+            Self::LooksEmpty => "store the table as Parquet",
+            Self::YearOutOfRange => "correct the value, or replace it with NULL",
+        }
+    }
+
+    pub(crate) fn in_column(self, column: &Column) -> Error {
+        Error::refused(format!("a value of column {} {self}", column.name)).hint(self.hint())
+    }
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Delimiter(byte) => write!(f, "holds the delimiter {}", quote_byte(*byte)),
+            Self::LineBreak => f.write_str("holds a line break"),
+            Self::LooksNull => f.write_str("would read back as NULL"),
+            Self::LooksEmpty => f.write_str("would read back as an empty array"),
+            Self::YearOutOfRange => f.write_str("is outside the years 0000 to 9999"),
+        }
+    }
+}
+
+/// A byte as it is written in DDL.
+fn quote_byte(byte: u8) -> String {
+    match byte {
+        b'\t' | b' '..=b'~' => quote_value(&char::from(byte).to_string()),
+        _ => format!("'\\{byte:03o}'"),
+    }
+}
+
+pub(crate) fn is_true(properties: &Properties, name: &str) -> bool {
+    properties.get(name).is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+}
+
+/// Guards the writers, which pick their code by the declared type.
+pub(crate) fn check_types(columns: &[Column], batch: &RecordBatch) -> Result<()> {
+    let matches = columns.len() == batch.num_columns()
+        && (columns.iter().zip(batch.columns()))
+            .all(|(column, array)| column.hive_type.to_arrow().equals_datatype(array.data_type()));
+    if matches { Ok(()) } else { Err(Error::internal("a batch does not have the types of the file's columns")) }
+}

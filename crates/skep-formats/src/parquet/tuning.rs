@@ -1,0 +1,59 @@
+//! How to encode each column of a row group, judged by its first values.
+
+use std::collections::HashSet;
+
+use arrow::array::{Array, ArrayData, RecordBatch};
+use arrow::datatypes::DataType;
+use parquet::basic::Compression;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::schema::types::ColumnPath;
+use skep_types::Column;
+
+use super::stand_in::is_replaced;
+use crate::Codec;
+use crate::nested::items_of;
+
+const SAMPLE_ROWS: usize = 1024;
+/// Fewer values say nothing about those to come.
+const MIN_SAMPLE: usize = 64;
+/// Small enough to be compressed while still in the processor's cache.
+const PAGE_BYTES: usize = 256 << 10;
+
+pub(super) fn properties(codec: Codec, columns: &[Column], first: &RecordBatch) -> WriterProperties {
+    let mut builder = WriterProperties::builder()
+        .set_compression(match codec {
+            Codec::None => Compression::UNCOMPRESSED,
+            Codec::Gzip => Compression::GZIP(Default::default()),
+            Codec::Snappy => Compression::SNAPPY,
+            Codec::Zstd => Compression::ZSTD(Default::default()),
+        })
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
+        .set_data_page_size_limit(PAGE_BYTES)
+        .set_dictionary_page_size_limit(PAGE_BYTES);
+    for (column, array) in columns.iter().zip(first.columns()) {
+        let (path, data) = (ColumnPath::from(vec![column.name.clone()]), array.to_data());
+        let sample = sample(&data);
+        if sample.len() >= MIN_SAMPLE && sample.iter().collect::<HashSet<_>>().len() * 2 > sample.len() {
+            builder = builder.set_column_dictionary_enabled(path.clone(), false);
+        }
+        // Comparing strings is slow, and the bounds of strings in no order rule out no row group.
+        let is_string = matches!(array.data_type(), DataType::Utf8 | DataType::Binary);
+        if is_replaced(array.data_type()) || (is_string && sample.len() >= MIN_SAMPLE && !sample.is_sorted()) {
+            builder = builder.set_column_statistics_enabled(path, EnabledStatistics::None);
+        }
+    }
+    builder.build()
+}
+
+/// The bytes of the first values. Empty for booleans and nested types.
+fn sample(data: &ArrayData) -> Vec<&[u8]> {
+    let rows = (0..data.len().min(SAMPLE_ROWS)).filter(|&row| data.is_valid(row));
+    match (data.data_type(), data.data_type().primitive_width()) {
+        (DataType::Utf8 | DataType::Binary, _) => {
+            rows.map(|row| &data.buffers()[1][items_of(data.buffer(0), row)]).collect()
+        }
+        (_, Some(width)) => rows.map(|row| &data.buffers()[0][(data.offset() + row) * width..][..width]).collect(),
+        _ => Vec::new(),
+    }
+}
