@@ -1,3 +1,14 @@
 //! HiveQL text to a syntax tree.
+//!
+//! A script is [`split`] into statements. Each has its variables replaced by [`substitute`] just before it runs, since
+//! an earlier one may set them, and is then given to [`parse_statement`].
 
 pub mod ast;
+mod lexer;
+mod parser;
+mod script;
+mod variables;
+
+pub use parser::{parse_expression, parse_statement, parse_table_name, parse_type, quote_name, quote_string};
+pub use script::{Piece, is_complete, split};
+pub use variables::substitute;

@@ -114,6 +114,7 @@ pub enum Describe {
         name: Ident,
         detailed: bool,
     },
+    Function(Ident),
 }
 
 /// Keys and values are trimmed, and otherwise as written: with their case, quotes and prefixes such as `hivevar:`.

@@ -1,0 +1,153 @@
+//! ALTER DATABASE and ALTER TABLE.
+
+use skep_error::Result;
+
+use super::Parser;
+use super::errors::Refusal;
+use crate::ast::{AlterTable, ColumnPosition, DatabaseChange, NewPartition, PartitionSpec, Statement, TableChange};
+
+const REFUSED: [Refusal; 21] = [
+    ("ADD CONSTRAINT", "a constraint", ""),
+    ("DROP CONSTRAINT", "a constraint", ""),
+    ("DROP COLUMN", "DROP COLUMN", "list the columns to keep with REPLACE COLUMNS"),
+    ("DROP COLUMNS", "DROP COLUMNS", "list the columns to keep with REPLACE COLUMNS"),
+    ("CLUSTERED BY", "a bucketed table (CLUSTERED BY)", ""),
+    ("NOT CLUSTERED", "ALTER TABLE with NOT CLUSTERED", ""),
+    ("NOT SORTED", "ALTER TABLE with NOT SORTED", ""),
+    ("NOT SKEWED", "ALTER TABLE with NOT SKEWED", ""),
+    ("SKEWED BY", "a skewed table (SKEWED BY)", ""),
+    ("SET SKEWED", "a skewed table (SET SKEWED LOCATION)", ""),
+    ("SET OWNER", "SET OWNER", ""),
+    ("UNSET SERDEPROPERTIES", "UNSET SERDEPROPERTIES", "set them to their default values"),
+    ("EXCHANGE", "EXCHANGE PARTITION", "copy the rows with INSERT, then drop the partition"),
+    ("CONCATENATE", "CONCATENATE", "rewrite the rows with INSERT OVERWRITE"),
+    ("COMPACT", "COMPACT", "rewrite the rows with INSERT OVERWRITE"),
+    ("ARCHIVE", "ARCHIVE", ""),
+    ("UNARCHIVE", "UNARCHIVE", ""),
+    ("TOUCH", "TOUCH", ""),
+    ("UPDATE STATISTICS", "UPDATE STATISTICS", ""),
+    ("UPDATE COLUMNS", "UPDATE COLUMNS", ""),
+    ("PARTITION COLUMN", "changing a partition column", ""),
+];
+
+const REFUSED_FOR_PARTITIONS: [Refusal; 3] = [
+    ("ADD COLUMNS", "changing the columns of one partition", "change the table's columns with CASCADE"),
+    ("REPLACE COLUMNS", "changing the columns of one partition", "change the table's columns with CASCADE"),
+    ("CHANGE", "changing the columns of one partition", "change the table's columns with CASCADE"),
+];
+
+impl Parser<'_> {
+    pub(super) fn alter(&mut self) -> Result<Statement> {
+        if self.eat_database_keyword() {
+            return Ok(Statement::AlterDatabase { name: self.database_name()?, change: self.database_change()? });
+        }
+        if !self.eat("TABLE") {
+            return Err(self.expected_any_tried());
+        }
+        let table = self.table_name()?;
+        if self.clause("RECOVER PARTITIONS")? {
+            return Ok(Statement::Repair { table, add: true, drop: false });
+        }
+        self.refuse(&REFUSED)?;
+        let change = match self.after("PARTITION", Self::partition_keys)? {
+            Some(partition) => self.partition_change(partition)?,
+            None => self.table_change()?,
+        };
+        Ok(Statement::AlterTable(Box::new(AlterTable { table, change })))
+    }
+
+    fn database_change(&mut self) -> Result<DatabaseChange> {
+        self.refuse(&[("SET OWNER", "SET OWNER", "")])?;
+        self.expect("SET")?;
+        if self.one_of(&[("DBPROPERTIES", true), ("LOCATION", false)])? {
+            self.properties().map(DatabaseChange::SetProperties)
+        } else {
+            self.text().map(DatabaseChange::SetLocation)
+        }
+    }
+
+    fn table_change(&mut self) -> Result<TableChange> {
+        if self.clause("RENAME TO")? {
+            self.table_name().map(TableChange::Rename)
+        } else if self.eat("ADD") {
+            self.add()
+        } else if self.clause("REPLACE COLUMNS")? {
+            Ok(TableChange::ReplaceColumns { columns: self.column_definitions()?, cascade: self.cascade() })
+        } else if self.eat("CHANGE") {
+            self.change_column()
+        } else if self.eat("DROP") {
+            let if_exists = self.clause("IF EXISTS")?;
+            let specs = self.list(Self::partition_comparisons)?;
+            self.eat("PURGE");
+            Ok(TableChange::DropPartitions { specs, if_exists })
+        } else if self.clause("UNSET TBLPROPERTIES")? {
+            let if_exists = self.clause("IF EXISTS")?;
+            Ok(TableChange::UnsetProperties { keys: self.parenthesized_list(Self::text)?, if_exists })
+        } else if !self.eat("SET") {
+            Err(self.expected_any_tried())
+        } else if self.eat("TBLPROPERTIES") {
+            self.properties().map(TableChange::SetProperties)
+        } else {
+            self.set_storage(Vec::new())
+        }
+    }
+
+    fn partition_change(&mut self, partition: PartitionSpec) -> Result<TableChange> {
+        self.refuse(&REFUSED)?;
+        self.refuse(&REFUSED_FOR_PARTITIONS)?;
+        if self.one_of(&[("SET", true), ("RENAME", false)])? {
+            return self.set_storage(partition);
+        }
+        self.expect("TO PARTITION")?;
+        Ok(TableChange::RenamePartition { from: partition, to: self.partition_keys()? })
+    }
+
+    fn set_storage(&mut self, partition: PartitionSpec) -> Result<TableChange> {
+        if self.eat("LOCATION") {
+            Ok(TableChange::SetLocation { partition, location: self.text()? })
+        } else if self.eat("FILEFORMAT") {
+            Ok(TableChange::SetFileFormat { partition, format: self.file_format()? })
+        } else if self.eat("SERDE") {
+            Ok(TableChange::SetSerde { partition, class: Some(self.text()?), properties: self.serde_properties()? })
+        } else if self.eat("SERDEPROPERTIES") {
+            Ok(TableChange::SetSerde { partition, class: None, properties: self.properties()? })
+        } else {
+            Err(self.expected_any_tried())
+        }
+    }
+
+    fn add(&mut self) -> Result<TableChange> {
+        if self.eat("COLUMNS") || self.eat("COLUMN") {
+            let columns = if self.at("(") { self.column_definitions() } else { self.list(Self::column_definition) }?;
+            return Ok(TableChange::AddColumns { columns, cascade: self.cascade() });
+        }
+        let if_not_exists = self.clause("IF NOT EXISTS")?;
+        let mut partitions = Vec::new();
+        while self.eat("PARTITION") {
+            partitions
+                .push(NewPartition { spec: self.partition_keys()?, location: self.after("LOCATION", Self::text)? });
+            if self.at(", PARTITION") {
+                self.advance();
+            }
+        }
+        if partitions.is_empty() {
+            return Err(self.expected("COLUMNS or PARTITION"));
+        }
+        Ok(TableChange::AddPartitions { partitions, if_not_exists })
+    }
+
+    fn change_column(&mut self) -> Result<TableChange> {
+        self.eat("COLUMN");
+        let (old, new) = (self.column_name()?, self.column_definition()?);
+        let position = if self.eat("FIRST") {
+            Some(ColumnPosition::First)
+        } else {
+            self.after("AFTER", Self::column_name)?.map(ColumnPosition::After)
+        };
+        Ok(TableChange::ChangeColumn { old, new, position, cascade: self.cascade() })
+    }
+
+    pub(super) fn cascade(&mut self) -> bool {
+        self.eat_one_of(&[("CASCADE", true), ("RESTRICT", false)]).unwrap_or(false)
+    }
+}

@@ -1,0 +1,91 @@
+//! Function calls, and the syntax that stands for them.
+
+use skep_error::{Error, Result};
+
+use super::errors::Refusal;
+use super::{Parser, types};
+use crate::ast::{Call, Expr, ExprKind, Ident};
+
+const WITHOUT_PARENTHESES: [&str; 2] = ["CURRENT_DATE", "CURRENT_TIMESTAMP"];
+const RESERVED_FUNCTIONS: [&str; 3] = ["LEFT", "RIGHT", "LIKE"];
+
+/// The function that gives each unit of EXTRACT.
+const EXTRACTED: [(&str, &str); 9] = [
+    ("YEAR", "year"),
+    ("QUARTER", "quarter"),
+    ("MONTH", "month"),
+    ("WEEK", "weekofyear"),
+    ("DAY", "day"),
+    ("DAYOFWEEK", "dayofweek"),
+    ("HOUR", "hour"),
+    ("MINUTE", "minute"),
+    ("SECOND", "second"),
+];
+
+const REFUSED_STARTS: [Refusal; 4] = [
+    ("TRANSFORM (", "TRANSFORM", ""),
+    ("TRIM ( LEADING", "TRIM with LEADING", "use ltrim or regexp_replace"),
+    ("TRIM ( TRAILING", "TRIM with TRAILING", "use rtrim or regexp_replace"),
+    ("TRIM ( BOTH", "TRIM with BOTH", "use trim or regexp_replace"),
+];
+
+const REFUSED_ENDINGS: [Refusal; 2] = [
+    ("FILTER (", "FILTER on an aggregate", "put the condition in the argument: sum(if(condition, x, NULL))"),
+    ("WITHIN GROUP", "WITHIN GROUP", ""),
+];
+
+fn plain_call(name: Ident, args: Vec<Expr>) -> ExprKind {
+    ExprKind::Call(Box::new(Call { name, distinct: false, args, ignore_nulls: false, over: None }))
+}
+
+impl Parser<'_> {
+    pub(super) fn at_call(&self) -> bool {
+        let token = self.peek();
+        token.is_any(&WITHOUT_PARENTHESES)
+            || (self.ahead(1).is("(") && (self.at_name() || token.is_any(&RESERVED_FUNCTIONS)))
+    }
+
+    pub(super) fn call(&mut self) -> Result<ExprKind> {
+        self.refuse(&REFUSED_STARTS)?;
+        let name = self.any_name("a function name")?;
+        if !self.eat("(") {
+            return Ok(plain_call(name, Vec::new()));
+        }
+        if name.name == "extract" {
+            return self.extract(&name);
+        }
+        if let Some(to) = types::cast_function(&name.name) {
+            let operand = Box::new(self.expr()?);
+            self.expect(")")?;
+            return Ok(ExprKind::Cast { operand, to });
+        }
+        let distinct = self.eat_one_of(&[("DISTINCT", true), ("ALL", false)]).unwrap_or(false);
+        let args = if self.at(")") { Vec::new() } else { self.list(Self::expr_or_star)? };
+        if matches!(name.name.as_str(), "substr" | "substring") {
+            self.refuse(&[("FROM", "SUBSTRING with FROM", "write substr(text, start, length)")])?;
+        }
+        let inside = self.null_treatment();
+        if !self.eat(")") {
+            return Err(self.expected_one_of([",", ")"]));
+        }
+        let ignore_nulls = inside.or_else(|| self.null_treatment()).unwrap_or(false);
+        self.refuse(&REFUSED_ENDINGS)?;
+        let over = self.after("OVER", Self::window)?;
+        if distinct && args.is_empty() {
+            return Err(Error::invalid("DISTINCT needs an argument").at(self.since(name.span)));
+        }
+        Ok(ExprKind::Call(Box::new(Call { name, distinct, args, ignore_nulls, over })))
+    }
+
+    fn null_treatment(&mut self) -> Option<bool> {
+        self.eat_one_of(&[("IGNORE NULLS", true), ("RESPECT NULLS", false)])
+    }
+
+    fn extract(&mut self, keyword: &Ident) -> Result<ExprKind> {
+        let name = Ident { name: self.one_of(&EXTRACTED)?.to_owned(), span: keyword.span };
+        self.expect("FROM")?;
+        let source = self.expr()?;
+        self.expect(")")?;
+        Ok(plain_call(name, vec![source]))
+    }
+}

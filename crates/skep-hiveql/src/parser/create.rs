@@ -1,0 +1,129 @@
+//! CREATE DATABASE and CREATE TABLE.
+
+use skep_error::Result;
+
+use super::Parser;
+use super::errors::Refusal;
+use crate::ast::{ColumnDefinition, CreateDatabase, CreateTable, Statement, StorageClause, TableSource};
+
+const LEAVE_OUT: &str = "leave it out";
+
+const REFUSED_CLAUSES: [Refusal; 4] = [
+    ("CLUSTERED BY", "a bucketed table (CLUSTERED BY)", "leave it out: buckets change no query's rows"),
+    ("SKEWED BY", "a skewed table (SKEWED BY)", LEAVE_OUT),
+    ("STORED BY", "a storage handler (STORED BY)", ""),
+    ("USING", "CREATE TABLE with USING", "write STORED AS"),
+];
+
+const TABLE_CONSTRAINTS: [Refusal; 5] = [
+    ("PRIMARY KEY", "a PRIMARY KEY constraint", LEAVE_OUT),
+    ("FOREIGN KEY", "a FOREIGN KEY constraint", LEAVE_OUT),
+    ("UNIQUE (", "a UNIQUE constraint", LEAVE_OUT),
+    ("CHECK (", "a CHECK constraint", LEAVE_OUT),
+    ("CONSTRAINT", "a constraint", LEAVE_OUT),
+];
+
+const COLUMN_CONSTRAINTS: [Refusal; 4] = [
+    ("NOT NULL", "a NOT NULL constraint", LEAVE_OUT),
+    ("DEFAULT", "a column DEFAULT", LEAVE_OUT),
+    ("UNIQUE", "a UNIQUE constraint", LEAVE_OUT),
+    ("REFERENCES", "a FOREIGN KEY constraint", LEAVE_OUT),
+];
+
+impl Parser<'_> {
+    pub(super) fn create(&mut self) -> Result<Statement> {
+        if self.eat_database_keyword() {
+            return self.create_database().map(Statement::CreateDatabase);
+        }
+        let external = self.eat("EXTERNAL");
+        if !self.eat("TABLE") {
+            return Err(self.expected_any_tried());
+        }
+        Ok(Statement::CreateTable(Box::new(self.create_table(external)?)))
+    }
+
+    pub(super) fn eat_database_keyword(&mut self) -> bool {
+        self.eat("DATABASE") || self.eat("SCHEMA")
+    }
+
+    fn create_database(&mut self) -> Result<CreateDatabase> {
+        Ok(CreateDatabase {
+            if_not_exists: self.clause("IF NOT EXISTS")?,
+            name: self.database_name()?,
+            comment: self.after("COMMENT", Self::string)?,
+            location: self.after("LOCATION", Self::text)?,
+            properties: self.after("WITH DBPROPERTIES", Self::properties)?.unwrap_or_default(),
+        })
+    }
+
+    /// Hive wants the clauses in one order; like Spark, this takes any.
+    fn create_table(&mut self, external: bool) -> Result<CreateTable> {
+        let if_not_exists = self.clause("IF NOT EXISTS")?;
+        let name = self.table_name()?;
+        let declared = match self.after("LIKE", Self::table_name)? {
+            Some(model) => Some(TableSource::Like(model)),
+            None => self.at("(").then(|| self.column_definitions()).transpose()?.map(TableSource::Columns),
+        };
+        let (mut comment, mut partitioned_by, mut location, mut properties) = (None, None, None, None);
+        let mut storage = StorageClause::default();
+        loop {
+            self.refuse(&REFUSED_CLAUSES)?;
+            let start = self.peek().span;
+            if self.eat("COMMENT") {
+                self.once(&mut comment, start, Self::string)?;
+            } else if self.clause("PARTITIONED BY")? {
+                self.once(&mut partitioned_by, start, Self::partition_columns)?;
+            } else if self.clause("ROW FORMAT")? {
+                self.once(&mut storage.row_format, start, Self::row_format)?;
+            } else if self.clause("STORED AS")? {
+                self.once(&mut storage.stored_as, start, Self::file_format)?;
+            } else if self.eat("LOCATION") {
+                self.once(&mut location, start, Self::text)?;
+            } else if self.eat("TBLPROPERTIES") {
+                self.once(&mut properties, start, Self::properties)?;
+            } else {
+                break;
+            }
+        }
+        let source = match declared {
+            Some(_) if self.at("AS") => {
+                let hint = "with AS, the query gives the columns; leave out their list, or use INSERT";
+                return Err(self.expected("the end of the statement").hint(hint));
+            }
+            Some(source) => source,
+            None if self.eat("AS") || self.starts_query(0) => TableSource::Query(Box::new(self.query()?)),
+            None => return Err(self.expected("a list of columns, LIKE or AS")),
+        };
+        let (partitioned_by, properties) = (partitioned_by.unwrap_or_default(), properties.unwrap_or_default());
+        Ok(CreateTable {
+            name,
+            external,
+            if_not_exists,
+            source,
+            comment,
+            partitioned_by,
+            storage,
+            location,
+            properties,
+        })
+    }
+
+    fn partition_columns(&mut self) -> Result<Vec<ColumnDefinition>> {
+        if self.ahead(2).is_any(&[",", ")"]) {
+            self.refuse(&[("(", "a partition column without a type", "declare the table, then INSERT into it")])?;
+        }
+        self.column_definitions()
+    }
+
+    pub(super) fn column_definitions(&mut self) -> Result<Vec<ColumnDefinition>> {
+        self.parenthesized_list(Self::column_definition)
+    }
+
+    pub(super) fn column_definition(&mut self) -> Result<ColumnDefinition> {
+        self.refuse(&TABLE_CONSTRAINTS)?;
+        let (name, hive_type) = (self.column_name()?, self.hive_type()?);
+        self.refuse(&TABLE_CONSTRAINTS)?;
+        self.refuse(&COLUMN_CONSTRAINTS)?;
+        Ok(ColumnDefinition { name, hive_type, comment: self.after("COMMENT", Self::string)? })
+    }
+}

@@ -1,0 +1,71 @@
+//! Queries as statements, INSERT and LOAD DATA.
+
+use skep_error::{Error, Result, Span};
+
+use super::Parser;
+use crate::ast::{Cte, Insert, InsertDirectory, LoadData, Query, Relation, Statement};
+
+/// The clauses of a query that may come before INSERT.
+struct Opening {
+    start: Span,
+    with: Vec<Cte>,
+    from: Option<Relation>,
+}
+
+impl Parser<'_> {
+    pub(super) fn query_or_insert(&mut self) -> Result<Statement> {
+        self.nested(|parser| {
+            let start = parser.peek().span;
+            let opening = Opening { start, with: parser.with_clause()?, from: parser.after("FROM", Self::relation)? };
+            if parser.eat("INSERT") {
+                return parser.insert(opening);
+            }
+            Ok(Statement::Query(Box::new(parser.query_after(start, opening.with, opening.from)?)))
+        })
+    }
+
+    fn insert(&mut self, opening: Opening) -> Result<Statement> {
+        let overwrite = self.one_of(&[("INTO", false), ("OVERWRITE", true)])?;
+        if overwrite && let Some(local) = self.eat_one_of(&[("LOCAL DIRECTORY", true), ("DIRECTORY", false)]) {
+            let (path, storage) = (self.text()?, self.storage_clause()?);
+            let insert = InsertDirectory { local, path, storage, query: self.inserted_query(opening)? };
+            return Ok(Statement::InsertDirectory(Box::new(insert)));
+        }
+        self.eat("TABLE");
+        let (table, partition) = (self.table_name()?, self.partition_spec()?);
+        let condition = self.peek().span;
+        let if_not_exists = self.clause("IF NOT EXISTS")?;
+        if if_not_exists && (!overwrite || partition.is_empty() || partition.iter().any(|key| key.value.is_none())) {
+            let message = "IF NOT EXISTS needs INSERT OVERWRITE and a value for every partition column";
+            return Err(Error::invalid(message).at(self.since(condition)));
+        }
+        let at_query = self.starts_query(1) || self.ahead(1).is("(");
+        let columns = if at_query { Vec::new() } else { self.optional_column_names()? };
+        let query = self.inserted_query(opening)?;
+        Ok(Statement::Insert(Box::new(Insert { overwrite, table, partition, if_not_exists, columns, query })))
+    }
+
+    fn inserted_query(&mut self, Opening { start, mut with, from }: Opening) -> Result<Query> {
+        let is_from_first = from.is_some();
+        let start = if with.is_empty() && !is_from_first { self.peek().span } else { start };
+        if !is_from_first {
+            with.extend(self.with_clause()?);
+        }
+        let query = self.query_after(start, with, from)?;
+        if is_from_first {
+            self.refuse(&[("INSERT", "more than one INSERT after FROM", "write one statement for each target")])?;
+        }
+        Ok(query)
+    }
+
+    pub(super) fn load_data(&mut self) -> Result<Statement> {
+        self.expect("DATA")?;
+        let local = self.eat("LOCAL");
+        self.expect("INPATH")?;
+        let (path, overwrite) = (self.text()?, self.eat("OVERWRITE"));
+        self.expect("INTO TABLE")?;
+        let (table, partition) = (self.table_name()?, self.partition_spec()?);
+        self.refuse(&[("INPUTFORMAT", "LOAD DATA with INPUTFORMAT", "load a table of that format, then INSERT")])?;
+        Ok(Statement::LoadData(LoadData { local, path, overwrite, table, partition }))
+    }
+}

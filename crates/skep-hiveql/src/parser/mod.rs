@@ -1,0 +1,198 @@
+//! A recursive-descent parser. This file moves through the tokens; each of the others reads one construct.
+//!
+//! A phrase is one or more keywords or symbols with spaces between them, such as `"IF NOT EXISTS"`.
+
+mod alter;
+mod call;
+mod create;
+mod errors;
+mod expr;
+mod insert;
+mod inspect;
+mod literal;
+mod name;
+mod partition;
+mod query;
+mod relation;
+mod select;
+mod set;
+mod statement;
+mod storage;
+mod types;
+mod window;
+
+pub use literal::quote_string;
+pub use name::quote_name;
+use recursive::recursive;
+use skep_error::{Error, Result, Span};
+use skep_types::HiveType;
+
+use crate::ast::{Expr, MAX_DEPTH, Statement, TableName};
+use crate::lexer::{Lexer, Token, TokenKind};
+
+/// Parses one statement, which may end with a `;`.
+pub fn parse_statement(text: &str) -> Result<Statement> {
+    if let Some(setting) = set::parse(text) {
+        return setting;
+    }
+    Parser::new(text).all_of("statement", |parser| {
+        let statement = parser.statement()?;
+        parser.eat(";");
+        Ok(statement)
+    })
+}
+
+pub fn parse_expression(text: &str) -> Result<Expr> {
+    Parser::new(text).all_of("expression", Parser::expr)
+}
+
+/// Parses `table` or `database.table`. With nothing around them, reserved words need no backticks.
+pub fn parse_table_name(text: &str) -> Result<TableName> {
+    Parser::new(text).all_of("table name", |parser| {
+        let first = parser.any_name("a table name")?;
+        parser.table_name_from(first)
+    })
+}
+
+pub fn parse_type(text: &str) -> Result<HiveType> {
+    Parser::new(text).all_of("type", Parser::hive_type)
+}
+
+struct Parser<'a> {
+    tokens: Vec<Token<'a>>,
+    /// What follows the last token, for ever.
+    end: Token<'a>,
+    position: usize,
+    /// The phrases that were looked for at `position`, from which an error guesses the one that was meant.
+    tried: Vec<&'static str>,
+    /// The last alias that was written without AS, which may really be a misspelt keyword.
+    bare_alias: Option<usize>,
+    /// The level of the node that is being read.
+    depth: usize,
+    /// The deepest level inside that node so far.
+    deepest: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Self {
+        let tokens: Vec<_> = Lexer::new(text).filter(|token| token.kind != TokenKind::Comment).collect();
+        let last = tokens.last().map_or(0, |token| token.span.end);
+        let end = Token { kind: TokenKind::End, text: "", span: Span::new(last, last) };
+        Self { tokens, end, position: 0, tried: Vec::new(), bare_alias: None, depth: 0, deepest: 0 }
+    }
+
+    fn all_of<T>(mut self, what: &str, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let parsed = parse(&mut self)?;
+        match self.peek().kind {
+            TokenKind::End => Ok(parsed),
+            _ => Err(self.expected(format_args!("the end of the {what}"))),
+        }
+    }
+
+    fn peek(&self) -> Token<'a> {
+        self.ahead(0)
+    }
+
+    fn ahead(&self, distance: usize) -> Token<'a> {
+        self.tokens.get(self.position + distance).copied().unwrap_or(self.end)
+    }
+
+    fn advance(&mut self) -> Token<'a> {
+        let token = self.peek();
+        self.position += 1;
+        self.tried.clear();
+        token
+    }
+
+    /// From `start` to the end of the last token read.
+    fn since(&self, start: Span) -> Span {
+        let last = self.position.checked_sub(1).and_then(|last| self.tokens.get(last));
+        last.map_or(start, |token| start.to(token.span))
+    }
+
+    fn at(&self, phrase: &str) -> bool {
+        phrase.split(' ').enumerate().all(|(distance, word)| self.ahead(distance).is(word))
+    }
+
+    /// Reads the whole phrase, or nothing.
+    fn eat(&mut self, phrase: &'static str) -> bool {
+        let found = self.at(phrase);
+        if found {
+            phrase.split(' ').for_each(|_| _ = self.advance());
+        } else {
+            self.tried.push(phrase);
+        }
+        found
+    }
+
+    /// Reads a phrase that is optional, but must be whole once its first word is there.
+    fn clause(&mut self, phrase: &'static str) -> Result<bool> {
+        match phrase.split_once(' ') {
+            Some((first, rest)) => Ok(self.eat(first) && self.expect(rest).map(|()| true)?),
+            None => Ok(self.eat(phrase)),
+        }
+    }
+
+    /// Reads what follows an optional phrase.
+    fn after<T>(&mut self, phrase: &'static str, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        self.clause(phrase)?.then(|| parse(self)).transpose()
+    }
+
+    fn expect(&mut self, phrase: &'static str) -> Result<()> {
+        phrase.split(' ').try_for_each(|word| self.one_of(&[(word, ())]))
+    }
+
+    /// Reads the first of these phrases that is there, and gives its meaning.
+    fn eat_one_of<T: Copy>(&mut self, choices: &[(&'static str, T)]) -> Option<T> {
+        choices.iter().find(|(phrase, _)| self.eat(phrase)).map(|(_, meaning)| *meaning)
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[(&'static str, T)]) -> Result<T> {
+        self.eat_one_of(choices).ok_or_else(|| self.expected_one_of(choices.iter().map(|(phrase, _)| *phrase)))
+    }
+
+    /// One or more items with commas between them.
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(",") {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn parenthesized<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.expect("(")?;
+        let inside = parse(self)?;
+        self.expect(")")?;
+        Ok(inside)
+    }
+
+    fn parenthesized_list<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.expect("(")?;
+        let items = self.list(item)?;
+        if self.eat(")") { Ok(items) } else { Err(self.expected_one_of([",", ")"])) }
+    }
+
+    /// Reads a node one level down. Every cycle of the grammar passes through here.
+    #[recursive]
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let deepest_sibling = std::mem::replace(&mut self.deepest, self.depth);
+        self.deepen()?;
+        self.depth += 1;
+        let node = parse(self)?;
+        self.depth -= 1;
+        self.deepest = self.deepest.max(deepest_sibling);
+        Ok(node)
+    }
+
+    /// Notes that what has been read of this node becomes the child of a new one, as `a + b` does in `a + b + c`.
+    fn deepen(&mut self) -> Result<()> {
+        self.deepest += 1;
+        if self.deepest <= MAX_DEPTH {
+            return Ok(());
+        }
+        Err(Error::unsupported(format_args!("the statement nests more than {MAX_DEPTH} levels deep"))
+            .hint("each operator, join and subquery is a level; compute a part of it in an earlier statement")
+            .at(self.peek().span))
+    }
+}

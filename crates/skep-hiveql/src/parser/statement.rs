@@ -1,0 +1,142 @@
+//! Telling statements apart, and the short ones.
+
+use skep_error::Result;
+
+use super::Parser;
+use super::errors::{Refusal, unsupported};
+use crate::ast::Statement;
+
+const REWRITE: &str = "write the rows that should remain with INSERT OVERWRITE";
+const NO_JAVA: &str = "skep runs no Java; SHOW FUNCTIONS lists what is built in";
+const NO_VIEWS: &str = "use a WITH clause, or CREATE TABLE ... AS";
+
+const REFUSED: [Refusal; 49] = [
+    ("DELETE JAR", "DELETE JAR", NO_JAVA),
+    ("UPDATE", "UPDATE", REWRITE),
+    ("DELETE", "DELETE", REWRITE),
+    ("MERGE", "MERGE", REWRITE),
+    ("ANALYZE", "ANALYZE TABLE", "leave it out: skep keeps no statistics"),
+    ("CREATE VIEW", "CREATE VIEW", NO_VIEWS),
+    ("CREATE OR REPLACE", "CREATE OR REPLACE", NO_VIEWS),
+    ("CREATE TEMPORARY VIEW", "CREATE TEMPORARY VIEW", NO_VIEWS),
+    ("CREATE MATERIALIZED", "CREATE MATERIALIZED VIEW", NO_VIEWS),
+    ("CREATE FUNCTION", "CREATE FUNCTION", NO_JAVA),
+    ("CREATE TEMPORARY FUNCTION", "CREATE TEMPORARY FUNCTION", NO_JAVA),
+    ("CREATE TEMPORARY MACRO", "CREATE TEMPORARY MACRO", ""),
+    ("CREATE TEMPORARY", "CREATE TEMPORARY TABLE", "create an ordinary table, and drop it afterwards"),
+    ("CREATE TRANSACTIONAL", "a transactional table", ""),
+    ("CREATE INDEX", "CREATE INDEX", ""),
+    ("CREATE ROLE", "CREATE ROLE", ""),
+    ("ALTER VIEW", "ALTER VIEW", ""),
+    ("ALTER MATERIALIZED", "ALTER MATERIALIZED VIEW", ""),
+    ("ALTER INDEX", "ALTER INDEX", ""),
+    ("DROP VIEW", "DROP VIEW", ""),
+    ("DROP MATERIALIZED", "DROP MATERIALIZED VIEW", ""),
+    ("DROP FUNCTION", "DROP FUNCTION", NO_JAVA),
+    ("DROP TEMPORARY FUNCTION", "DROP TEMPORARY FUNCTION", NO_JAVA),
+    ("DROP TEMPORARY MACRO", "DROP TEMPORARY MACRO", ""),
+    ("DROP INDEX", "DROP INDEX", ""),
+    ("DROP ROLE", "DROP ROLE", ""),
+    ("ADD JAR", "ADD JAR", NO_JAVA),
+    ("ADD JARS", "ADD JARS", NO_JAVA),
+    ("ADD", "adding a file or an archive", ""),
+    ("LIST", "LIST", ""),
+    ("RELOAD", "RELOAD", ""),
+    ("DFS", "the dfs command", ""),
+    ("SOURCE", "the source command", "run the file with -f"),
+    ("!", "running a shell command", ""),
+    ("GRANT", "GRANT", ""),
+    ("REVOKE", "REVOKE", ""),
+    ("LOCK", "LOCK", "leave it out: every statement takes the locks it needs"),
+    ("UNLOCK", "UNLOCK", "leave it out: every statement takes the locks it needs"),
+    ("EXPORT", "EXPORT TABLE", "use INSERT OVERWRITE DIRECTORY"),
+    ("IMPORT", "IMPORT TABLE", "use LOAD DATA"),
+    ("START TRANSACTION", "START TRANSACTION", "each statement is a transaction of its own"),
+    ("BEGIN", "BEGIN", "each statement is a transaction of its own"),
+    ("COMMIT", "COMMIT", "each statement is a transaction of its own"),
+    ("ROLLBACK", "ROLLBACK", "each statement is a transaction of its own"),
+    ("ABORT", "ABORT TRANSACTIONS", ""),
+    ("KILL", "KILL QUERY", ""),
+    ("REFRESH", "REFRESH", "leave it out: every query lists the files anew"),
+    ("CACHE", "CACHE TABLE", ""),
+    ("UNCACHE", "UNCACHE TABLE", ""),
+];
+
+const QUERY_STARTS: [&str; 6] = ["SELECT", "INSERT", "WITH", "FROM", "VALUES", "("];
+
+impl Parser<'_> {
+    pub(super) fn statement(&mut self) -> Result<Statement> {
+        self.refuse(&REFUSED)?;
+        if self.peek().is_any(&QUERY_STARTS) {
+            self.query_or_insert()
+        } else if self.eat("CREATE") {
+            self.create()
+        } else if self.eat("ALTER") {
+            self.alter()
+        } else if self.eat("DROP") {
+            self.drop_object()
+        } else if self.eat("USE") {
+            self.database_name().map(Statement::Use)
+        } else if self.eat("SHOW") {
+            self.show().map(Statement::Show)
+        } else if self.eat("DESCRIBE") || self.eat("DESC") {
+            self.describe().map(Statement::Describe)
+        } else if self.eat("LOAD") {
+            self.load_data()
+        } else if self.eat("TRUNCATE") {
+            self.truncate()
+        } else if self.eat("MSCK") {
+            self.repair()
+        } else if self.eat("EXPLAIN") {
+            self.explain()
+        } else {
+            self.tried.extend(QUERY_STARTS.into_iter().chain(["SET", "RESET"]));
+            Err(self.expected("a statement"))
+        }
+    }
+
+    fn drop_object(&mut self) -> Result<Statement> {
+        if self.eat_database_keyword() {
+            let if_exists = self.clause("IF EXISTS")?;
+            return Ok(Statement::DropDatabase { if_exists, name: self.database_name()?, cascade: self.cascade() });
+        }
+        if !self.eat("TABLE") {
+            return Err(self.expected_any_tried());
+        }
+        let (if_exists, name) = (self.clause("IF EXISTS")?, self.table_name()?);
+        self.eat("PURGE");
+        Ok(Statement::DropTable { name, if_exists })
+    }
+
+    fn truncate(&mut self) -> Result<Statement> {
+        self.eat("TABLE");
+        let statement = Statement::Truncate { table: self.table_name()?, partition: self.partition_spec()? };
+        self.refuse(&[("COLUMNS", "TRUNCATE with COLUMNS", REWRITE)])?;
+        Ok(statement)
+    }
+
+    fn repair(&mut self) -> Result<Statement> {
+        self.refuse(&[("TABLE", "MSCK without REPAIR", "write MSCK REPAIR TABLE")])?;
+        self.expect("REPAIR TABLE")?;
+        let table = self.table_name()?;
+        let choice = self.eat_one_of(&[("ADD", (true, false)), ("DROP", (false, true)), ("SYNC", (true, true))]);
+        if choice.is_some() {
+            self.expect("PARTITIONS")?;
+        }
+        let (add, drop) = choice.unwrap_or((true, false));
+        Ok(Statement::Repair { table, add, drop })
+    }
+
+    fn explain(&mut self) -> Result<Statement> {
+        let modes = ["ANALYZE", "DEPENDENCY", "AUTHORIZATION", "LOCKS", "VECTORIZATION", "CBO", "AST", "LOGICAL"];
+        if self.peek().is_any(&modes) {
+            return Err(unsupported(format_args!("EXPLAIN {}", self.peek().text.to_uppercase()), self.peek().span));
+        }
+        self.eat_one_of(&[("EXTENDED", ()), ("FORMATTED", ())]);
+        let start = self.peek().span;
+        match self.nested(Self::statement)? {
+            Statement::Query(query) => Ok(Statement::Explain(query)),
+            _ => Err(unsupported("EXPLAIN of anything but a query", start).hint("explain the SELECT alone")),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Windows and their frames.
+
+use skep_error::{Error, Result};
+
+use super::Parser;
+use crate::ast::{Frame, FrameBound, FrameUnit, NamedWindow, Window};
+
+impl Parser<'_> {
+    pub(super) fn named_window(&mut self) -> Result<NamedWindow> {
+        let name = self.name("a window name")?;
+        self.expect("AS")?;
+        Ok(NamedWindow { name, window: self.window()? })
+    }
+
+    pub(super) fn window(&mut self) -> Result<Window> {
+        let start = self.peek().span;
+        let mut window =
+            Window { base: None, partition_by: Vec::new(), order_by: Vec::new(), frame: None, span: start };
+        if !self.eat("(") {
+            window.base = Some(self.name("`(` or a window name")?);
+            return Ok(window);
+        }
+        if self.at_name() && !self.ahead(1).is("BY") && !self.peek().is_any(&["ROWS", "RANGE", "PARTITION"]) {
+            window.base = Some(self.name("a window name")?);
+        }
+        if self.clause("CLUSTER BY")? {
+            (window.partition_by, window.order_by) = self.cluster_keys()?;
+        } else {
+            if self.clause("PARTITION BY")? || self.clause("DISTRIBUTE BY")? {
+                window.partition_by = self.keys()?;
+            }
+            if self.clause("ORDER BY")? || self.clause("SORT BY")? {
+                window.order_by = self.order_keys()?;
+            }
+        }
+        window.frame = self.frame()?;
+        self.expect(")")?;
+        window.span = self.since(start);
+        Ok(window)
+    }
+
+    fn frame(&mut self) -> Result<Option<Frame>> {
+        let first = self.peek().span;
+        let Some(unit) = self.eat_one_of(&[("ROWS", FrameUnit::Rows), ("RANGE", FrameUnit::Range)]) else {
+            return Ok(None);
+        };
+        let has_end = self.eat("BETWEEN");
+        let start = self.frame_bound()?;
+        let end = if has_end { self.expect("AND").and_then(|()| self.frame_bound())? } else { FrameBound::CurrentRow };
+        if offset(start) > offset(end)
+            || start == FrameBound::UnboundedFollowing
+            || end == FrameBound::UnboundedPreceding
+        {
+            return Err(Error::invalid("the window frame ends before it starts").at(self.since(first)));
+        }
+        Ok(Some(Frame { unit, start, end }))
+    }
+
+    fn frame_bound(&mut self) -> Result<FrameBound> {
+        if self.clause("CURRENT ROW")? {
+            return Ok(FrameBound::CurrentRow);
+        }
+        let distance = if self.eat("UNBOUNDED") { None } else { Some(self.whole_number()?) };
+        Ok(match self.one_of(&[("PRECEDING", true), ("FOLLOWING", false)])? {
+            true => distance.map_or(FrameBound::UnboundedPreceding, FrameBound::Preceding),
+            false => distance.map_or(FrameBound::UnboundedFollowing, FrameBound::Following),
+        })
+    }
+}
+
+fn offset(bound: FrameBound) -> i128 {
+    match bound {
+        FrameBound::UnboundedPreceding => i128::MIN,
+        FrameBound::Preceding(distance) => -i128::from(distance),
+        FrameBound::CurrentRow => 0,
+        FrameBound::Following(distance) => i128::from(distance),
+        FrameBound::UnboundedFollowing => i128::MAX,
+    }
+}
