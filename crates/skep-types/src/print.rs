@@ -1,6 +1,7 @@
 //! Values to text, as Hive prints them. Each function appends to `out`.
 
 use std::fmt::UpperExp;
+use std::io::Write;
 
 use crate::calendar::Civil;
 
@@ -25,8 +26,12 @@ pub fn floating<T: ryu::Float + Into<f64> + UpperExp>(value: T, out: &mut Vec<u8
     } else if wide.is_infinite() {
         out.extend_from_slice(if wide < 0.0 { b"-Infinity" } else { b"Infinity" });
     } else {
-        let text = format!("{value:E}");
-        out.extend_from_slice(if text.contains('.') { text } else { text.replace('E', ".0E") }.as_bytes());
+        let first_digit = out.len() + usize::from(wide < 0.0);
+        // Writing to memory cannot fail.
+        let _ = write!(out, "{value:E}");
+        if out.get(first_digit + 1) == Some(&b'E') {
+            out.splice(first_digit + 1..=first_digit + 1, *b".0E");
+        }
     }
 }
 
