@@ -1,11 +1,27 @@
 //! Writing rows into a database table: all of them, intact, or none.
 
+mod check;
+mod digits;
+mod json;
+mod misfit;
+mod plan;
+mod rows;
+mod table;
+mod transaction;
+
 use std::fmt;
 
 use arrow::array::RecordBatch;
-use skep_config::Connection;
-use skep_error::{Error, Result};
+use skep_config::{Connection, Vendor};
+use skep_error::Result;
 use skep_types::Column;
+
+pub(crate) use self::plan::Plan;
+pub(crate) use self::rows::{Rows, repeated_key};
+pub(crate) use self::table::{DOUBLE_DIGITS, Domain, LAST_OF_THREE_BYTES, Table, TargetColumn};
+pub(crate) use self::transaction::{Chunks, Encoder, Target};
+use crate::mysql::MySqlTarget;
+use crate::sqlite::SqliteTarget;
 
 /// What to write, and where.
 #[derive(Debug, Clone)]
@@ -70,6 +86,18 @@ pub fn export(
     export: &Export,
     batches: impl Iterator<Item = Result<RecordBatch>> + Send,
 ) -> Result<Exported> {
-    drop(batches);
-    Err(Error::unsupported(format!("cannot export to {} in {connection}", export.table)))
+    let mut upstream = None;
+    let batches = batches.inspect(|batch| upstream = batch.as_ref().err().cloned());
+    let table = &export.table;
+    let outcome = match connection {
+        Connection::Server(server) => match server.vendor {
+            Vendor::MySql => {
+                MySqlTarget::open(server, table).and_then(|target| transaction::run(target, export, batches))
+            }
+        },
+        Connection::Sqlite(path) => {
+            SqliteTarget::open(path, table).and_then(|target| transaction::run(target, export, batches))
+        }
+    };
+    outcome.map_err(|error| upstream.unwrap_or_else(|| error.context(format_args!("cannot export to {table}"))))
 }

@@ -2,3 +2,6 @@
 
 mod connect;
 mod schema;
+mod write;
+
+pub(crate) use write::MySqlTarget;

@@ -1,10 +1,14 @@
 //! SQLite files.
 
+mod write;
+
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use skep_error::{Context, Error, Kind, Result};
+
+pub(crate) use self::write::SqliteTarget;
 
 /// How long to wait for another program's lock.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

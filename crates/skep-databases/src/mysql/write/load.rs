@@ -1,0 +1,164 @@
+//! Sending rows, and failing on anything that the server only warns of.
+
+use std::io::Write;
+use std::sync::mpsc;
+
+use mysql::prelude::Queryable;
+use mysql::{Conn, LocalInfileHandler};
+use skep_error::{Error, Result};
+
+use super::chunks::Chunk;
+use crate::mysql::connect::{error, error_code, quote_name};
+use crate::target::{Chunks, Domain, Plan};
+
+/// Deprecated syntax, and a statement that is unsafe for a statement-based binary log. Neither is about the data.
+const HARMLESS_WARNINGS: [u16; 2] = [1287, 1592];
+const DUPLICATE_KEY: u16 = 1062;
+
+/// What the server said against a statement, as an error or as a warning.
+pub(super) enum Failure {
+    Objection { code: u16, message: String },
+    Other(Error),
+}
+
+impl Failure {
+    pub(super) fn duplicate_key(&self) -> Option<&str> {
+        match self {
+            Self::Objection { code: DUPLICATE_KEY, message } => Some(message),
+            _ => None,
+        }
+    }
+
+    pub(super) fn without_hint(self) -> Error {
+        match self {
+            Self::Objection { code, message } => Error::refused(format!("the server said: {message} (error {code})")),
+            Self::Other(error) => error,
+        }
+    }
+
+    /// The server counts rows from the start of each statement.
+    fn after(self, rows: u64) -> Self {
+        let Self::Objection { code, message } = self else { return self };
+        let renumbered = message
+            .rsplit_once(" at row ")
+            .and_then(|(start, row)| Some(format!("{start} at row {}", row.parse::<u64>().ok()?.saturating_add(rows))));
+        Self::Objection { code, message: renumbered.unwrap_or(message) }
+    }
+}
+
+impl From<mysql::Error> for Failure {
+    fn from(cause: mysql::Error) -> Self {
+        match cause {
+            // Bad data and broken constraints, which `LOAD DATA LOCAL` reports as warnings.
+            mysql::Error::MySqlError(said)
+                if matches!(said.state.get(..2), Some("01" | "22" | "23")) || said.code == 1366 =>
+            {
+                Self::Objection { code: said.code, message: said.message }
+            }
+            other => Self::Other(error(other)),
+        }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        let hint = match failure {
+            Failure::Objection { code: DUPLICATE_KEY, .. } => {
+                "export each key once, and use --upsert or --replace for rows that are already there"
+            }
+            Failure::Objection { .. } => "change the value in --query, or change the table to accept it",
+            Failure::Other(error) => return error,
+        };
+        failure.without_hint().hint(hint)
+    }
+}
+
+/// Runs a statement that must draw no warning, and returns the number of rows that it changed.
+pub(super) fn execute(conn: &mut Conn, statement: &str) -> Result<u64, Failure> {
+    conn.query_drop(statement)?;
+    outcome(conn)
+}
+
+/// As [`execute`], for the statement that has just run.
+pub(super) fn outcome(conn: &mut Conn) -> Result<u64, Failure> {
+    let (rows, count) = (conn.affected_rows(), conn.warnings());
+    if count == 0 {
+        return Ok(rows);
+    }
+    let warnings: Vec<(String, u16, Vec<u8>)> = conn.query("SHOW WARNINGS")?;
+    match warnings.iter().find(|(_, code, _)| !HARMLESS_WARNINGS.contains(code)) {
+        Some((_, code, text)) => Err(Failure::Objection { code: *code, message: String::from_utf8_lossy(text).into() }),
+        None if warnings.len() < count.into() => {
+            Err(Failure::Other(Error::refused(format!("the server gave {count} warnings"))))
+        }
+        None => Ok(rows),
+    }
+}
+
+/// Runs each chunk as a statement, and returns the rows sent and the rows that the server says it changed.
+pub(super) fn insert(conn: &mut Conn, chunks: Chunks<Chunk>) -> Result<(u64, u64), Failure> {
+    let (mut sent, mut changed) = (0, 0);
+    for chunk in chunks {
+        let chunk = chunk.map_err(Failure::Other)?;
+        let statement =
+            simdutf8::basic::from_utf8(&chunk.text).map_err(|cause| Failure::Other(Error::internal(cause)))?;
+        changed += execute(conn, statement).map_err(|failure| failure.after(sent))?;
+        sent += chunk.rows;
+    }
+    Ok((sent, changed))
+}
+
+/// The statement that reads our stream into `table`.
+pub(super) fn load_statement(table: &str, plan: &Plan) -> String {
+    let (mut fields, mut conversions) = (Vec::new(), Vec::new());
+    for (index, column) in plan.columns.iter().enumerate() {
+        let name = quote_name(&column.name);
+        let conversion = match column.domain {
+            Domain::Bytes(_) => format!("UNHEX(@v{index})"),
+            // As text, 1 would be the bits of the digit, and 0 the year 2000.
+            _ if column.domain == Domain::Year || column.declared.starts_with("bit") => {
+                format!("CAST(@v{index} AS UNSIGNED)")
+            }
+            _ => {
+                fields.push(name);
+                continue;
+            }
+        };
+        fields.push(format!("@v{index}"));
+        conversions.push(format!("{name} = {conversion}"));
+    }
+    let set = if conversions.is_empty() { "" } else { " SET " };
+    format!(
+        "LOAD DATA LOCAL INFILE 'skep' INTO TABLE {table} CHARACTER SET utf8mb4 ({}){set}{}",
+        fields.join(", "),
+        conversions.join(", ")
+    )
+}
+
+/// Runs a statement that we can do without. Only a broken connection is an error.
+pub(super) fn is_allowed(conn: &mut Conn, statement: &str) -> Result<bool> {
+    match conn.query_drop(statement) {
+        Err(cause) if error_code(&cause).is_none() => Err(error(cause)),
+        outcome => Ok(outcome.is_ok()),
+    }
+}
+
+/// Streams the chunks as the statement's file, and returns the number of rows that the server took.
+///
+/// The name that the server asks for is never looked at, and outside this call any request gets an empty file.
+pub(super) fn load(conn: &mut Conn, statement: &str, mut chunks: Chunks<Chunk>) -> Result<u64, Failure> {
+    let (report, stopped) = mpsc::channel();
+    conn.set_local_infile_handler(Some(LocalInfileHandler::new(move |_, file| {
+        for chunk in &mut chunks {
+            match chunk {
+                Ok(chunk) => file.write_all(&chunk.text)?,
+                // The file ends after a whole row, so the connection stays fit for the rollback.
+                Err(cause) => drop(report.send(cause)),
+            }
+        }
+        Ok(())
+    })));
+    let loaded = execute(conn, statement);
+    conn.set_local_infile_handler(None);
+    stopped.try_recv().map_or(loaded, |cause| Err(Failure::Other(cause)))
+}

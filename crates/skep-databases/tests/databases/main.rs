@@ -1,0 +1,5 @@
+//! Reading and writing real databases.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a helper that fails must fail its test")]
+
+mod export;
