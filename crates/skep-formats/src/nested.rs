@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray};
+use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::{DataType, FieldRef};
 use skep_error::{Error, Result};
+use skep_types::HiveType;
 
 /// Where the items of one array or map are among those of all rows.
 #[inline]
@@ -41,6 +43,24 @@ pub(crate) fn map_leaves(array: &ArrayRef, convert: &mut dyn FnMut(&ArrayRef) ->
     })
 }
 
-pub(crate) fn retyped(field: &FieldRef, data_type: &DataType) -> FieldRef {
+fn retyped(field: &FieldRef, data_type: &DataType) -> FieldRef {
     Arc::new(field.as_ref().clone().with_data_type(data_type.clone()))
+}
+
+/// Maps of the Hive type `map_type`.
+pub(crate) fn map(
+    map_type: &HiveType,
+    offsets: OffsetBuffer<i32>,
+    keys: ArrayRef,
+    values: ArrayRef,
+    nulls: Option<NullBuffer>,
+) -> Result<MapArray> {
+    if let DataType::Map(entry, _) = map_type.to_arrow()
+        && let DataType::Struct(pair) = entry.data_type()
+    {
+        let entries = StructArray::try_new(pair.clone(), vec![keys, values], None)
+            .map_err(|_| Error::invalid(format!("a key does not fit {map_type}")))?;
+        return MapArray::try_new(entry, offsets, entries, nulls, false).map_err(Error::invalid);
+    }
+    Err(Error::internal(format!("{map_type} is not a map")))
 }

@@ -1,5 +1,9 @@
 //! Parquet files that Hive 3, Hive 4 and Spark read.
 
+mod clock;
+mod pages;
+mod reader;
+mod row_groups;
 mod stand_in;
 mod tuning;
 mod writer;
@@ -7,6 +11,8 @@ mod writer;
 use parquet::errors::ParquetError;
 use skep_error::{Error, Result};
 
+pub(crate) use self::reader::read;
+pub use self::row_groups::{Bounds, RowGroups};
 use crate::format::is_true;
 use crate::{Codec, Properties};
 

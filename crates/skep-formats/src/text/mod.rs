@@ -1,6 +1,10 @@
 //! Delimited text, as Hive's `LazySimpleSerDe` reads and writes it.
 
+mod decode;
 mod encode;
+mod fields;
+mod lines;
+mod reader;
 mod writer;
 
 use skep_error::{Error, Result};

@@ -1,0 +1,77 @@
+//! What to read from a file, whatever its format.
+
+use std::io::{Read, Seek};
+use std::ops::Range;
+
+use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use skep_error::{Error, Result};
+use skep_types::{Column, arrow_schema};
+
+use crate::{FileFormat, RowGroups};
+
+pub trait Content: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Content for T {}
+
+/// A file to read, or a part of one.
+pub struct Split {
+    /// Its suffix says how a text file is compressed.
+    pub name: String,
+    pub content: Box<dyn Content>,
+    pub bytes: u64,
+    /// The lines or row groups that start in these bytes. Ranges that cover a file give each row once.
+    pub range: Range<u64>,
+}
+
+/// The columns to read.
+#[derive(Debug, Clone)]
+pub struct Selection {
+    /// Each with its position in the table. Text is matched by position, and Parquet by name.
+    pub wanted: Vec<(usize, Column)>,
+    /// The most rows in a batch. Wide rows make for fewer.
+    pub batch_rows: usize,
+}
+
+impl Selection {
+    pub(crate) fn columns(&self) -> impl Iterator<Item = &Column> {
+        self.wanted.iter().map(|(_, column)| column)
+    }
+
+    /// Makes a batch of `rows` rows, with `read` giving the array of each wanted column.
+    pub(crate) fn batch(
+        &self,
+        rows: usize,
+        mut read: impl FnMut(usize, &Column) -> Result<ArrayRef>,
+    ) -> Result<RecordBatch> {
+        let arrays = self.wanted.iter().map(|(position, column)| {
+            read(*position, column).map_err(|error| error.context(format_args!("column {}", column.name)))
+        });
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        RecordBatch::try_new_with_options(arrow_schema(self.columns()), arrays.collect::<Result<_>>()?, &options)
+            .map_err(Error::internal)
+    }
+}
+
+/// The caller stops at the first error, and adds the file's name to it.
+pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+/// Says of each row group whether it may hold a row that is wanted. `None` keeps them all.
+pub type Prune<'a> = &'a dyn Fn(&RowGroups<'_>) -> Option<Vec<bool>>;
+
+impl FileFormat {
+    /// Whether parts of this file can be read side by side. If not, the part that starts it gives every row.
+    pub fn is_splittable(&self, name: &str) -> bool {
+        match self {
+            Self::Text(text) => text.is_splittable(name),
+            Self::Parquet(_) => true,
+        }
+    }
+
+    /// Reads a file that was written with the columns `stored`. A wanted column that it lacks is NULL.
+    pub fn read(&self, split: Split, stored: &[Column], selection: &Selection, prune: Prune<'_>) -> Result<Batches> {
+        match self {
+            Self::Text(text) => text.read(split, stored, selection),
+            Self::Parquet(_) => crate::parquet::read(split, selection, prune),
+        }
+    }
+}

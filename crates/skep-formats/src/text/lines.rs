@@ -1,0 +1,101 @@
+//! Finding lines, which end at LF, CR or CRLF.
+
+use std::io::{ErrorKind, Read};
+use std::ops::Range;
+
+use skep_error::{Error, Result};
+
+use super::BYTE_ORDER_MARK;
+use super::fields::WINDOW;
+
+/// Stays in the processor's cache while its columns are parsed.
+pub(super) const BLOCK_BYTES: usize = 1 << 20;
+/// Keeps every offset within what Arrow's strings can hold.
+const MAX_LINE_BYTES: usize = 1 << 30;
+
+pub(super) struct Lines<R> {
+    input: R,
+    /// Has [`WINDOW`] spare bytes at its end.
+    buffer: Vec<u8>,
+    unread: Range<usize>,
+    /// Where the buffer starts in the input.
+    offset: u64,
+    ended: bool,
+}
+
+impl<R: Read> Lines<R> {
+    /// `offset` is where `input` stands. The buffer grows past `block_bytes` only to hold a longer line.
+    pub(super) fn new(input: R, offset: u64, block_bytes: usize) -> Self {
+        Self { input, buffer: vec![0; block_bytes + WINDOW], unread: 0..0, offset, ended: false }
+    }
+
+    pub(super) fn buffer(&self) -> &[u8] {
+        &self.buffer
+    }
+
+    /// Where the next line starts in the input.
+    #[inline]
+    pub(super) fn position(&self) -> u64 {
+        self.offset + self.unread.start as u64
+    }
+
+    /// The next line without its ending, if all of it is in the buffer.
+    #[inline]
+    pub(super) fn next_buffered(&mut self) -> Option<Range<usize>> {
+        let unread = &self.buffer[self.unread.clone()];
+        let mark = if self.position() == 0 && unread.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let (length, ending) = match memchr::memchr2(b'\n', b'\r', unread) {
+            Some(length) => match unread[length..] {
+                [b'\r', b'\n', ..] => (length, 2),
+                // The LF may be still to come.
+                [b'\r'] if !self.ended => return None,
+                _ => (length, 1),
+            },
+            None if self.ended && unread.len() > mark => (unread.len(), 0),
+            None => return None,
+        };
+        let start = self.unread.start;
+        self.unread.start += length + ending;
+        Some(start + mark..start + length)
+    }
+
+    /// Reads on, which moves what is in the buffer. False if there was no more.
+    pub(super) fn refill(&mut self) -> Result<bool> {
+        if self.ended {
+            return Ok(false);
+        }
+        self.buffer.copy_within(self.unread.clone(), 0);
+        self.offset = self.position();
+        self.unread = 0..self.unread.len();
+        let mut room = self.buffer.len() - WINDOW;
+        if self.unread.end == room {
+            if room >= MAX_LINE_BYTES {
+                return Err(Error::unsupported(format!("the line at byte {} is longer than 1 GiB", self.offset)));
+            }
+            room = (room * 2).clamp(1, MAX_LINE_BYTES);
+            self.buffer.resize(room + WINDOW, 0);
+        }
+        while self.unread.end < room && !self.ended {
+            match self.input.read(&mut self.buffer[self.unread.end..room]) {
+                Ok(0) => self.ended = true,
+                Ok(bytes) => self.unread.end += bytes,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(true)
+    }
+
+    /// Passes over at most `count` lines, and says how many there were.
+    pub(super) fn skip(&mut self, count: usize) -> Result<usize> {
+        let mut skipped = 0;
+        while skipped < count {
+            if self.next_buffered().is_some() {
+                skipped += 1;
+            } else if !self.refill()? {
+                break;
+            }
+        }
+        Ok(skipped)
+    }
+}
