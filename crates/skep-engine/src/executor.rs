@@ -1,0 +1,136 @@
+//! Running plans. This is the only place where the engine is asynchronous.
+
+use std::sync::Arc;
+use std::thread;
+
+use arrow::array::RecordBatch;
+use datafusion::error::Result as DataFusionResult;
+use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream, execute_stream_partitioned};
+use futures::StreamExt;
+use skep_config::Config;
+use skep_error::{Context, Error, Result};
+use sysinfo::System;
+use tokio::runtime::{self, Runtime};
+
+use crate::Progress;
+use crate::error::from_datafusion;
+use crate::planner::session_state;
+
+/// Plans and expressions are walked by recursion. Only the part of a stack that is used costs memory.
+pub const STACK_BYTES: usize = 256 << 20;
+
+/// The rows of one stream, a batch at a time.
+pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+
+pub(crate) struct Executor {
+    runtime: Option<Runtime>,
+    handle: runtime::Handle,
+    state: SessionState,
+    progress: Arc<Progress>,
+}
+
+impl Executor {
+    pub(crate) fn new(config: &Config, progress: Arc<Progress>) -> Result<Arc<Self>> {
+        let runtime = runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_time().build();
+        let runtime = runtime.context(|| "cannot start the engine's threads")?;
+        let state = session_state(memory_limit(config), &config.home.join("tmp"))?;
+        Ok(Arc::new(Self { handle: runtime.handle().clone(), runtime: Some(runtime), state, progress }))
+    }
+
+    pub(crate) fn plan(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
+        self.wait(self.state.create_physical_plan(plan))
+    }
+
+    /// Plans without adding threads, for a source whose readers each encode their own rows.
+    pub(crate) fn plan_in_place(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
+        let mut state = self.state.clone();
+        state.config_mut().options_mut().optimizer.enable_round_robin_repartition = false;
+        self.wait(state.create_physical_plan(plan))
+    }
+
+    /// All the plan's rows as one stream.
+    pub(crate) fn merged(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
+        let _inside = self.handle.enter();
+        Ok(self.batches(execute_stream(plan, self.state.task_ctx()).map_err(from_datafusion)?))
+    }
+
+    /// Gives each of the plan's streams to `work` on a thread of its own. The first failure stops the others.
+    pub(crate) fn for_each_stream<T: Send>(
+        self: &Arc<Self>,
+        plan: Arc<dyn ExecutionPlan>,
+        work: impl Fn(&mut dyn Iterator<Item = Result<RecordBatch>>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let streams = {
+            let _inside = self.handle.enter();
+            execute_stream_partitioned(plan, self.state.task_ctx()).map_err(from_datafusion)?
+        };
+        let failure = std::sync::OnceLock::<Error>::new();
+        let run = |stream| {
+            let mut batches = self.batches(stream).map(|batch| failure.get().cloned().map_or(batch, Err));
+            work(&mut batches).map_err(|error| failure.get_or_init(|| error).clone())
+        };
+        thread::scope(|scope| {
+            let spawn = |stream| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || run(stream));
+            let workers: Vec<_> = streams.into_iter().map(spawn).collect();
+            let outcomes: Vec<_> = workers
+                .into_iter()
+                .map(|worker| worker?.join().unwrap_or_else(|_| Err(Error::internal("a worker panicked"))))
+                .collect();
+            outcomes.into_iter().collect()
+        })
+    }
+
+    fn batches(self: &Arc<Self>, stream: SendableRecordBatchStream) -> Batches {
+        Box::new(Blocking { stream: Some(stream), executor: Arc::clone(self) })
+    }
+
+    fn wait<T>(&self, work: impl Future<Output = DataFusionResult<T>>) -> Result<T> {
+        self.handle.block_on(async {
+            tokio::select! {
+                biased;
+                error = self.progress.cancellation() => Err(error),
+                outcome = work => outcome.map_err(from_datafusion),
+            }
+        })
+    }
+}
+
+impl Drop for Executor {
+    fn drop(&mut self) {
+        // A scan that a LIMIT or a failure has abandoned is not worth waiting for.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+/// A stream that is polled on the thread that iterates it.
+struct Blocking {
+    stream: Option<SendableRecordBatchStream>,
+    executor: Arc<Executor>,
+}
+
+impl Iterator for Blocking {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let stream = self.stream.as_mut()?;
+        let batch = self.executor.wait(async { stream.next().await.transpose() }).transpose();
+        if !matches!(batch, Some(Ok(_))) {
+            self.stream = None;
+        }
+        batch
+    }
+}
+
+/// What sorts, joins and aggregates may hold: by default, half of the machine's or the container's memory.
+fn memory_limit(config: &Config) -> usize {
+    config.engine.memory_mb.map(|megabytes| megabytes.saturating_mul(1 << 20)).unwrap_or_else(|| {
+        let mut system = System::new();
+        system.refresh_memory();
+        let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+        usize::try_from(total / 2).unwrap_or(usize::MAX).max(256 << 20)
+    })
+}

@@ -1,0 +1,200 @@
+//! One user's statements, run in turn.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use skep_error::{Error, Excerpt, Result};
+use skep_functions::Environment;
+use skep_hiveql::ast::{self, Statement};
+use skep_warehouse::{DEFAULT_DATABASE, ReadGuard, Staging, Table, TableName, Warehouse};
+
+use crate::executor::Executor;
+use crate::settings::Settings;
+use crate::{Batches, Destination, Progress, Relation, Rows, Staged, Tables, Written, resolve_query, scan};
+
+/// Every call blocks, so none may be made from an asynchronous task.
+pub struct Session {
+    warehouse: Arc<Warehouse>,
+    pub(crate) database: String,
+    pub(crate) settings: Settings,
+    progress: Arc<Progress>,
+    /// Started by the first statement that reads rows.
+    executor: OnceLock<Arc<Executor>>,
+}
+
+/// What a statement gave.
+pub enum Outcome {
+    Done,
+    Rows(Rows),
+    Written { target: String, written: Written },
+}
+
+/// A resolved query, and the tables that it reads, as they were defined then.
+pub(crate) struct Resolved {
+    pub(crate) relation: Relation,
+    pub(crate) tables: BTreeMap<TableName, Table>,
+}
+
+impl Session {
+    pub fn new(warehouse: Arc<Warehouse>) -> Self {
+        Self {
+            warehouse,
+            database: DEFAULT_DATABASE.to_owned(),
+            settings: Settings::default(),
+            progress: Arc::default(),
+            executor: OnceLock::new(),
+        }
+    }
+
+    pub fn warehouse(&self) -> &Arc<Warehouse> {
+        &self.warehouse
+    }
+
+    /// The database of names that have none.
+    pub fn database(&self) -> &str {
+        &self.database
+    }
+
+    pub fn progress(&self) -> &Arc<Progress> {
+        &self.progress
+    }
+
+    /// Defines `${name}`. A name with one of Hive's prefixes, such as `hiveconf:`, is taken as it is.
+    pub fn set_variable(&mut self, name: &str, value: &str) -> Result<()> {
+        self.settings.set(&if name.contains(':') { name.to_owned() } else { format!("hivevar:{name}") }, value)
+    }
+
+    /// Runs one of the [`statements`] of a script.
+    pub fn execute(&mut self, statement: &Excerpt) -> Result<Outcome> {
+        self.run_checked(statement, |_| Ok(()))
+    }
+
+    /// Runs a script that ends in a query, and before it only has USE and SET.
+    pub fn query(&mut self, script: &str, origin: Option<&str>) -> Result<Rows> {
+        let statements = statements(script, origin);
+        let mut outcome = Outcome::Done;
+        for (index, statement) in statements.iter().enumerate() {
+            outcome = self.run_checked(statement, |statement| match (statement, index + 1 == statements.len()) {
+                (Statement::Query(_), true) | (Statement::Use(_) | Statement::Set(_), false) => Ok(()),
+                _ => Err(Error::usage("expected one SELECT, with nothing but USE and SET before it")),
+            })?;
+        }
+        match outcome {
+            Outcome::Rows(rows) => Ok(rows),
+            _ => Err(Error::usage("the query is empty")),
+        }
+    }
+
+    /// Every row of a table.
+    pub fn read_table(&self, name: &ast::TableName) -> Result<Rows> {
+        let resolve = || self.resolve_with(|tables, _| tables.relation(name));
+        let (relation, guard) = self.hold(resolve()?, resolve)?;
+        self.rows(&relation, guard)
+    }
+
+    pub fn table_name(&self, name: &ast::TableName) -> TableName {
+        TableName::new(name.database.as_ref().map_or(&self.database, |database| &database.name), &name.table.name)
+    }
+
+    /// What expressions see: the clock, the time zone and the database.
+    pub fn environment(&self) -> Result<Environment> {
+        Environment::new(&self.database, self.settings.time_zone())
+    }
+
+    /// A table's rows, for a caller whose lock or guard keeps the table as it is.
+    pub fn scan(&self, table: &Table) -> Result<Relation> {
+        let provider = scan::provider(Arc::clone(&self.warehouse), Arc::new(table.clone()))?;
+        Relation::scan(&table.name.table, provider, &table.all_columns())
+    }
+
+    pub fn run(&self, relation: &Relation) -> Result<Batches> {
+        let executor = self.executor()?;
+        executor.merged(executor.plan(relation.plan())?)
+    }
+
+    /// Writes a query's rows as staged files.
+    pub fn stage(&self, relation: &Relation, destination: &Destination, staging: &Staging) -> Result<Staged> {
+        self.stage_plan(self.executor()?.plan(relation.plan())?, &relation.columns(), destination, staging)
+    }
+
+    /// The same for rows [from readers](Relation::from_readers): each reader's thread encodes what it has read.
+    pub fn stage_copy(&self, relation: &Relation, destination: &Destination, staging: &Staging) -> Result<Staged> {
+        self.stage_plan(self.executor()?.plan_in_place(relation.plan())?, &relation.columns(), destination, staging)
+    }
+
+    fn run_checked(&mut self, source: &Excerpt, check: impl Fn(&Statement) -> Result<()>) -> Result<Outcome> {
+        self.progress.check()?;
+        self.progress.start(None);
+        let text = skep_hiveql::substitute(&source.text, |name| self.settings.variable(name))
+            .map_err(|error| error.within(source.clone()))?;
+        skep_hiveql::parse_statement(&text)
+            .and_then(|statement| check(&statement).and_then(|()| self.dispatch(&statement)))
+            .map_err(|error| error.within(Excerpt { text: text.into_owned(), ..source.clone() }))
+    }
+
+    pub(crate) fn executor(&self) -> Result<&Arc<Executor>> {
+        if let Some(executor) = self.executor.get() {
+            return Ok(executor);
+        }
+        let executor = Executor::new(self.warehouse.config(), Arc::clone(&self.progress))?;
+        Ok(self.executor.get_or_init(|| executor))
+    }
+
+    pub(crate) fn resolve(&self, query: &ast::Query) -> Result<Resolved> {
+        self.resolve_with(|tables, environment| resolve_query(query, tables, environment))
+    }
+
+    fn resolve_with(&self, resolve: impl FnOnce(&dyn Tables, &Environment) -> Result<Relation>) -> Result<Resolved> {
+        let tables = RecordedTables { session: self, seen: RefCell::default() };
+        Ok(Resolved { relation: resolve(&tables, &self.environment()?)?, tables: tables.seen.into_inner() })
+    }
+
+    /// Keeps a query's tables as they are. Only resolving tells which they are, so it is done again if one has been
+    /// redefined in between.
+    pub(crate) fn hold(
+        &self,
+        mut resolved: Resolved,
+        resolve: impl Fn() -> Result<Resolved>,
+    ) -> Result<(Relation, ReadGuard)> {
+        loop {
+            let guard = self.warehouse.read(resolved.tables.keys().cloned())?;
+            let mut unchanged = true;
+            for (name, table) in &resolved.tables {
+                unchanged &= self.warehouse.catalog().table(name)?.as_ref() == Some(table);
+            }
+            if unchanged {
+                return Ok((resolved.relation, guard));
+            }
+            resolved = resolve()?;
+        }
+    }
+
+    pub(crate) fn rows(&self, relation: &Relation, guard: ReadGuard) -> Result<Rows> {
+        Ok(Rows::streamed(relation.columns(), self.run(relation)?, guard, Arc::clone(&self.progress)))
+    }
+}
+
+/// A script's statements, each with its place. `origin` names the file or the flag that it came from.
+pub fn statements(script: &str, origin: Option<&str>) -> Vec<Excerpt> {
+    let excerpt = |piece: skep_hiveql::Piece| Excerpt {
+        origin: origin.map(str::to_owned),
+        first_line: piece.first_line,
+        text: piece.text.to_string(),
+    };
+    skep_hiveql::split(script).into_iter().map(excerpt).collect()
+}
+
+/// The catalog's tables. One that a query names twice has the same definition both times.
+struct RecordedTables<'a> {
+    session: &'a Session,
+    seen: RefCell<BTreeMap<TableName, Table>>,
+}
+
+impl Tables for RecordedTables<'_> {
+    fn relation(&self, name: &ast::TableName) -> Result<Relation> {
+        let (key, mut seen) = (self.session.table_name(name), self.seen.borrow_mut());
+        let table = seen.remove(&key).map_or_else(|| self.session.warehouse.table(&key), Ok);
+        self.session.scan(seen.entry(key).or_insert(table.map_err(|error| error.at(name.span()))?))
+    }
+}

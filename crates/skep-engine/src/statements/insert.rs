@@ -1,0 +1,94 @@
+//! INSERT INTO and INSERT OVERWRITE.
+
+use itertools::Itertools;
+use skep_error::{Context, Error, Result};
+use skep_functions::{Typed, cast};
+use skep_hiveql::ast::Insert;
+use skep_types::Column;
+use skep_warehouse::{Access, Fill, Table};
+
+use super::partition_spec;
+use crate::{Outcome, Relation, Session};
+
+impl Session {
+    pub(super) fn insert(&self, insert: &Insert) -> Result<Outcome> {
+        let (warehouse, name) = (self.warehouse(), self.table_name(&insert.table));
+        let resolved = self.resolve(&insert.query)?;
+        let is_alone = resolved.tables.contains_key(&name) || insert.if_not_exists;
+        let mut writer = warehouse.write([name.clone()], if is_alone { Access::Exclusive } else { Access::Shared })?;
+        let table = warehouse.table(&name).map_err(|error| error.at(insert.table.span()))?;
+        let destination = self.destination(&table, self.fixed_values(insert, &table)?)?;
+        if insert.if_not_exists
+            && let Some(values) = destination.static_partition()
+            && warehouse.catalog().partition(&name, &values)?.is_some()
+        {
+            return Ok(Outcome::Done);
+        }
+
+        let (relation, guard) = self.hold(resolved, || self.resolve(&insert.query))?;
+        let targets = destination.columns.iter().chain(destination.dynamic_keys()).collect_vec();
+        let relation = self.arrange(insert, relation, &targets, table.layout.columns.len())?;
+        let staged = self.stage(&relation, &destination, &writer.stage(&table.location)?);
+        drop(guard);
+        let staged = staged.context(|| format!("cannot write {name}"))?;
+        let fill = if insert.overwrite { Fill::Overwrite } else { Fill::Append };
+        let written = writer.publish(|change| staged.fill(change, &table, fill))?;
+        Ok(Outcome::Written { target: name.to_string(), written })
+    }
+
+    /// For each partition key, its static value. With no PARTITION clause, every key is dynamic.
+    fn fixed_values(&self, insert: &Insert, table: &Table) -> Result<Vec<Option<String>>> {
+        let fixed = partition_spec::values(table, &insert.partition)?;
+        let Some(first) = insert.partition.first() else { return Ok(fixed) };
+        let error = |message: String| Error::invalid(message).at(first.column.span);
+        let is_given = |key: &&Column| insert.partition.iter().any(|given| key.is_named(&given.column.name));
+        if let Some(missing) = table.partition_keys.iter().find(|key| !is_given(key)) {
+            return Err(error(format!("the partition key `{}` is missing", missing.name))
+                .hint("give it a value, or name it alone to take its value from the query's last columns"));
+        }
+        let dynamic = insert.partition.iter().filter(|key| key.value.is_none()).map(|key| &key.column.name);
+        let in_order = table.partition_keys.iter().zip(&fixed).filter(|(_, value)| value.is_none()).collect_vec();
+        if !dynamic.zip(&in_order).all(|(given, (key, _))| key.is_named(given)) {
+            let order = in_order.iter().map(|(key, _)| &key.name).join(", ");
+            return Err(error(format!("dynamic partition keys must be in the table's order: {order}")));
+        }
+        if self.settings.needs_static_partition() && fixed.iter().all(Option::is_none) {
+            return Err(error("in strict mode, one partition key must have a value".to_owned())
+                .hint("SET hive.exec.dynamic.partition.mode=nonstrict"));
+        }
+        Ok(fixed)
+    }
+
+    /// The query's columns, by position or by the column list, cast to `targets`: data columns, then dynamic keys.
+    fn arrange(&self, insert: &Insert, query: Relation, targets: &[&Column], data: usize) -> Result<Relation> {
+        let mut order = Vec::new();
+        for listed in &insert.columns {
+            let position = targets.iter().position(|target| target.is_named(&listed.name)).ok_or_else(|| {
+                let error = Error::not_found(format!("{} has no column `{listed}` to insert into", insert.table));
+                error.at(listed.span).suggest(&listed.name, targets.iter().map(|target| &target.name))
+            })?;
+            if order.contains(&position) {
+                return Err(Error::invalid(format!("the column `{listed}` is listed twice")).at(listed.span));
+            }
+            order.push(position);
+        }
+        let unlisted = if insert.columns.is_empty() { 0 } else { data }..targets.len();
+        order.extend(unlisted.filter(|position| !order.contains(position)).collect_vec());
+
+        let given = query.columns().len();
+        if given != order.len() {
+            let expected = order.iter().map(|&position| &targets[position].name).join(", ");
+            let message = format!("{} takes {} columns here, but the query has {given}", insert.table, order.len());
+            return Err(Error::invalid(message).at(insert.table.span()).hint(format!("select, in order: {expected}")));
+        }
+        let environment = self.environment()?;
+        let columns = targets.iter().enumerate().map(|(position, target)| {
+            let source = order.iter().position(|&filled| filled == position);
+            let value = cast(source.map_or_else(Typed::null, |source| query.column(source)), &target.hive_type, &environment)
+                .map_err(|error| error.context(format!("cannot insert into `{}`", target.name)).at(insert.table.span()))?;
+            Ok((target.name.clone(), value))
+        });
+        let columns = columns.collect::<Result<_>>()?;
+        query.project(columns)
+    }
+}

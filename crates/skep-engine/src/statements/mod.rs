@@ -1,0 +1,52 @@
+//! What each statement does.
+
+mod insert;
+mod session;
+mod write_query;
+
+use std::sync::Arc;
+
+use skep_error::{Error, Result};
+use skep_hiveql::ast::{Statement, TableSource};
+
+use self::scope::{Reply, Scope};
+use crate::{Outcome, Rows, Session};
+
+impl Session {
+    pub(crate) fn dispatch(&mut self, statement: &Statement) -> Result<Outcome> {
+        match statement {
+            Statement::Query(query) => {
+                let (relation, guard) = self.hold(self.resolve(query)?, || self.resolve(query))?;
+                self.rows(&relation, guard).map(Outcome::Rows)
+            }
+            Statement::Explain(query) => self.explain(query),
+            Statement::Insert(insert) => self.insert(insert),
+            Statement::InsertDirectory(insert) => self.insert_directory(insert),
+            Statement::CreateTable(create) if let TableSource::Query(query) = &create.source => {
+                self.create_table_as(create, query)
+            }
+            Statement::Use(database) => self.use_database(database),
+            Statement::Set(set) => self.set(set),
+            Statement::Reset(keys) => {
+                self.settings.reset(keys);
+                Ok(Outcome::Done)
+            }
+            _ => catalog::run(&self.scope(), statement)
+                .unwrap_or_else(|| Err(Error::internal("nothing runs this statement")))
+                .map(Outcome::from),
+        }
+    }
+
+    fn scope(&self) -> Scope {
+        Scope { warehouse: Arc::clone(self.warehouse()), database: self.database.clone() }
+    }
+}
+
+impl From<Reply> for Outcome {
+    fn from(reply: Reply) -> Self {
+        match reply {
+            Reply::Done => Self::Done,
+            Reply::Rows { columns, batch } => Self::Rows(Rows::ready(columns, batch)),
+        }
+    }
+}

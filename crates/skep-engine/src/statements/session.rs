@@ -1,0 +1,40 @@
+//! USE, SET and EXPLAIN.
+
+use datafusion::physical_plan::displayable;
+use skep_error::Result;
+use skep_hiveql::ast::{Ident, Query, Set};
+
+use super::scope::Reply;
+use crate::{Outcome, Session};
+
+impl Session {
+    pub(super) fn use_database(&mut self, name: &Ident) -> Result<Outcome> {
+        self.database = self.warehouse().database(&name.name).map_err(|error| error.at(name.span))?.name;
+        Ok(Outcome::Done)
+    }
+
+    pub(super) fn set(&mut self, set: &Set) -> Result<Outcome> {
+        let lines = match set {
+            Set::Assign { key, value, span } => {
+                return self.settings.set(key, value).map(|()| Outcome::Done).map_err(|error| error.at(*span));
+            }
+            Set::ShowAll => self.settings.all().map(|(key, value)| shown(key, value)).collect(),
+            Set::Show { key } => {
+                vec![self.settings.get(key).map_or_else(|| format!("{key} is undefined"), |value| shown(key, &value))]
+            }
+        };
+        Reply::lines("set", lines).map(Outcome::from)
+    }
+
+    pub(super) fn explain(&self, query: &Query) -> Result<Outcome> {
+        let (relation, _guard) = self.hold(self.resolve(query)?, || self.resolve(query))?;
+        let plan = self.executor()?.plan(relation.plan())?;
+        let text = displayable(&*plan).indent(false).to_string();
+        Reply::lines("plan", text.lines().map(str::to_owned)).map(Outcome::from)
+    }
+}
+
+fn shown(key: &str, value: &str) -> String {
+    let is_secret = ["password", "passwd", "pwd", "secret"].iter().any(|word| key.to_lowercase().contains(word));
+    format!("{key}={}", if is_secret { "***" } else { value })
+}

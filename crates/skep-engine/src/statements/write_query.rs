@@ -1,0 +1,85 @@
+//! CREATE TABLE AS SELECT and INSERT OVERWRITE DIRECTORY, whose columns are the query's own.
+
+use std::path::Path;
+
+use skep_error::{Context, Error, Result};
+use skep_formats::FileFormat;
+use skep_hiveql::ast::{CreateTable, InsertDirectory, Query};
+use skep_types::{Column, HiveType};
+use skep_warehouse::{Access, Fill, Location, Subject};
+
+use super::{create_table, storage_clause};
+use crate::{Destination, Outcome, Session};
+
+impl Session {
+    pub(super) fn create_table_as(&self, create: &CreateTable, query: &Query) -> Result<Outcome> {
+        let (warehouse, name) = (self.warehouse(), self.table_name(&create.name));
+        let mut writer = warehouse.write([name.clone()], Access::Exclusive)?;
+        match warehouse.catalog().table(&name)? {
+            Some(_) if create.if_not_exists => return Ok(Outcome::Done),
+            Some(_) => {
+                let exists = Error::already_exists(format!("the table {name} already exists")).at(create.name.span());
+                return Err(exists.hint("drop it first, or replace its rows with INSERT OVERWRITE"));
+            }
+            None => {}
+        }
+        let (relation, guard) = self.hold(self.resolve(query)?, || self.resolve(query))?;
+        let columns = relation.columns();
+        if let Some(untyped) = columns.iter().find(|column| column.hive_type == HiveType::Void) {
+            let error = Error::invalid(format!("the column `{}` has no type", untyped.name)).at(create.name.span());
+            return Err(error.hint("give the NULL one, as in CAST(NULL AS string)"));
+        }
+        let table = create_table::define(&self.scope(), create, Some(columns))?;
+        table.validate().map_err(|error| error.at(create.name.span()))?;
+        if !warehouse.data_files(&table.location)?.is_empty() {
+            return Err(Error::refused(format!("{} already holds files, which would join {name}", table.location))
+                .hint("move them away, or give the table another LOCATION"));
+        }
+        let destination = self.destination(&table, vec![None; table.partition_keys.len()])?;
+        let staged = self.stage(&relation, &destination, &writer.stage(&table.location)?);
+        drop(guard);
+        let staged = staged.context(|| format!("cannot write {name}"))?;
+        let written = writer.publish(|change| {
+            change.put_table(table.clone())?;
+            staged.fill(change, &table, Fill::Append)
+        })?;
+        Ok(Outcome::Written { target: name.to_string(), written })
+    }
+
+    pub(super) fn insert_directory(&self, insert: &InsertDirectory) -> Result<Outcome> {
+        let warehouse = self.warehouse();
+        let folder = match insert.local && !insert.path.value.starts_with("file:") {
+            true => Location::local(Path::new(&insert.path.value)),
+            false => warehouse.locate(&insert.path.value),
+        };
+        let folder = folder.map_err(|error| error.at(insert.path.span))?;
+        let (stored_as, properties) = storage_clause::resolve(&insert.storage)?;
+        let format = self.settings.compress(FileFormat::new(stored_as, &properties)?, &properties)?;
+        let resolved = self.resolve(&insert.query)?;
+
+        let owners = warehouse.tables_around(&folder)?;
+        let subjects = owners.iter().cloned().map(Subject::Table).chain([Subject::Folder(folder.clone())]);
+        let mut writer = warehouse.write(subjects, Access::Exclusive)?;
+        let (relation, guard) = self.hold(resolved, || self.resolve(&insert.query))?;
+        let typed = |column: Column| match column.hive_type {
+            HiveType::Void => Column { hive_type: HiveType::String, ..column },
+            _ => column,
+        };
+        let destination = Destination {
+            name: folder.to_string(),
+            columns: relation.columns().into_iter().map(typed).collect(),
+            format,
+            partition: Vec::new(),
+            tolerance: warehouse.config().tolerance(&folder.to_string()),
+            row_key: vec![0],
+        };
+        let staged = self.stage(&relation, &destination, &writer.stage(&folder)?);
+        drop(guard);
+        let staged = staged.context(|| format!("cannot write {folder}"))?;
+        writer.publish(|change| {
+            owners.iter().for_each(|owner| change.distrust_cursors(owner));
+            change.fill_folder(&folder, staged.files.into_values().flatten().collect(), Fill::Overwrite)
+        })?;
+        Ok(Outcome::Written { target: folder.to_string(), written: staged.written })
+    }
+}

@@ -1,0 +1,128 @@
+//! Writing a plan's rows as staged files. Each of the plan's streams is checked, divided and encoded on its own thread.
+
+mod conform;
+mod partitions;
+mod rejects;
+mod spill;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use skep_config::Tolerance;
+use skep_error::Result;
+use skep_formats::FileFormat;
+use skep_types::Column;
+use skep_warehouse::{Change, Fill, NewFile, Staging, Table};
+
+use self::conform::Conformer;
+use self::partitions::PartitionedWriter;
+use self::rejects::Rejects;
+use crate::Session;
+
+/// What all the streams of one write may hold in memory between them.
+const MEMORY_BYTES: usize = 128 << 20;
+
+/// What the files must hold. The input has one column for each of `columns`, then one for each dynamic partition key,
+/// then any others. Values of another type are converted if that leaves them intact.
+pub struct Destination {
+    /// What messages call it.
+    pub name: String,
+    pub columns: Vec<Column>,
+    pub format: FileFormat,
+    /// Each partition key, with its value if that is the same for all rows.
+    pub partition: Vec<(Column, Option<String>)>,
+    pub tolerance: Tolerance,
+    /// The input columns by which a message names a row.
+    pub row_key: Vec<usize>,
+}
+
+impl Destination {
+    pub fn dynamic_keys(&self) -> impl Iterator<Item = &Column> {
+        self.partition.iter().filter(|(_, value)| value.is_none()).map(|(key, _)| key)
+    }
+
+    /// The one partition that is written, unless a key is dynamic. An unpartitioned table has one, with no values.
+    pub fn static_partition(&self) -> Option<Vec<String>> {
+        self.partition.iter().map(|(_, value)| value.clone()).collect()
+    }
+}
+
+/// What a write did to its rows.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Written {
+    pub rows: u64,
+    pub partitions: usize,
+    pub rounded_values: u64,
+    /// Values in which delimiters were replaced.
+    pub replaced_values: u64,
+    pub rejected_rows: u64,
+    pub rejects_file: Option<PathBuf>,
+}
+
+/// Files that wait to be published.
+#[must_use]
+pub struct Staged {
+    pub written: Written,
+    /// By partition values. A static partition is here even if it has no files.
+    pub files: BTreeMap<Vec<String>, Vec<NewFile>>,
+}
+
+impl Staged {
+    pub fn fill(self, change: &mut Change, table: &Table, fill: Fill) -> Result<Written> {
+        self.files.into_iter().try_for_each(|(values, files)| change.fill(table, &values, files, fill))?;
+        Ok(self.written)
+    }
+}
+
+impl Session {
+    /// The table's own columns, format and tolerance. `fixed` has an entry for each partition key.
+    pub fn destination(&self, table: &Table, fixed: Vec<Option<String>>) -> Result<Destination> {
+        Ok(Destination {
+            name: table.name.to_string(),
+            columns: table.layout.columns.clone(),
+            format: self.settings.compress(table.format()?, &table.properties)?,
+            partition: table.partition_keys.iter().cloned().zip(fixed).collect(),
+            tolerance: self.warehouse().config().tolerance(&table.name.to_string()),
+            row_key: vec![0],
+        })
+    }
+
+    pub(crate) fn stage_plan(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        input: &[Column],
+        destination: &Destination,
+        staging: &Staging,
+    ) -> Result<Staged> {
+        let home = &self.warehouse().config().home;
+        let rejects = Rejects::new(home, destination);
+        let memory = MEMORY_BYTES / plan.output_partitioning().partition_count().max(1);
+        let streams = self.executor()?.for_each_stream(plan, |batches| {
+            let mut conformer = Conformer::new(input, destination, &rejects);
+            let mut writer = PartitionedWriter::new(destination, staging, home, memory);
+            for batch in batches {
+                let batch = batch?;
+                writer.write(&conformer.conform(&batch)?)?;
+                self.progress().add(batch.num_rows());
+            }
+            Ok((conformer.finish(), writer.finish()?))
+        })?;
+
+        let mut staged = Staged { written: Written::default(), files: BTreeMap::new() };
+        staged.files.extend(destination.static_partition().map(|values| (values, Vec::new())));
+        for (counts, files) in streams {
+            staged.written.rows += counts.rows;
+            staged.written.rounded_values += counts.rounded_values;
+            staged.written.replaced_values += counts.replaced_values;
+            for (values, file) in files {
+                staged.files.entry(values).or_default().push(NewFile::numbered(file, destination.format.suffix()));
+            }
+        }
+        staged.written.partitions = if destination.partition.is_empty() { 0 } else { staged.files.len() };
+        (staged.written.rejected_rows, staged.written.rejects_file) = rejects.finish()?;
+        self.progress().check()?;
+        Ok(staged)
+    }
+}

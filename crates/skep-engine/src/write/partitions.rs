@@ -1,0 +1,172 @@
+//! Dividing one stream's rows between partitions: one file for each, in bounded memory, however many there are.
+
+use std::collections::HashMap;
+use std::mem;
+use std::path::Path;
+
+use arrow::array::RecordBatch;
+use arrow::compute::interleave_record_batch;
+use skep_error::{Error, Result};
+use skep_formats::FileWriter;
+use skep_types::Printer;
+use skep_warehouse::{DEFAULT_PARTITION, Location, Staging};
+
+use super::Destination;
+use super::conform::Conformed;
+use super::spill::{Place, Spill};
+
+/// The first partitions get a writer each. The rows of the others are set aside and written in turn at the end.
+const MAX_OPEN_FILES: usize = 12;
+const MAX_PARTITIONS: usize = 100_000;
+/// Rows are copied out in pieces, so that the copy adds little to what is held.
+const ROWS_AT_A_TIME: usize = 8192;
+
+pub(super) struct PartitionedWriter<'a> {
+    destination: &'a Destination,
+    staging: &'a Staging,
+    scratch_folder: &'a Path,
+    memory: usize,
+    partitions: Vec<Partition>,
+    /// Positions in `partitions`, by the printed values of the dynamic keys.
+    positions: HashMap<Vec<u8>, usize>,
+    /// Batches whose rows go several ways. Dividing many at once gives each partition rows enough to be worth a call.
+    held: Vec<RecordBatch>,
+    held_bytes: usize,
+    spill: Option<Spill>,
+}
+
+#[derive(Default)]
+struct Partition {
+    values: Vec<String>,
+    file: Option<OpenFile>,
+    /// Batch and row, in `held`.
+    rows: Vec<(usize, usize)>,
+    spilled: Vec<Place>,
+}
+
+struct OpenFile {
+    location: Location,
+    writer: Box<dyn FileWriter>,
+}
+
+impl<'a> PartitionedWriter<'a> {
+    pub(super) fn new(destination: &'a Destination, staging: &'a Staging, scratch: &'a Path, memory: usize) -> Self {
+        Self {
+            destination,
+            staging,
+            scratch_folder: scratch,
+            memory,
+            partitions: Vec::new(),
+            positions: HashMap::new(),
+            held: Vec::new(),
+            held_bytes: 0,
+            spill: None,
+        }
+    }
+
+    pub(super) fn write(&mut self, Conformed { data, keys }: &Conformed) -> Result<()> {
+        if data.num_rows() == 0 {
+            return Ok(());
+        }
+        let keys = keys.iter().map(|key| Printer::new(key)).collect::<Result<Vec<_>>>()?;
+        if keys.is_empty() {
+            let only = self.position(&[], &keys, 0)?;
+            return self.deliver(only, data);
+        }
+        let (mut key, mut previous, mut position) = (Vec::new(), Vec::new(), 0);
+        for row in 0..data.num_rows() {
+            key.clear();
+            for printer in &keys {
+                if !printer.is_null(row) {
+                    printer.write(row, &mut key);
+                }
+                // No text holds this byte.
+                key.push(0xFF);
+            }
+            if key != previous {
+                position = self.position(&key, &keys, row)?;
+                mem::swap(&mut key, &mut previous);
+            }
+            self.partitions[position].rows.push((self.held.len(), row));
+        }
+        self.held_bytes += data.get_array_memory_size() + data.num_rows() * size_of::<(usize, usize)>();
+        self.held.push(data.clone());
+        let enough = if self.partitions.len() > MAX_OPEN_FILES { self.memory / 2 } else { self.memory / 16 };
+        if self.held_bytes > enough { self.divide() } else { Ok(()) }
+    }
+
+    /// The finished files, each with its partition's values.
+    pub(super) fn finish(mut self) -> Result<Vec<(Vec<String>, Location)>> {
+        let (held, mut files) = (mem::take(&mut self.held), Vec::new());
+        for partition in mem::take(&mut self.partitions) {
+            let mut file = partition.file.map_or_else(|| self.open(), Ok)?;
+            let spilled = (self.spill.as_mut().into_iter())
+                .flat_map(|spill| partition.spilled.iter().map(move |&place| spill.get(place)));
+            for batch in spilled.chain(gather(&held, &partition.rows)) {
+                file.writer.write(&batch?)?;
+                if file.writer.buffered_bytes() > self.memory / 2 {
+                    file.writer.flush_buffered()?;
+                }
+            }
+            file.writer.finish()?;
+            self.staging.seal(&file.location)?;
+            files.push((partition.values, file.location));
+        }
+        Ok(files)
+    }
+
+    fn position(&mut self, key: &[u8], keys: &[Printer], row: usize) -> Result<usize> {
+        if let Some(&position) = self.positions.get(key) {
+            return Ok(position);
+        }
+        if self.partitions.len() == MAX_PARTITIONS {
+            return Err(Error::refused(format!("the rows fall into more than {MAX_PARTITIONS} partitions"))
+                .hint("partition by something coarser, such as the day or the month"));
+        }
+        let mut dynamic = keys.iter().map(|key| key.text(row).filter(|text| !text.is_empty()));
+        let values = self.destination.partition.iter().map(|(_, fixed)| {
+            fixed.clone().or_else(|| dynamic.next().flatten()).unwrap_or_else(|| DEFAULT_PARTITION.to_owned())
+        });
+        self.partitions.push(Partition { values: values.collect(), ..Partition::default() });
+        self.positions.insert(key.to_vec(), self.partitions.len() - 1);
+        Ok(self.partitions.len() - 1)
+    }
+
+    fn divide(&mut self) -> Result<()> {
+        let held = mem::take(&mut self.held);
+        self.held_bytes = 0;
+        for position in 0..self.partitions.len() {
+            let rows = mem::take(&mut self.partitions[position].rows);
+            gather(&held, &rows).try_for_each(|batch| self.deliver(position, &batch?))?;
+        }
+        Ok(())
+    }
+
+    fn deliver(&mut self, position: usize, batch: &RecordBatch) -> Result<()> {
+        if position >= MAX_OPEN_FILES {
+            let mut spill = self.spill.take().map_or_else(|| Spill::new(self.scratch_folder), Ok)?;
+            self.partitions[position].spilled.push(spill.put(batch)?);
+            self.spill = Some(spill);
+            return Ok(());
+        }
+        let file = self.partitions[position].file.take().map_or_else(|| self.open(), Ok)?;
+        self.partitions[position].file.insert(file).writer.write(batch)?;
+
+        let open = self.partitions.iter_mut().take(MAX_OPEN_FILES).filter_map(|partition| partition.file.as_mut());
+        let writers: Vec<_> = open.map(|file| &mut file.writer).collect();
+        if writers.iter().map(|writer| writer.buffered_bytes()).sum::<usize>() <= self.memory {
+            return Ok(());
+        }
+        writers.into_iter().max_by_key(|writer| writer.buffered_bytes()).map_or(Ok(()), |most| most.flush_buffered())
+    }
+
+    fn open(&self) -> Result<OpenFile> {
+        let (location, sink) = self.staging.create()?;
+        Ok(OpenFile { location, writer: self.destination.format.writer(&self.destination.columns, sink)? })
+    }
+}
+
+fn gather<'a>(held: &'a [RecordBatch], rows: &'a [(usize, usize)]) -> impl Iterator<Item = Result<RecordBatch>> + 'a {
+    let held: Vec<_> = held.iter().collect();
+    rows.chunks(ROWS_AT_A_TIME).map(move |rows| interleave_record_batch(&held, rows).map_err(Error::internal))
+}

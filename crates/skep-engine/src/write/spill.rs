@@ -1,0 +1,39 @@
+//! A scratch file for the rows of partitions that have no open writer.
+
+use std::fs::File;
+use std::io::{BufReader, BufWriter, Seek, SeekFrom};
+use std::path::Path;
+
+use arrow::array::RecordBatch;
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::writer::StreamWriter;
+use skep_error::{Context, Error, Result};
+
+/// The file has no name, so not even a killed process leaves it behind.
+pub(super) struct Spill(File);
+
+/// Where a batch was put.
+#[derive(Clone, Copy)]
+pub(super) struct Place(u64);
+
+impl Spill {
+    pub(super) fn new(folder: &Path) -> Result<Self> {
+        tempfile::tempfile_in(folder).map(Self).context(|| format!("cannot make a scratch file in {}", folder.display()))
+    }
+
+    pub(super) fn put(&mut self, batch: &RecordBatch) -> Result<Place> {
+        let place = Place(self.0.seek(SeekFrom::End(0))?);
+        StreamWriter::try_new(BufWriter::with_capacity(64 << 10, &self.0), batch.schema_ref())
+            .and_then(|mut writer| writer.write(batch).and_then(|()| writer.finish()).and_then(|()| writer.flush()))
+            .map_err(|error| Error::external(error).context("cannot write a scratch file"))?;
+        Ok(place)
+    }
+
+    pub(super) fn get(&mut self, place: Place) -> Result<RecordBatch> {
+        self.0.seek(SeekFrom::Start(place.0))?;
+        StreamReader::try_new(BufReader::new(&self.0), None)
+            .and_then(|mut reader| reader.next().transpose())
+            .map_err(|error| Error::external(error).context("cannot read a scratch file"))?
+            .ok_or_else(|| Error::internal("a scratch file has lost a batch"))
+    }
+}
