@@ -1,1 +1,9 @@
-//! Imports, exports and their cursors.
+//! Imports, exports and their cursors. A job owns the snapshot, the transaction and the publish around one copy.
+
+pub mod cursor;
+mod export;
+mod import;
+
+pub use export::{Export, ExportSource, export};
+pub use import::{Import, ImportMode, Imported, ImportedTable, Sources, import};
+pub use skep_databases::{Exported, Mode as ExportMode};

@@ -20,6 +20,13 @@ pub struct Partition {
     pub layout: Arc<Layout>,
 }
 
+impl Partition {
+    /// Whether it has each of the values that are given.
+    pub fn matches(&self, fixed: &[Option<String>]) -> bool {
+        self.values.iter().zip(fixed).all(|(value, fixed)| fixed.as_ref().is_none_or(|fixed| fixed == value))
+    }
+}
+
 /// `year=2024/month=3`: a partition's name, and its usual path inside the table's folder.
 pub fn partition_name(keys: &[Column], values: &[String]) -> String {
     let folders = keys.iter().zip(values).map(|(key, value)| format!("{}={}", escape(&key.name), escape(value)));

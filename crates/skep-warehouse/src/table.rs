@@ -125,7 +125,7 @@ impl Table {
     }
 
     /// Checks that the table could be written and read.
-    pub(crate) fn validate(&self) -> Result<()> {
+    pub fn validate(&self) -> Result<()> {
         if self.name.table.is_empty() || self.name.database.is_empty() {
             return Err(Error::invalid("a table or database name is empty"));
         }

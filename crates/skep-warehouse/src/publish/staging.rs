@@ -15,6 +15,10 @@ pub struct Staging {
 }
 
 impl Staging {
+    pub fn folder(&self) -> &Location {
+        &self.folder
+    }
+
     /// A new file under a random name, so that a worker that is run twice cannot damage its first attempt.
     pub fn create(&self) -> Result<(Location, Box<dyn FileSink>)> {
         let file = self.folder.join(&Uuid::new_v4().simple().to_string());

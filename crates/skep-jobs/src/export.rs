@@ -1,0 +1,41 @@
+//! From the warehouse to a database.
+
+use skep_config::{Connection, Tolerance};
+use skep_databases::{Exported, Mode};
+use skep_engine::Session;
+use skep_error::{Excerpt, Result};
+
+pub struct Export {
+    pub connection: Connection,
+    pub table: String,
+    pub source: ExportSource,
+    pub mode: Option<Mode>,
+    pub tolerance: Tolerance,
+}
+
+pub enum ExportSource {
+    Table(String),
+    Query(String),
+}
+
+pub fn export(session: &mut Session, job: &Export) -> Result<Exported> {
+    let rows = match &job.source {
+        ExportSource::Query(sql) => session.query(sql, Some("--query"))?,
+        ExportSource::Table(name) => skep_hiveql::parse_table_name(name)
+            .and_then(|name| session.read_table(&name))
+            .map_err(|error| error.within(Excerpt::of_flag("--from", name)))?,
+    };
+    let config = session.warehouse().config();
+    let database = job.connection.database_name();
+    let tolerance = (job.tolerance.clone())
+        .or(config.tolerance(&format!("{database}.{}", job.table)))
+        .or(config.tolerance(&job.table));
+    let export = skep_databases::Export {
+        table: job.table.clone(),
+        columns: rows.columns().to_vec(),
+        mode: job.mode.clone(),
+        non_atomic: tolerance.non_atomic,
+        round: tolerance.round,
+    };
+    skep_databases::export(&job.connection, &export, rows)
+}
