@@ -142,6 +142,22 @@ impl Connection {
             (_, None) => Err(malformed("it does not start with scheme://")),
         }
     }
+
+    /// Where the database is, whoever logs in and whatever the working folder.
+    pub fn address(&self) -> String {
+        match self {
+            Self::Server(server) => Server { user: None, ..server.clone() }.to_string(),
+            Self::Sqlite(path) => Self::Sqlite(path.canonicalize().unwrap_or_else(|_| path.clone())).to_string(),
+        }
+    }
+
+    /// The database's own name. A SQLite file's is its name without the extension.
+    pub fn database_name(&self) -> String {
+        match self {
+            Self::Server(server) => server.database.clone().unwrap_or_default(),
+            Self::Sqlite(path) => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+        }
+    }
 }
 
 impl fmt::Display for Server {

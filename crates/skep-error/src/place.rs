@@ -28,3 +28,10 @@ pub struct Excerpt {
     pub first_line: usize,
     pub text: String,
 }
+
+impl Excerpt {
+    /// The whole value of a command-line flag.
+    pub fn of_flag(flag: &str, text: &str) -> Self {
+        Self { origin: Some(flag.to_owned()), first_line: 1, text: text.to_owned() }
+    }
+}

@@ -6,6 +6,7 @@
 
 mod commands;
 mod fingerprint;
+mod increment;
 mod lookback;
 mod position;
 mod scale;
@@ -15,4 +16,4 @@ mod window;
 pub use commands::{Standing, list, reset, set};
 pub use lookback::Lookback;
 pub(crate) use position::Origin;
-pub(crate) use start::Increment;
+pub(crate) use increment::Increment;

@@ -74,9 +74,10 @@ impl Window {
             self.prune();
             self.prune_at = (self.rows.len() * 2).clamp(DEFAULT_ROWS, MAX_ROWS + MAX_ROWS / 4);
         }
-        if self.rows.len() > MAX_ROWS && self.reach.is_some() {
-            return Err(Error::refused(format!("over {MAX_ROWS} rows have no cursor value or lie in the look-back"))
-                .hint("add a column that every row has to --incremental, or shorten --lookback"));
+        if self.rows.len() > MAX_ROWS {
+            return Err(Error::refused(format!("the cursor would have to remember more than {MAX_ROWS} rows"))
+                .hint("if many have no cursor value, add a column that every row has to --incremental")
+                .hint("or shorten --lookback, or say where to start with `skep cursor set`"));
         }
         Ok(())
     }

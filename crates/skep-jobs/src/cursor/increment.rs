@@ -1,0 +1,127 @@
+//! One run of an incremental import: it lets the new rows through, and works out the next cursor as they pass.
+
+use arrow::array::{BooleanArray, RecordBatch};
+use arrow::compute::filter_record_batch;
+use parking_lot::Mutex;
+use skep_databases::{Description, Floor, Since};
+use skep_engine::Session;
+use skep_error::{Error, Result};
+use skep_types::Column;
+use skep_warehouse::{Change, Cursor, Table, TableName};
+
+use super::fingerprint::{Identity, Seen};
+use super::position::Position;
+use super::scale::{Point, Scale};
+use super::start::{Situation, Start};
+use super::window::{Reach, Window, rows_from};
+use super::{Lookback, Origin};
+
+/// Shared by all the readers of a table.
+pub(crate) struct Increment {
+    origin: Origin,
+    cursor: Vec<(usize, Column)>,
+    cursor_names: Vec<String>,
+    identity: Identity,
+    /// Its `seen` has moved to `unmatched`.
+    start: Start,
+    others: Vec<Cursor>,
+    held_rows: bool,
+    unmatched: Option<Mutex<Seen>>,
+    window: Mutex<Window>,
+}
+
+impl Increment {
+    /// The caller holds the write lock of `table`, if it exists, exclusively.
+    pub(crate) fn begin(
+        session: &Session,
+        table: Option<&Table>,
+        (origin, source): (Origin, &Description),
+        cursor: &[usize],
+        (lookback, clock): (Option<Lookback>, i64),
+    ) -> Result<Self> {
+        let warehouse = session.warehouse();
+        let cursor: Vec<_> = cursor.iter().map(|&position| (position, source.columns[position].clone())).collect();
+        let scale = Scale::of(&cursor.iter().map(|(_, column)| column).collect::<Vec<_>>())?;
+        let held_rows = table.map_or(Ok(false), |table| warehouse.holds_files(table, &[]))?;
+        let stored = table.map_or(Ok(Vec::new()), |table| warehouse.cursors(&table.name))?;
+        // A cursor that was set before any import has no source yet.
+        let (own, others): (Vec<_>, Vec<_>) =
+            stored.into_iter().partition(|cursor| cursor.source == origin.key || cursor.source.is_empty());
+
+        let (reach, filled) = (Reach { lookback, clock }, table.filter(|_| held_rows));
+        let situation = Situation { session, source, cursor: &cursor, scale, reach, filled };
+        let mut start = situation.start(&origin, own.first(), &others)?;
+        // A unique number names its row, so an update that leaves it alone is not a new row.
+        let is_serial = matches!(&cursor[..], [(only, _)] if source.key == [*only])
+            && start.scale.is_none_or(|scale| scale == Scale::Number);
+        let hashed = if is_serial { vec![cursor[0].1.clone()] } else { source.columns.clone() };
+        Ok(Self {
+            cursor_names: situation.cursor_names(),
+            identity: Identity::find(hashed, &source.columns).ok_or_else(|| Error::internal("columns were lost"))?,
+            unmatched: Some(std::mem::take(&mut start.seen)).filter(|seen| !seen.is_empty()).map(Mutex::new),
+            window: Mutex::new(Window::new(start.scale, start.floor, Some(reach))),
+            origin,
+            cursor,
+            start,
+            others,
+            held_rows,
+        })
+    }
+
+    /// What the source need not send.
+    pub(crate) fn since(&self) -> Option<Since> {
+        let floor = match (self.start.scale?, self.start.floor?) {
+            (Scale::Number, number) => Floor::Number(number.to_string()),
+            (_, time) => Floor::Timestamp(time.try_into().ok()?),
+        };
+        Some(Since { columns: self.cursor.iter().map(|(position, _)| *position).collect(), floor })
+    }
+
+    /// How the start was found, if not from a stored cursor.
+    pub(crate) fn note(&self) -> Option<String> {
+        self.start.note.clone()
+    }
+
+    pub(crate) fn new_rows(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+        let (points, floor) = {
+            let mut window = self.window.lock();
+            (window.observe(batch, &self.cursor)?, window.floor)
+        };
+        let recent = rows_from(&points, floor);
+        let hashes = self.identity.hashes(batch, &recent)?;
+        self.window.lock().extend(recent.iter().map(|&row| points[row]).zip(hashes))?;
+
+        let mut rows = rows_from(&points, self.start.through.map(|last: Point| last.saturating_add(1)).max(self.start.floor));
+        if let (Some(unmatched), Some(identity)) = (&self.unmatched, &self.start.identity) {
+            let mut hashes = identity.hashes(batch, &rows)?.into_iter();
+            let mut unmatched = unmatched.lock();
+            rows.retain(|_| !hashes.next().is_some_and(|hash| unmatched.take(hash)));
+        }
+        if rows.len() == batch.num_rows() {
+            return Ok(batch.clone());
+        }
+        let mut is_new = vec![false; batch.num_rows()];
+        rows.into_iter().for_each(|row| is_new[row] = true);
+        filter_record_batch(batch, &BooleanArray::from(is_new)).map_err(Error::internal)
+    }
+
+    /// Moves the cursor in the same change as the rows. Returns its greatest value.
+    pub(crate) fn commit(&self, change: &mut Change, table: &TableName, rows_written: u64) -> Result<Option<String>> {
+        let mut window = self.window.lock();
+        let seen = window.take_rows().encode();
+        let position = Position {
+            relation: self.origin.relation.clone(),
+            columns: self.cursor_names.clone(),
+            scale: window.scale,
+            floor: window.floor,
+            greatest: window.greatest.or(window.floor),
+            identity: self.identity.columns.clone(),
+            held_rows: self.held_rows || rows_written > 0,
+        };
+        // Merging replaces files, which would make the other imports' cursors look stale.
+        change.clear_cursors(table);
+        self.others.iter().for_each(|other| change.set_cursor(table, other.clone()));
+        change.set_cursor(table, position.to_cursor(&self.origin.key, seen)?);
+        Ok(position.scale.zip(position.greatest).map(|(scale, greatest)| scale.print(greatest)))
+    }
+}
