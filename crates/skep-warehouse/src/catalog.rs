@@ -31,6 +31,13 @@ pub enum CatalogChange {
     /// Drops the partitions too.
     DropTable(TableName),
     /// Creates or replaces partitions, given by their values and locations, that share one layout.
-    PutPartitions { table: TableName, layout: Layout, partitions: Vec<(Vec<String>, Location)> },
-    DropPartition { table: TableName, values: Vec<String> },
+    PutPartitions {
+        table: TableName,
+        layout: Layout,
+        partitions: Vec<(Vec<String>, Location)>,
+    },
+    DropPartition {
+        table: TableName,
+        values: Vec<String>,
+    },
 }

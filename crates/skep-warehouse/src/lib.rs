@@ -16,7 +16,7 @@ mod warehouse;
 pub use catalog::{Catalog, CatalogChange};
 pub use ledger::Cursor;
 pub use location::Location;
-pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name};
+pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
 pub use publish::{Access, Change, Fill, NewFile, ReadGuard, Staging, Subject, Writer};
 pub use storage::{Entry, FileReader, FileSink, Storage};
 pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName};

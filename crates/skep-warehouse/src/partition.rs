@@ -3,8 +3,10 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use arrow::array::{ArrayRef, StringArray};
 use percent_encoding::percent_decode_str;
-use skep_types::Column;
+use skep_error::{Error, Result};
+use skep_types::{Column, Printer, fit, quote_value};
 
 use crate::{Layout, Location};
 
@@ -25,6 +27,22 @@ impl Partition {
     pub fn matches(&self, fixed: &[Option<String>]) -> bool {
         self.values.iter().zip(fixed).all(|(value, fixed)| fixed.as_ref().is_none_or(|fixed| fixed == value))
     }
+}
+
+/// A value that a user gives for a key, as it is stored: `03` for an `int` key is `3`.
+pub fn partition_value(key: &Column, text: &str) -> Result<String> {
+    if text.is_empty() {
+        return Err(Error::invalid(format!("the partition key `{}` is given an empty value", key.name))
+            .hint("check the variable or the command that should have supplied it"));
+    }
+    if text == DEFAULT_PARTITION {
+        return Ok(text.to_owned());
+    }
+    let given: ArrayRef = Arc::new(StringArray::from(vec![text]));
+    let value = fit(&given, &key.hive_type)?.ok().map(|value| Ok::<_, Error>(Printer::new(&value)?.text(0)));
+    value.transpose()?.flatten().ok_or_else(|| {
+        Error::invalid(format!("{} does not fit the partition key `{}` {}", quote_value(text), key.name, key.hive_type))
+    })
 }
 
 /// `year=2024/month=3`: a partition's name, and its usual path inside the table's folder.

@@ -140,7 +140,10 @@ impl Table {
             }
         }
         if let Some(key) = self.partition_keys.iter().find(|key| key.hive_type.is_nested()) {
-            return Err(Error::invalid(format!("the partition key `{}` cannot be of type {}", key.name, key.hive_type)));
+            return Err(Error::invalid(format!(
+                "the partition key `{}` cannot be of type {}",
+                key.name, key.hive_type
+            )));
         }
         self.format().map(drop)
     }

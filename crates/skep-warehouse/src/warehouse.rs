@@ -104,7 +104,9 @@ impl Warehouse {
             if location.contains(&canonical) {
                 around.push(name);
             } else if canonical.contains(&location) {
-                return Err(Error::refused(format!("{folder} also holds the table {name}")).hint("use a folder of its own"));
+                return Err(
+                    Error::refused(format!("{folder} also holds the table {name}")).hint("use a folder of its own")
+                );
             }
         }
         Ok(around)

@@ -14,7 +14,7 @@ use skep_config::Tolerance;
 use skep_error::Result;
 use skep_formats::FileFormat;
 use skep_types::Column;
-use skep_warehouse::{Change, Fill, NewFile, Staging, Table};
+use skep_warehouse::{Change, DEFAULT_PARTITION, Fill, NewFile, Staging, Table};
 
 use self::conform::Conformer;
 use self::partitions::PartitionedWriter;
@@ -26,6 +26,7 @@ const MEMORY_BYTES: usize = 128 << 20;
 
 /// What the files must hold. The input has one column for each of `columns`, then one for each dynamic partition key,
 /// then any others. Values of another type are converted if that leaves them intact.
+#[derive(Clone)]
 pub struct Destination {
     /// What messages call it.
     pub name: String,
@@ -41,6 +42,13 @@ pub struct Destination {
 impl Destination {
     pub fn dynamic_keys(&self) -> impl Iterator<Item = &Column> {
         self.partition.iter().filter(|(_, value)| value.is_none()).map(|(key, _)| key)
+    }
+
+    /// A partition's values, given those of the dynamic keys. NULL and the empty string go to the default partition.
+    pub fn partition_values(&self, dynamic: impl Iterator<Item = Option<String>>) -> Vec<String> {
+        let mut dynamic = dynamic.map(|value| value.filter(|text| !text.is_empty()));
+        let values = self.partition.iter().map(|(_, fixed)| fixed.clone().or_else(|| dynamic.next().flatten()));
+        values.map(|value| value.unwrap_or_else(|| DEFAULT_PARTITION.to_owned())).collect()
     }
 
     /// The one partition that is written, unless a key is dynamic. An unpartitioned table has one, with no values.

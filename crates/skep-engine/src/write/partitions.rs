@@ -9,7 +9,7 @@ use arrow::compute::interleave_record_batch;
 use skep_error::{Error, Result};
 use skep_formats::FileWriter;
 use skep_types::Printer;
-use skep_warehouse::{DEFAULT_PARTITION, Location, Staging};
+use skep_warehouse::{Location, Staging};
 
 use super::Destination;
 use super::conform::Conformed;
@@ -123,11 +123,8 @@ impl<'a> PartitionedWriter<'a> {
             return Err(Error::refused(format!("the rows fall into more than {MAX_PARTITIONS} partitions"))
                 .hint("partition by something coarser, such as the day or the month"));
         }
-        let mut dynamic = keys.iter().map(|key| key.text(row).filter(|text| !text.is_empty()));
-        let values = self.destination.partition.iter().map(|(_, fixed)| {
-            fixed.clone().or_else(|| dynamic.next().flatten()).unwrap_or_else(|| DEFAULT_PARTITION.to_owned())
-        });
-        self.partitions.push(Partition { values: values.collect(), ..Partition::default() });
+        let values = self.destination.partition_values(keys.iter().map(|key| key.text(row)));
+        self.partitions.push(Partition { values, ..Partition::default() });
         self.positions.insert(key.to_vec(), self.partitions.len() - 1);
         Ok(self.partitions.len() - 1)
     }

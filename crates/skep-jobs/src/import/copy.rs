@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use skep_databases::Snapshot;
+use skep_databases::{Description, Snapshot};
 use skep_engine::{Batches, Destination, Relation, Session, Staged};
 use skep_error::{Error, Result};
 use skep_functions::Typed;
-use skep_warehouse::{Change, Database, Fill, Partition, Warehouse, Writer, partition_name};
+use skep_warehouse::{Change, Database, Fill, Warehouse, Writer, partition_name};
 
+use super::merge::Merge;
 use super::sources::Copy;
 use super::target::Target;
-use super::{Import, ImportMode, ImportedTable, merge, shape};
+use super::{Import, ImportMode, ImportedTable, follow, shape};
 use crate::cursor::{Increment, Origin};
 
 pub(super) struct Copier<'a> {
@@ -75,7 +76,13 @@ impl Copier<'_> {
 
         let staging = writer.stage(&target.table.location)?;
         let staged = match &job.mode {
-            Some(ImportMode::Merge(key)) => merge::stage(session, (key, job), &target, &relation, destination, &staging)?,
+            Some(ImportMode::Merge(key)) => {
+                let Description { key: source_key, columns, .. } = &copy.description;
+                let is_merged_on = |&position: &usize| key.iter().any(|name| columns[position].is_named(name));
+                let source_is_current = !source_key.is_empty() && source_key.iter().all(is_merged_on);
+                let merge = Merge { session, table: &target.table, key, cursor: &job.incremental, source_is_current };
+                merge.stage(&relation, destination, &staging)?
+            }
             _ => session.stage_copy(&relation, &destination, &staging)?,
         };
         Ok(StagedCopy { source: copy.name.clone(), target, staged, fill, increment, zero_dates: reading.zero_dates() })
@@ -124,7 +131,7 @@ impl StagedCopy {
             change.put_table(table.clone())?;
         }
         if let Some(before) = target.before.as_ref().filter(|before| before.layout != table.layout) {
-            change.cascade(before, table)?;
+            follow::in_partitions(warehouse, change, before, table)?;
         }
         let written = staged.fill(change, table, fill.unwrap_or(Fill::Append))?;
         let cursor = match increment {

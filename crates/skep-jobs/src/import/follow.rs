@@ -1,12 +1,13 @@
 //! Keeping a table in step with a source whose columns change. Only a table that an import created is ever altered.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_error::{Error, Result};
 use skep_formats::StoredAs;
 use skep_types::{Column, HiveType};
-use skep_warehouse::Table;
+use skep_warehouse::{Change, Table, Warehouse};
 
 /// The type that each column had at the last import, as JSON. It marks the tables that follow their source.
 const SOURCE_TYPES: &str = "skep.source.types";
@@ -49,6 +50,17 @@ pub(super) fn source(mut table: Table, offered: &[Column], notes: &mut Vec<Strin
     }
     remember(&mut table, offered);
     Ok(table)
+}
+
+/// Gives the new columns to the partitions that had the old ones, as CASCADE does.
+pub(super) fn in_partitions(warehouse: &Warehouse, change: &mut Change, before: &Table, table: &Table) -> Result<()> {
+    for mut partition in warehouse.catalog().partitions(&table.name)? {
+        if partition.layout.columns == before.layout.columns {
+            Arc::make_mut(&mut partition.layout).columns.clone_from(&table.layout.columns);
+            change.put_partition(&table.name, partition);
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn may_be_missing(table: &Table, column: &Column) -> bool {

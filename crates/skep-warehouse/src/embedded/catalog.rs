@@ -33,7 +33,8 @@ impl Catalog for Embedded {
     }
 
     fn database(&self, name: &str) -> Result<Option<Database>> {
-        let stored = self.rows("SELECT definition FROM databases WHERE name = ?", [name], |row| from_json(row, 0))?.pop();
+        let stored =
+            self.rows("SELECT definition FROM databases WHERE name = ?", [name], |row| from_json(row, 0))?.pop();
         Ok(stored.or_else(|| (name == DEFAULT_DATABASE).then(|| Database::new(name))))
     }
 
@@ -67,7 +68,8 @@ impl Catalog for Embedded {
 }
 
 fn apply(connection: &Connection, change: &CatalogChange) -> rusqlite::Result<()> {
-    let execute = |sql: &str, params: &[&dyn rusqlite::ToSql]| connection.prepare_cached(sql)?.execute(params).map(drop);
+    let execute =
+        |sql: &str, params: &[&dyn rusqlite::ToSql]| connection.prepare_cached(sql)?.execute(params).map(drop);
     match change {
         CatalogChange::PutDatabase(database) => {
             execute("REPLACE INTO databases VALUES (?, ?)", &[&database.name, &to_json(database)?])

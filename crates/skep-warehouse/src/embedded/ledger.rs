@@ -81,7 +81,8 @@ impl Ledger for Embedded {
     }
 
     fn cursors(&self, table: &TableName) -> Result<Vec<Cursor>> {
-        let sql = "SELECT source, position, is_stale, seen FROM cursors WHERE database = ? AND table_name = ? ORDER BY 1";
+        let sql =
+            "SELECT source, position, is_stale, seen FROM cursors WHERE database = ? AND table_name = ? ORDER BY 1";
         self.rows(sql, [&table.database, &table.table], |row| {
             Ok(Cursor { source: row.get(0)?, position: row.get(1)?, is_stale: row.get(2)?, seen: row.get(3)? })
         })
@@ -98,7 +99,9 @@ fn change_cursor(db: &Connection, change: &CursorChange) -> rusqlite::Result<usi
         CursorChange::MarkStale(name) => {
             db.execute(&format!("UPDATE cursors SET is_stale = 1 {OF_TABLE}"), [&name.database, &name.table])
         }
-        CursorChange::Clear(name) => db.execute(&format!("DELETE FROM cursors {OF_TABLE}"), [&name.database, &name.table]),
+        CursorChange::Clear(name) => {
+            db.execute(&format!("DELETE FROM cursors {OF_TABLE}"), [&name.database, &name.table])
+        }
         CursorChange::Rename { from, to } => db.execute(
             &format!("UPDATE cursors SET database = ?3, table_name = ?4 {OF_TABLE}"),
             [&from.database, &from.table, &to.database, &to.table],

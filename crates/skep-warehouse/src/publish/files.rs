@@ -61,12 +61,17 @@ impl Change<'_> {
                 if files.is_empty() {
                     return Ok(());
                 }
-                return Err(Error::refused(format!("the partition {name} has other columns or another format than its table"))
-                    .hint("overwrite the partition, or repeat the ALTER TABLE with CASCADE"));
+                return Err(Error::refused(format!(
+                    "the partition {name} has other columns or another format than its table"
+                ))
+                .hint("overwrite the partition, or repeat the ALTER TABLE with CASCADE"));
             }
             if existing.is_none_or(|old| *old.layout != table.layout) {
                 let layout = Arc::new(table.layout.clone());
-                self.put_partition(&table.name, Partition { values: values.to_vec(), location: folder.clone(), layout });
+                self.put_partition(
+                    &table.name,
+                    Partition { values: values.to_vec(), location: folder.clone(), layout },
+                );
             }
         }
         let discarded = self.entry.discards.len();

@@ -25,7 +25,8 @@ impl LocalStorage {
 
 impl Storage for LocalStorage {
     fn stat(&self, location: &Location) -> Result<Option<Entry>> {
-        let metadata = unless_missing(fs::metadata(self.path(location))).context(|| format!("cannot read {location}"))?;
+        let metadata =
+            unless_missing(fs::metadata(self.path(location))).context(|| format!("cannot read {location}"))?;
         Ok(metadata.map(|metadata| Entry {
             location: location.clone(),
             is_folder: metadata.is_dir(),
@@ -92,9 +93,9 @@ impl Storage for LocalStorage {
 
     fn canonical(&self, location: &Location) -> Location {
         let path = self.path(location);
-        let resolved = path.ancestors().find_map(|ancestor| {
-            Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?))
-        });
+        let resolved = path
+            .ancestors()
+            .find_map(|ancestor| Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?)));
         Location::local(&resolved.unwrap_or(path)).unwrap_or_else(|_| location.clone())
     }
 }
