@@ -20,7 +20,7 @@ use crate::target::{Chunks, Plan, Table, Target, repeated_key};
 
 /// Strict, with notes counted as warnings, and 0 an ordinary value for an auto-increment column.
 /// The modes that say how to read the user's condition stay.
-const SETTINGS: &str = "SET sql_notes = 1, max_error_count = 8192, sql_safe_updates = 0, \
+const SETTINGS: &str = "SET sql_notes = 1, sql_safe_updates = 0, \
                         sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')";
 
 pub(crate) struct MySqlTarget<'a> {

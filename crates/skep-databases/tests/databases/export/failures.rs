@@ -21,7 +21,7 @@ fn a_failure_at_the_last_row_changes_nothing() {
                 .rows(&[long])
                 .fails(&db.url(), &["to t", "name = 'xxx", "varchar(30)", "row 30001, with id = 7", "widen"]);
             assert_eq!(misfit.kind(), Kind::Refused);
-            job.clone().rows(&["7|中"]).fails(&db.url(), &["`name` at row 30001"]);
+            job.clone().rows(&["7|中"]).fails(&db.url(), &["name", "at row 30001"]);
             job.clone().rows(&["13|a"]).fails(&db.url(), &["CONSTRAINT"]);
             job.clone().rows(&["1001|again"]).fails(&db.url(), &["Duplicate entry '1001'"]);
             assert_eq!(job.then_fail().run(&db.url()).unwrap_err().to_string(), "the query failed");
