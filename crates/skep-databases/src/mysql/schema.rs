@@ -235,7 +235,8 @@ impl Catalog<'_> {
     }
 
     fn columns(&mut self) -> Result<Vec<ColumnSchema>> {
-        let rows: Vec<(String, Vec<u8>, bool, bool, String, Option<String>, String)> = self.select(
+        type Row = (String, Vec<u8>, bool, bool, String, Option<String>, String);
+        let rows: Vec<Row> = self.select(
             "COLUMN_NAME, COLUMN_TYPE, IS_NULLABLE = 'YES', COLUMN_DEFAULT IS NOT NULL, UPPER(COALESCE(EXTRA, '')),
              CHARACTER_SET_NAME, COALESCE(COLUMN_COMMENT, '')",
             "COLUMNS",

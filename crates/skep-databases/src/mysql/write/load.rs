@@ -13,6 +13,8 @@ use crate::target::{Chunks, Domain, Plan};
 
 /// Deprecated syntax, and a statement that is unsafe for a statement-based binary log. Neither is about the data.
 const HARMLESS_WARNINGS: [u16; 2] = [1287, 1592];
+/// A bad string, no partition and a failed CHECK, whose SQL state does not say that the data is at fault.
+const UNCLASSED_OBJECTIONS: [u16; 3] = [1366, 1526, 3819];
 const DUPLICATE_KEY: u16 = 1062;
 
 /// What the server said against a statement, as an error or as a warning.
@@ -51,7 +53,8 @@ impl From<mysql::Error> for Failure {
         match cause {
             // Bad data and broken constraints, which `LOAD DATA LOCAL` reports as warnings.
             mysql::Error::MySqlError(said)
-                if matches!(said.state.get(..2), Some("01" | "22" | "23")) || said.code == 1366 =>
+                if matches!(said.state.get(..2), Some("01" | "22" | "23"))
+                    || UNCLASSED_OBJECTIONS.contains(&said.code) =>
             {
                 Self::Objection { code: said.code, message: said.message }
             }
