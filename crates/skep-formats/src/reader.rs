@@ -7,7 +7,7 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use skep_error::{Error, Result};
 use skep_types::{Column, arrow_schema};
 
-use crate::{FileFormat, RowGroups};
+use crate::{FileFormat, RowGroups, TextFormat};
 
 pub trait Content: Read + Seek + Send {}
 
@@ -63,6 +63,14 @@ impl FileFormat {
     pub fn is_splittable(&self, name: &str) -> bool {
         match self {
             Self::Text(text) => text.is_splittable(name),
+            Self::Parquet(_) => true,
+        }
+    }
+
+    /// Whether this file is much smaller than its rows.
+    pub fn is_compressed(&self, name: &str) -> bool {
+        match self {
+            Self::Text(_) => !TextFormat::is_plain(name),
             Self::Parquet(_) => true,
         }
     }

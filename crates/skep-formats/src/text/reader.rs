@@ -55,7 +55,11 @@ impl Packing {
 
 impl TextFormat {
     pub(crate) fn is_splittable(&self, name: &str) -> bool {
-        self.footer_lines == 0 && Packing::of(name).is_ok_and(|packing| packing == Packing::Plain)
+        self.footer_lines == 0 && Self::is_plain(name)
+    }
+
+    pub(crate) fn is_plain(name: &str) -> bool {
+        Packing::of(name).is_ok_and(|packing| packing == Packing::Plain)
     }
 
     pub(crate) fn read(&self, split: Split, stored: &[Column], selection: &Selection) -> Result<Batches> {

@@ -1,0 +1,111 @@
+//! Reading tables: from a table and its filters to a plan over the files that matter.
+
+mod folders;
+mod row_groups;
+mod source;
+mod splits;
+
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::tree_node::TreeNode;
+use datafusion::datasource::physical_plan::FileScanConfigBuilder;
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::error::{DataFusionError, Result as DataFusionResult};
+use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use skep_error::{Error, Result};
+use skep_types::arrow_schema;
+use skep_warehouse::{Table, Warehouse};
+
+use self::source::TableFiles;
+
+/// The table's columns, then its partition keys. Files are listed when a plan is made, under the caller's read gate.
+pub(crate) fn provider(warehouse: Arc<Warehouse>, table: Arc<Table>) -> Result<Arc<dyn TableProvider>> {
+    table.format().map_err(|error| error.context(format_args!("cannot read {}", table.name)))?;
+    Ok(Arc::new(TableScan { schema: arrow_schema(&table.all_columns()), warehouse, table }))
+}
+
+struct TableScan {
+    warehouse: Arc<Warehouse>,
+    table: Arc<Table>,
+    schema: SchemaRef,
+}
+
+impl TableScan {
+    fn needs_only_partition_keys(&self, filter: &Expr) -> bool {
+        let is_key = |name: &str| self.table.partition_keys.iter().any(|key| key.name == name);
+        filter.column_refs().iter().all(|column| is_key(&column.name))
+    }
+}
+
+#[async_trait]
+impl TableProvider for TableScan {
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> DataFusionResult<Vec<TableProviderFilterPushDown>> {
+        let support = |filter: &&Expr| {
+            Ok(if filter.is_volatile() || filter.exists(|part| Ok(needs_another_query(part)))? {
+                TableProviderFilterPushDown::Unsupported
+            } else if self.needs_only_partition_keys(filter) {
+                TableProviderFilterPushDown::Exact
+            } else {
+                TableProviderFilterPushDown::Inexact
+            })
+        };
+        filters.iter().map(support).collect()
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
+        let (on_keys, on_data): (Vec<_>, Vec<_>) =
+            filters.iter().cloned().partition(|filter| self.needs_only_partition_keys(filter));
+        let folders = folders::matching(&self.warehouse, &self.table, state, on_keys)?;
+        let files = splits::list(&self.warehouse, folders).map_err(|error| unreadable(&self.table, error))?;
+        let pruner = row_groups::Pruner::new(&self.table, &self.schema, state, on_data)?;
+        let source = TableFiles::new(Arc::clone(self.warehouse.storage()), Arc::clone(&self.table), pruner);
+        // DataFusion wants an object store, but the source reads through the warehouse's storage.
+        let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
+            .with_statistics(splits::estimate(&files, &self.schema))
+            .with_file_groups(splits::spread(files, state.config().target_partitions()))
+            .with_projection_indices(projection.cloned())?
+            .with_limit(limit);
+        Ok(DataSourceExec::from_data_source(config.build()))
+    }
+}
+
+impl fmt::Debug for TableScan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "TableScan({})", self.table.name)
+    }
+}
+
+fn needs_another_query(expr: &Expr) -> bool {
+    matches!(
+        expr,
+        Expr::ScalarSubquery(_)
+            | Expr::InSubquery(_)
+            | Expr::Exists(_)
+            | Expr::SetComparison(_)
+            | Expr::OuterReferenceColumn(..)
+    )
+}
+
+fn unreadable(table: &Table, error: Error) -> DataFusionError {
+    DataFusionError::External(Box::new(error.context(format_args!("cannot read {}", table.name))))
+}

@@ -1,0 +1,86 @@
+//! Sharing a scan's files out among the cores.
+
+use std::sync::Arc;
+
+use arrow::datatypes::Schema;
+use datafusion::common::Statistics;
+use datafusion::common::stats::Precision;
+use datafusion::datasource::listing::PartitionedFile;
+use datafusion::datasource::physical_plan::FileGroup;
+use skep_error::Result;
+use skep_warehouse::{Location, Warehouse};
+
+use super::folders::Folder;
+
+/// Opening a file takes about as long as reading this much of one.
+const OPENING_BYTES: u64 = 32 << 10;
+/// Less is not worth a thread. It also keeps the rows of a small table in the order of its files.
+const MIN_SHARE_BYTES: u64 = 4 << 20;
+/// Guesses, good enough to tell the small side of a join from the large.
+const COMPRESSION_RATIO: u64 = 3;
+const BYTES_PER_VALUE: u64 = 12;
+
+/// Rides on a [`PartitionedFile`], whose own path cannot spell every location.
+#[derive(Clone)]
+pub(super) struct DataFile {
+    pub(super) location: Location,
+    pub(super) bytes: u64,
+    pub(super) folder: Arc<Folder>,
+}
+
+impl DataFile {
+    fn is_splittable(&self) -> bool {
+        self.folder.format.is_splittable(self.location.name())
+    }
+
+    fn unpacked_bytes(&self) -> u64 {
+        let is_packed = self.folder.format.is_compressed(self.location.name());
+        if is_packed { self.bytes.saturating_mul(COMPRESSION_RATIO) } else { self.bytes }
+    }
+
+    fn part(&self, start: u64, end: u64) -> PartitionedFile {
+        let mut file = PartitionedFile::new(self.location.path(), self.bytes).with_extension(self.clone());
+        file.partition_values.clone_from(&self.folder.values);
+        if end - start == self.bytes { file } else { file.with_range(start.cast_signed(), end.cast_signed()) }
+    }
+}
+
+pub(super) fn list(warehouse: &Warehouse, folders: Vec<Folder>) -> Result<Vec<DataFile>> {
+    let mut files = Vec::new();
+    for folder in folders.into_iter().map(Arc::new) {
+        for entry in warehouse.data_files(&folder.location)? {
+            files.push(DataFile { location: entry.location, bytes: entry.bytes, folder: Arc::clone(&folder) });
+        }
+    }
+    Ok(files)
+}
+
+pub(super) fn estimate(files: &[DataFile], schema: &Schema) -> Statistics {
+    let bytes: u64 = files.iter().map(DataFile::unpacked_bytes).sum();
+    let rows = bytes.div_ceil(BYTES_PER_VALUE * schema.fields().len().max(1) as u64);
+    Statistics::new_unknown(schema)
+        .with_num_rows(Precision::Inexact(rows as usize))
+        .with_total_byte_size(Precision::Inexact(bytes as usize))
+}
+
+/// From one to `cores` groups of about equal work, in the order of the files.
+pub(super) fn spread(files: Vec<DataFile>, cores: usize) -> Vec<FileGroup> {
+    let total: u64 = files.iter().map(|file| file.bytes + OPENING_BYTES).sum();
+    let count = (total / MIN_SHARE_BYTES).clamp(1, cores.max(1) as u64);
+    let share = total.div_ceil(count);
+    let (mut groups, mut done) = (vec![Vec::new(); count as usize], 0);
+    for file in files {
+        done += OPENING_BYTES / 2;
+        let mut start = 0;
+        while start < file.bytes {
+            let room = if file.is_splittable() { share - (done + start) % share } else { file.bytes };
+            let end = file.bytes.min(start + room);
+            groups[((done + start.midpoint(end)) / share) as usize].push(file.part(start, end));
+            start = end;
+        }
+        done += file.bytes + OPENING_BYTES / 2;
+    }
+    groups.retain(|group| !group.is_empty());
+    groups.resize(groups.len().max(1), Vec::new());
+    groups.into_iter().map(FileGroup::new).collect()
+}
