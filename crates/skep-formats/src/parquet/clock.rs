@@ -6,6 +6,7 @@ use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Date32Type, TimeUnit, TimestampMicrosecondType};
 use chrono::{DateTime, FixedOffset, Offset, TimeZone};
 use chrono_tz::Tz;
+use parquet::basic::Type as Physical;
 use parquet::file::metadata::FileMetaData;
 use skep_error::{Error, Result};
 use skep_types::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND, day_of, start_of};
@@ -34,8 +35,10 @@ impl Clock {
         };
         let spark_2 = mark("org.apache.spark.version").is_some_and(|version| version.starts_with("2."));
         let spark_dates = spark_2 || mark("org.apache.spark.legacyDateTime").is_some();
+        // Hive names its zone in every file, but shifts only INT96.
+        let zone = mark("writer.time.zone").filter(|zone| has_int96(file) && !["UTC", "Z", ""].contains(zone));
         Self {
-            zone: mark("writer.time.zone").filter(|zone| !["UTC", "Z", ""].contains(zone)).map(str::to_owned),
+            zone: zone.map(str::to_owned),
             julian_dates: spark_dates || mark("writer.date.proleptic") == Some("false"),
             julian_times: spark_dates || mark("org.apache.spark.legacyINT96").is_some(),
         }
@@ -55,8 +58,7 @@ impl Clock {
         map_leaves(array, &mut |leaf| match leaf.data_type() {
             data_type if self.leaves_alone(data_type) => Ok(Arc::clone(leaf)),
             DataType::Date32 => Ok(Arc::new(leaf.as_primitive::<Date32Type>().unary::<_, Date32Type>(from_julian))),
-            // INT96 is read as this type. Those with a zone are instants, which no writer shifts.
-            DataType::Timestamp(TimeUnit::Microsecond, None) => self.restore_times(leaf),
+            DataType::Timestamp(TimeUnit::Microsecond, _) => self.restore_times(leaf),
             _ => Ok(Arc::clone(leaf)),
         })
     }
@@ -72,6 +74,10 @@ impl Clock {
             start_of(from_julian(day_of(local))).saturating_add(local.rem_euclid(MICROS_PER_DAY))
         })))
     }
+}
+
+pub(super) fn has_int96(file: &FileMetaData) -> bool {
+    file.schema_descr().columns().iter().any(|leaf| leaf.physical_type() == Physical::INT96)
 }
 
 enum Zone {
@@ -105,4 +111,17 @@ fn from_julian(days: i32) -> i32 {
     let quarter_days = 4 * (i64::from(days) + JULIAN_DAYS_TO_EPOCH) + 3;
     let (year, from_march) = (quarter_days.div_euclid(1461), quarter_days.rem_euclid(1461) / 4);
     Civil { year: year as i32, month: 3, day: 1, ..Civil::default() }.days().saturating_add(from_march as i32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zones_are_known_by_javas_names() {
+        for name in ["Asia/Shanghai", "GMT+08:00", "+08:00"] {
+            assert_eq!(Zone::parse(name).unwrap().offset_at(0), 8 * 3600 * MICROS_PER_SECOND, "{name}");
+        }
+        assert!(Zone::parse("Atlantis").is_err());
+    }
 }

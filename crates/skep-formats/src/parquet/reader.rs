@@ -13,7 +13,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use skep_error::{Error, Result};
 use skep_types::Column;
 
-use super::clock::Clock;
+use super::clock::{Clock, has_int96};
 use super::pages::Pages;
 use super::{RowGroups, library_error};
 use crate::adapt::{adapt, find_name};
@@ -88,12 +88,11 @@ fn read_footer(pages: &Pages) -> Result<ArrowReaderMetadata> {
             .context("it is not a whole Parquet file")
             .hint("move the file out of the table's folder, or declare the table in the format of its files")
     })?;
-    let leaves = footer.parquet_schema().columns();
-    if leaves.iter().all(|leaf| leaf.physical_type() != Physical::INT96) {
+    if !has_int96(footer.metadata().file_metadata()) {
         return Ok(footer);
     }
     // By default INT96 is read as nanoseconds, which reach only from the year 1677 to 2262.
-    let mut leaves = leaves.iter();
+    let mut leaves = footer.parquet_schema().columns().iter();
     let mut in_micros = |leaf: &ArrayRef| match leaves.next().map(|leaf| leaf.physical_type()) {
         Some(Physical::INT96) => Ok(new_empty_array(&DataType::Timestamp(TimeUnit::Microsecond, None))),
         _ => Ok(Arc::clone(leaf)),
