@@ -1,0 +1,75 @@
+//! Our errors on their way through DataFusion, and DataFusion's own in our words.
+
+use std::error::Error as StdError;
+use std::{io, iter};
+
+use datafusion::error::DataFusionError;
+use skep_error::Error;
+
+/// Wraps one of our errors so that [`from_datafusion`] gives it back whole.
+pub fn to_datafusion(error: Error) -> DataFusionError {
+    DataFusionError::External(Box::new(error))
+}
+
+pub fn from_datafusion(error: DataFusionError) -> Error {
+    if let Some(ours) = causes(&error).find_map(|cause| cause.downcast_ref::<Error>()) {
+        return ours.clone();
+    }
+    match error.find_root() {
+        DataFusionError::ResourcesExhausted(detail) => Error::external(detail)
+            .context("the query needs more memory than it may use")
+            .hint("select fewer columns, or filter and aggregate before joining"),
+        DataFusionError::NotImplemented(what) => Error::unsupported(what),
+        DataFusionError::Execution(message) => Error::invalid(message),
+        DataFusionError::ArrowError(cause, _) => Error::invalid(cause),
+        DataFusionError::IoError(cause) => Error::external(cause),
+        DataFusionError::ParquetError(cause) => Error::external(cause),
+        // The resolver has accepted the statement, so a plan that DataFusion turns down is our fault.
+        _ => Error::internal(error.message()),
+    }
+}
+
+fn causes(error: &DataFusionError) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+    let outermost: &(dyn StdError + 'static) = error;
+    iter::successors(Some(outermost), |&error| match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+        // The source of an I/O error skips the error that it wraps.
+        Some(wrapped) => Some(wrapped),
+        None => error.source(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow::error::ArrowError;
+    use skep_error::Kind;
+
+    use super::*;
+
+    #[test]
+    fn our_errors_come_back_whole() {
+        let ours = || Error::refused("7.5 does not fit int").hint("widen the column");
+        let wrapped = [
+            to_datafusion(ours()),
+            DataFusionError::Shared(Arc::new(to_datafusion(ours()).context("while joining"))),
+            DataFusionError::Shared(Arc::new(to_datafusion(ours()))).context("while sorting"),
+            ArrowError::ExternalError(Box::new(to_datafusion(ours()))).into(),
+            io::Error::other(ours()).into(),
+        ];
+        for error in wrapped.map(from_datafusion) {
+            assert_eq!(
+                (error.kind(), error.messages(), error.hints()),
+                (Kind::Refused, ours().messages(), ours().hints())
+            );
+        }
+    }
+
+    #[test]
+    fn running_out_of_memory_names_a_way_out() {
+        let exhausted = DataFusionError::ResourcesExhausted("no room for 8 MB".to_owned());
+        let error = from_datafusion(DataFusionError::Shared(Arc::new(exhausted)));
+        assert_eq!(error.to_string(), "the query needs more memory than it may use: no room for 8 MB");
+        assert_eq!(error.hints().len(), 1);
+    }
+}

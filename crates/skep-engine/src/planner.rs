@@ -1,0 +1,48 @@
+//! How DataFusion is set up.
+
+use std::path::Path;
+
+use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{SessionState, SessionStateBuilder};
+use datafusion::optimizer::Optimizer;
+use datafusion::prelude::SessionConfig;
+use skep_error::Result;
+
+use crate::error::from_datafusion;
+
+/// Rules for plans that the resolver never makes. Each would cost a walk over every plan.
+const IDLE_RULES: [&str; 7] = [
+    "rewrite_set_comparison",
+    "replace_distinct_aggregate",
+    "decorrelate_predicate_subquery",
+    "scalar_subquery_to_join",
+    "decorrelate_lateral_join",
+    "extract_leaf_expressions",
+    "push_down_leaf_projections",
+];
+
+/// A state with no catalog, functions or formats, since plans hold all that they use. Sorts and aggregates spill to
+/// `spill_folder` once they hold `memory_limit` bytes.
+pub fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<SessionState> {
+    let disk = DiskManagerBuilder::default()
+        .with_mode(DiskManagerMode::Directories(vec![spill_folder.to_owned()]))
+        .with_max_temp_directory_size(u64::MAX);
+    let runtime = RuntimeEnvBuilder::new().with_memory_limit(memory_limit, 1.0).with_disk_manager_builder(disk);
+    let mut rules = Optimizer::new().rules;
+    rules.retain(|rule| !IDLE_RULES.contains(&rule.name()));
+    Ok(SessionStateBuilder::new()
+        .with_config(config())
+        .with_runtime_env(runtime.build_arc().map_err(from_datafusion)?)
+        .with_optimizer_rules(rules)
+        .build())
+}
+
+fn config() -> SessionConfig {
+    let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
+    let options = config.options_mut();
+    options.execution.parquet.schema_force_view_types = false;
+    // Scans are parallel already, and dealing batches out would lose the order that `collect_list` is expected to keep.
+    options.optimizer.enable_round_robin_repartition = false;
+    config
+}

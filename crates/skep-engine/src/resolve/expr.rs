@@ -1,0 +1,174 @@
+//! Scalar expressions.
+
+use std::iter;
+
+use datafusion::logical_expr::Expr;
+use itertools::Itertools;
+use recursive::recursive;
+use skep_error::{Error, Result};
+use skep_functions::{Typed, operators};
+use skep_hiveql::ast::{self, BinaryOp, ExprKind};
+use skep_types::HiveType;
+
+use super::Resolver;
+use super::scope::{ColumnName, Scope};
+
+impl Resolver<'_> {
+    #[recursive]
+    pub(super) fn expr(self, scope: &Scope, expr: &ast::Expr) -> Result<Typed> {
+        match scope.computed(expr) {
+            Some(value) => Ok(value.clone()),
+            None => self.build(scope, expr).map_err(|error| error.at(expr.span)),
+        }
+    }
+
+    pub(super) fn condition(self, scope: &Scope, expr: &ast::Expr) -> Result<Expr> {
+        skep_functions::condition(self.expr(scope, expr)?).map_err(|error| error.at(expr.span))
+    }
+
+    pub(super) fn cast(self, value: Typed, to: &HiveType) -> Result<Typed> {
+        skep_functions::cast(value, to, self.environment)
+    }
+
+    pub(super) fn equal(self, left: Typed, right: Typed) -> Result<Expr> {
+        Ok(operators::binary(BinaryOp::Equal, left, right, self.environment)?.expr)
+    }
+
+    fn build(self, scope: &Scope, expr: &ast::Expr) -> Result<Typed> {
+        let env = self.environment;
+        let value = |expr: &ast::Expr| self.expr(scope, expr);
+        let values = |exprs: &[ast::Expr]| exprs.iter().map(value).collect::<Result<Vec<_>>>();
+        let negate = |negated: bool, test: Typed| if negated { operators::not(test) } else { Ok(test) };
+        match &expr.kind {
+            ExprKind::Literal(literal) => Ok(Typed::literal(literal)),
+            ExprKind::Name(column) => {
+                let name = ColumnName { table: None, column };
+                self.column(scope, name)?.ok_or_else(|| unknown_name(scope, name))
+            }
+            ExprKind::Field { base, field } => self.field(scope, base, field),
+            ExprKind::Subscript { base, index } => operators::subscript(value(base)?, value(index)?, env),
+            ExprKind::Unary { op, operand } => operators::unary(*op, value(operand)?, env),
+            ExprKind::Binary { op, left, right } => self.binary(scope, *op, left, right),
+            ExprKind::And(terms) => operators::and(values(terms)?),
+            ExprKind::Or(terms) => operators::or(values(terms)?),
+            ExprKind::Is { operand, negated, test } => negate(*negated, operators::is(value(operand)?, *test)?),
+            ExprKind::Between { operand, negated, low, high } => {
+                negate(*negated, operators::between(value(operand)?, value(low)?, value(high)?, env)?)
+            }
+            ExprKind::InList { operand, negated, list } => {
+                let test = match &operand.kind {
+                    ExprKind::Tuple(items) => self.in_tuples(scope, &values(items)?, list)?,
+                    _ => operators::in_list(value(operand)?, values(list)?, env)?,
+                };
+                negate(*negated, test)
+            }
+            ExprKind::Case { operand, branches, otherwise } => {
+                let optional = |expr: &Option<Box<ast::Expr>>| expr.as_deref().map(value).transpose();
+                let branch = |branch: &ast::When| Ok((value(&branch.condition)?, value(&branch.result)?));
+                let (operand, branches) = (optional(operand)?, branches.iter().map(branch).collect::<Result<_>>()?);
+                operators::case(operand, branches, optional(otherwise)?, env)
+            }
+            ExprKind::Cast { operand, to } => self.cast(value(operand)?, to),
+            ExprKind::Call(call) => self.call(scope, call),
+            ExprKind::Star { .. } => Err(Error::invalid("`*` cannot be used here")),
+            ExprKind::Tuple(_) => Err(Error::invalid("a list of values can only be compared with = or IN")),
+            ExprKind::Interval { .. } => {
+                Err(Error::unsupported("an interval can only be added to or subtracted from a date or a timestamp"))
+            }
+            ExprKind::Subquery(_) | ExprKind::Exists(_) | ExprKind::InSubquery { .. } => {
+                Err(Error::unsupported("a subquery cannot be used here")
+                    .hint("a subquery can be in the select list, WHERE, HAVING or ORDER BY"))
+            }
+        }
+    }
+
+    fn binary(self, scope: &Scope, op: BinaryOp, left: &ast::Expr, right: &ast::Expr) -> Result<Typed> {
+        let (env, value) = (self.environment, |expr| self.expr(scope, expr));
+        match (op, &left.kind, &right.kind) {
+            (BinaryOp::Add, _, ExprKind::Interval { amount, unit }) => {
+                operators::add_interval(value(left)?, value(amount)?, *unit, env)
+            }
+            (BinaryOp::Add, ExprKind::Interval { amount, unit }, _) => {
+                operators::add_interval(value(right)?, value(amount)?, *unit, env)
+            }
+            (BinaryOp::Subtract, _, ExprKind::Interval { amount, unit }) => {
+                operators::subtract_interval(value(left)?, value(amount)?, *unit, env)
+            }
+            (BinaryOp::Equal, ExprKind::Tuple(items), _) => {
+                let items: Vec<_> = items.iter().map(value).try_collect()?;
+                self.in_tuples(scope, &items, [right])
+            }
+            _ => operators::binary(op, value(left)?, value(right)?, env),
+        }
+    }
+
+    fn in_tuples<'q>(
+        self,
+        scope: &Scope,
+        items: &[Typed],
+        tuples: impl IntoIterator<Item = &'q ast::Expr>,
+    ) -> Result<Typed> {
+        let equal = |(item, other): (&Typed, _)| {
+            operators::binary(BinaryOp::Equal, item.clone(), self.expr(scope, other)?, self.environment)
+        };
+        let matches = |tuple: &'q ast::Expr| match &tuple.kind {
+            ExprKind::Tuple(others) if others.len() == items.len() => {
+                operators::and(items.iter().zip(others).map(equal).try_collect()?)
+            }
+            _ => Err(Error::invalid(format_args!("expected a list of {} values", items.len())).at(tuple.span)),
+        };
+        operators::or(tuples.into_iter().map(matches).try_collect()?)
+    }
+
+    /// `table.column`, or a field of a struct.
+    fn field(self, scope: &Scope, base: &ast::Expr, field: &ast::Ident) -> Result<Typed> {
+        let base = match &base.kind {
+            ExprKind::Name(table) => {
+                let name = ColumnName { table: Some(table), column: field };
+                if let Some(value) = self.column(scope, name)? {
+                    return Ok(value);
+                }
+                let holder = self.scopes(scope).find(|scope| scope.has_table(table));
+                match (self.column(scope, ColumnName { table: None, column: table }), holder) {
+                    (Ok(Some(value)), _) if value.hive_type.is_nested() => value,
+                    (_, Some(holder)) => return Err(holder.unknown_column(name)),
+                    (value, None) => value?.ok_or_else(|| scope.unknown_table(table))?,
+                }
+            }
+            _ => self.expr(scope, base)?,
+        };
+        operators::field(base, &field.name).map_err(|error| error.at(field.span))
+    }
+
+    fn column(self, scope: &Scope, name: ColumnName) -> Result<Option<Typed>> {
+        for (distance, scope) in self.scopes(scope).enumerate() {
+            let Some(value) = scope.value(name)? else { continue };
+            if distance > usize::from(self.correlating) {
+                let message = format!("`{}` belongs to an outer query, and cannot be used here", name.column);
+                return Err(Error::unsupported(message)
+                    .hint("a subquery can use columns of the query just outside it, in its own WHERE clause")
+                    .at(name.span()));
+            }
+            return Ok(Some(value));
+        }
+        Ok(None)
+    }
+
+    /// From the innermost out.
+    fn scopes<'s>(self, scope: &'s Scope<'s>) -> impl Iterator<Item = &'s Scope<'s>>
+    where
+        Self: 's,
+    {
+        iter::once(scope).chain(iter::successors(self.outer, |outer| outer.next).map(|outer| outer.scope))
+    }
+}
+
+fn unknown_name(scope: &Scope, name: ColumnName) -> Error {
+    match name.column.name.as_str() {
+        "grouping__id" => Error::invalid("grouping__id needs GROUPING SETS, ROLLUP or CUBE"),
+        "input__file__name" | "block__offset__inside__file" | "row__id" => {
+            Error::unsupported(format_args!("the virtual column {} is not supported", name.column))
+        }
+        _ => scope.unknown_column(name),
+    }
+}

@@ -1,0 +1,73 @@
+//! From the syntax tree to a plan: names are looked up, types are settled and every cast is written out.
+//!
+//! A clause is resolved in two steps. Whatever needs an operator of its own (an aggregate, a window, a subquery) is
+//! first added to the plan and noted in the [`Scope`]. What is left is a scalar expression over the plan's columns.
+
+mod aggregate;
+mod call;
+mod correlation;
+mod expr;
+mod from;
+mod grouping_sets;
+mod join;
+mod order;
+mod plan;
+mod query;
+mod relation;
+mod scope;
+mod select;
+mod set;
+mod single_value;
+mod subquery;
+mod syntax;
+mod table_function;
+mod values;
+mod window;
+
+pub use relation::Relation;
+use skep_error::Result;
+use skep_functions::Environment;
+use skep_hiveql::ast;
+
+use self::query::NamedQuery;
+use self::scope::Scope;
+
+/// Where a query finds its tables.
+pub trait Tables {
+    fn relation(&self, name: &ast::TableName) -> Result<Relation>;
+
+    /// Whether `hive.groupby.position.alias` is set, which makes a number in GROUP BY a position in the select list.
+    fn groups_by_position(&self) -> bool {
+        false
+    }
+}
+
+pub fn resolve_query(query: &ast::Query, tables: &dyn Tables, environment: &Environment) -> Result<Relation> {
+    let relation = Resolver::new(tables, environment).query(query)?;
+    plan::check_size(relation.plan()).map_err(|error| error.at(query.span))?;
+    Ok(relation)
+}
+
+/// What a part of a query can see besides its own FROM clause.
+#[derive(Clone, Copy)]
+struct Resolver<'r> {
+    tables: &'r dyn Tables,
+    environment: &'r Environment,
+    /// The innermost last.
+    named_queries: &'r [NamedQuery],
+    outer: Option<&'r Outer<'r>>,
+    /// Whether the columns of the query just outside this one can be used here.
+    correlating: bool,
+}
+
+/// A query that encloses the one being resolved.
+struct Outer<'r> {
+    scope: &'r Scope<'r>,
+    next: Option<&'r Outer<'r>>,
+}
+
+impl<'r> Resolver<'r> {
+    fn new(tables: &'r dyn Tables, environment: &'r Environment) -> Self {
+        Self { tables, environment, named_queries: &[], outer: None, correlating: false }
+    }
+}

@@ -1,0 +1,268 @@
+//! Subqueries in expressions, each of which becomes a join.
+//!
+//! DataFusion could be given them as they are, but it turns down many places and shapes that Hive allows. The subquery
+//! is always the left side of its join, since that is the side that is held in memory.
+
+use std::{mem, slice};
+
+use datafusion::common::JoinType;
+use datafusion::functions_aggregate::count::count;
+use datafusion::functions_aggregate::first_last::first_value;
+use datafusion::logical_expr::{Expr, LogicalPlan, lit, when};
+use itertools::Itertools;
+use skep_error::{Error, Result};
+use skep_functions::Typed;
+use skep_hiveql::ast::{self, ExprKind, QueryBody, UnaryOp};
+use skep_types::HiveType;
+
+use super::aggregate::is_grouped;
+use super::call::is_aggregate;
+use super::correlation::{Correlation, split_equality};
+use super::order::Arrangement;
+use super::scope::{Cause, Rows};
+use super::select::items;
+use super::single_value::single_value;
+use super::table_function::as_table_call;
+use super::window::has_windows;
+use super::{Outer, Resolver, join, plan, syntax};
+use crate::error::from_datafusion;
+
+enum Subquery {
+    /// Its rows are those of `plan` that meet the correlation.
+    Rows { plan: LogicalPlan, values: Vec<Typed>, correlation: Correlation },
+    /// It has one row where `exists` is true and none elsewhere, and is part of the outer plan already.
+    Single { exists: Expr, values: Vec<Typed> },
+}
+
+impl Resolver<'_> {
+    /// Applies `term` as a semi or anti join, if it is one that can be.
+    pub(super) fn filter_by_join<'q>(self, rows: &mut Rows<'q>, term: &'q ast::Expr) -> Result<bool> {
+        let (kind, operands, query) = match &term.kind {
+            ExprKind::Exists(query) => (JoinType::RightSemi, &[][..], query),
+            ExprKind::InSubquery { operand, negated: false, query } => match &operand.kind {
+                ExprKind::Tuple(items) => (JoinType::RightSemi, &items[..], query),
+                _ => (JoinType::RightSemi, slice::from_ref(&**operand), query),
+            },
+            ExprKind::Unary { op: UnaryOp::Not, operand } => match &operand.kind {
+                ExprKind::Exists(query) => (JoinType::RightAnti, &[][..], query),
+                _ => return Ok(false),
+            },
+            _ => return Ok(false),
+        };
+        self.add_subqueries(rows, operands)?;
+        let operands: Vec<_> = operands.iter().map(|operand| self.operand(rows, operand)).try_collect()?;
+        let matches = |values: Vec<Typed>| -> Result<Vec<Expr>> {
+            if !operands.is_empty() && operands.len() != values.len() {
+                return Err(wrong_width(operands.len(), values.len()));
+            }
+            operands.iter().zip(values).map(|(operand, value)| self.equal(operand.clone(), value)).collect()
+        };
+        let mut apply = || {
+            let (mut inner, mut conditions, values) = match self.subquery(rows, query, true)? {
+                Subquery::Rows { plan, values, correlation } => (plan, correlation.conditions(), values),
+                Subquery::Single { exists, values } => {
+                    let holds = if kind == JoinType::RightSemi { exists } else { !exists };
+                    return plan::filter(&mut rows.plan, [vec![holds], matches(values)?].concat());
+                }
+            };
+            conditions.extend(matches(values)?);
+            join::pin_in_inputs(&mut inner, &mut rows.plan, &mut conditions)?;
+            rows.plan = plan::join(inner, kind, mem::take(&mut rows.plan), conditions)?;
+            Ok(())
+        };
+        apply().map(|()| true).map_err(|error| error.at(term.span))
+    }
+
+    /// Adds the value of each subquery in `exprs` to the plan. Those inside aggregates are done before grouping.
+    pub(super) fn add_subqueries<'q>(
+        self,
+        rows: &mut Rows<'q>,
+        exprs: impl IntoIterator<Item = &'q ast::Expr>,
+    ) -> Result<()> {
+        let grouped = rows.scope.groups.is_some();
+        let parts = syntax::parts(exprs, |expr| grouped && syntax::as_call(expr).is_some_and(is_aggregate));
+        // In reverse, the operand of an IN comes before the IN.
+        for expr in parts.into_iter().rev() {
+            let boolean = |expr| Typed { expr, hive_type: HiveType::Boolean };
+            let value = match &expr.kind {
+                ExprKind::Subquery(query) => self.scalar_subquery(rows, query),
+                ExprKind::Exists(query) => self.exists(rows, query).map(boolean),
+                ExprKind::InSubquery { operand, negated, query } => {
+                    self.membership(rows, operand, query).map(|found| boolean(if *negated { !found } else { found }))
+                }
+                _ => continue,
+            };
+            rows.scope.computed.push((expr, value.map_err(|error| error.at(expr.span))?));
+        }
+        Ok(())
+    }
+
+    fn scalar_subquery(self, rows: &mut Rows, query: &ast::Query) -> Result<Typed> {
+        match self.subquery(rows, query, false)? {
+            Subquery::Single { exists, values } => {
+                let value = only(values)?;
+                Ok(Typed { expr: when(exists, value.expr).end().map_err(from_datafusion)?, ..value })
+            }
+            Subquery::Rows { plan, values, correlation } => {
+                let value = only(values)?;
+                let mut results = [count_rows(), first_value(value.expr, Vec::new())];
+                correlation.attach(&mut rows.plan, plan, &mut results)?;
+                let [rows, first] = results;
+                Ok(Typed { expr: single_value(first, rows), ..value })
+            }
+        }
+    }
+
+    fn exists(self, rows: &mut Rows, query: &ast::Query) -> Result<Expr> {
+        match self.subquery(rows, query, false)? {
+            Subquery::Single { exists, .. } => Ok(exists),
+            Subquery::Rows { plan, correlation, .. } => {
+                let mut results = [count_rows()];
+                correlation.attach(&mut rows.plan, plan, &mut results)?;
+                let [count] = results;
+                Ok(is_positive(count))
+            }
+        }
+    }
+
+    /// IN is true if a value matches. If not, it is NULL if a comparison was, and false otherwise.
+    fn membership(self, rows: &mut Rows, operand: &ast::Expr, query: &ast::Query) -> Result<Expr> {
+        if matches!(operand.kind, ExprKind::Tuple(_)) {
+            return Err(Error::unsupported(
+                "several columns IN a subquery can only be a whole term of WHERE or HAVING",
+            )
+            .hint("write it with EXISTS or NOT EXISTS"));
+        }
+        let operand = self.operand(rows, operand)?;
+        let (plan, value, correlation) = match self.subquery(rows, query, false)? {
+            Subquery::Single { exists, values } => return Ok(exists.and(self.equal(operand, only(values)?)?)),
+            Subquery::Rows { plan, values, correlation } => (plan, only(values)?, correlation),
+        };
+        let equality = self.equal(operand, value.clone())?;
+        let Some((value, operand)) = split_equality(&rows.plan, &plan, &equality) else {
+            if plan::varies(&equality) {
+                return Err(Error::unsupported(format_args!(
+                    "IN cannot look among values of type {}",
+                    value.hive_type
+                )));
+            }
+            // The comparison has the same outcome for any value, as it does with NULL.
+            return Ok(self.exists(rows, query)?.and(equality));
+        };
+        let (mut matches, mut totals) = ([count_rows()], [count_rows(), count(value.clone())]);
+        correlation.with_equality(value.clone(), operand.clone()).attach(&mut rows.plan, plan.clone(), &mut matches)?;
+        correlation.attach(&mut rows.plan, plan, &mut totals)?;
+        let ([matches], [all, known]) = (matches, totals);
+        let unknown = is_positive(all.clone()).and(operand.clone().is_null().or(known.lt(all)));
+        when(is_positive(matches), lit(true)).when(!unknown, lit(false)).end().map_err(from_datafusion)
+    }
+
+    /// The left side of an IN.
+    fn operand(self, rows: &mut Rows, operand: &ast::Expr) -> Result<Typed> {
+        let mut value = Resolver { correlating: false, ..self }.expr(&rows.scope, operand)?;
+        plan::pin(&mut rows.plan, [&mut value.expr])?;
+        Ok(value)
+    }
+
+    /// With `as_filter`, it only matters whether some row matches, so the correlation can be any join condition.
+    fn subquery(self, outer: &mut Rows, query: &ast::Query, as_filter: bool) -> Result<Subquery> {
+        let enclosing = Outer { scope: &outer.scope, next: self.outer };
+        let inside = Resolver { outer: Some(&enclosing), correlating: false, ..self };
+        let QueryBody::Select(select) = &query.body else {
+            let relation = inside.query(query)?;
+            let values = without_names(relation.outputs);
+            return Ok(Subquery::Rows { plan: relation.plan, values, correlation: Correlation::default() });
+        };
+        let named_queries = inside.with(&query.with)?;
+        let inside = Resolver { named_queries: &named_queries, ..inside };
+        let correlating = Resolver { correlating: true, ..inside };
+        let arrangement = Arrangement::of(query);
+        let (mut rows, conditions) = correlating.filtered_rows(select)?;
+        let grouped = is_grouped(select, arrangement);
+        let row_by_row = !has_windows(select, arrangement)
+            && select.items.iter().all(|item| as_table_call(&item.expr).is_none())
+            && (arrangement.limit.is_none() || grouped && keeps_first_row(arrangement));
+        if as_filter && row_by_row && !grouped && select.having.is_none() {
+            let values = correlating.item_values(&mut rows, select)?;
+            return Ok(Subquery::Rows { plan: rows.plan, values, correlation: Correlation::of_join(conditions) });
+        }
+        let mut correlation = Correlation::new(&outer.plan, &mut rows.plan, conditions)?;
+        if grouped && select.group_by.is_none() {
+            if row_by_row {
+                return inside.single_row(&mut outer.plan, rows, select, arrangement, correlation);
+            } else if !correlation.is_empty() {
+                return Err(Error::unsupported(
+                    "a correlated subquery of one group can only have aggregates and HAVING",
+                ));
+            }
+        }
+        let outputs = inside.finish_select(&mut rows, select, arrangement, &mut correlation.keys)?;
+        Ok(Subquery::Rows { plan: rows.plan, values: without_names(outputs), correlation })
+    }
+
+    /// Aggregates without GROUP BY give a row even to an outer row that nothing matches: `count` is 0 there, not NULL.
+    fn single_row<'q>(
+        self,
+        outer: &mut LogicalPlan,
+        mut rows: Rows<'q>,
+        select: &'q ast::Select,
+        arrangement: Arrangement<'q>,
+        correlation: Correlation,
+    ) -> Result<Subquery> {
+        let aggregates = self.aggregates(&mut rows, select, arrangement)?;
+        let mut results = aggregates.exprs();
+        if correlation.is_empty() {
+            correlation.attach(outer, rows.plan, &mut results)?;
+        } else {
+            let mut unmatched = results.clone();
+            Correlation::default().attach(outer, plan::emptied(&rows.plan), &mut unmatched)?;
+            results.push(count_rows());
+            correlation.attach(outer, rows.plan, &mut results)?;
+            let matched = results.pop().unwrap_or_default().is_not_null();
+            let either = |(result, unmatched)| when(matched.clone(), result).otherwise(unmatched);
+            results = results.into_iter().zip(unmatched).map(either).try_collect().map_err(from_datafusion)?;
+        }
+        let mut rows = Rows { plan: mem::take(outer), scope: rows.scope };
+        rows.scope.regroup([], Cause::GroupBy);
+        rows.scope.computed = aggregates.values(&results)?;
+        let correlating = Resolver { correlating: true, ..self };
+        let values = correlating.item_values(&mut rows, select)?;
+        rows.scope.aliases = correlating.early_aliases(&rows.scope, select, arrangement);
+        self.add_subqueries(&mut rows, &select.having)?;
+        let having = select.having.as_ref().map(|having| correlating.condition(&rows.scope, having)).transpose()?;
+        *outer = rows.plan;
+        Ok(Subquery::Single { exists: having.map_or(lit(true), Expr::is_true), values })
+    }
+
+    fn item_values<'q>(self, rows: &mut Rows<'q>, select: &'q ast::Select) -> Result<Vec<Typed>> {
+        self.add_subqueries(rows, select.items.iter().map(|item| &item.expr))?;
+        items(&rows.scope, select)?.iter().map(|item| self.item(&rows.scope, &item.source)).collect()
+    }
+}
+
+fn keeps_first_row(arrangement: Arrangement) -> bool {
+    arrangement.limit.is_none_or(|limit| limit.offset == 0 && limit.count > 0)
+}
+
+fn count_rows() -> Expr {
+    count(lit(1_i64))
+}
+
+/// Never NULL.
+fn is_positive(count: Expr) -> Expr {
+    count.gt(lit(0_i64)).is_true()
+}
+
+fn without_names(outputs: Vec<(String, Typed)>) -> Vec<Typed> {
+    outputs.into_iter().map(|(_, value)| value).collect()
+}
+
+fn only(values: Vec<Typed>) -> Result<Typed> {
+    let width = values.len();
+    values.into_iter().exactly_one().map_err(|_| wrong_width(1, width))
+}
+
+fn wrong_width(wanted: usize, found: usize) -> Error {
+    let columns = if wanted == 1 { "column" } else { "columns" };
+    Error::invalid(format_args!("this subquery must select {wanted} {columns}, not {found}"))
+}

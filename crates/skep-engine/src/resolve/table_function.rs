@@ -1,0 +1,64 @@
+//! LATERAL VIEW, and table functions in the select list.
+
+use std::mem;
+use std::sync::Arc;
+
+use datafusion::common::{NullHandling, UnnestOptions};
+use datafusion::logical_expr::{LogicalPlan, Unnest};
+use skep_error::Result;
+use skep_functions::{FunctionKind, Typed, lookup};
+use skep_hiveql::ast;
+
+use super::call::{is_kind, refuse_modifiers};
+use super::scope::{Rows, Scope};
+use super::{Resolver, plan, relation, syntax};
+use crate::error::from_datafusion;
+
+pub(super) fn as_table_call(expr: &ast::Expr) -> Option<&ast::Call> {
+    syntax::as_call(expr).filter(|call| call.over.is_none() && is_kind(call, FunctionKind::Table))
+}
+
+impl Resolver<'_> {
+    pub(super) fn lateral_view<'q>(self, view: &'q ast::LateralView) -> Result<Rows<'q>> {
+        let mut rows = self.rows(&view.input)?;
+        let empty = if view.outer { NullHandling::PreserveAndExpandEmpty } else { NullHandling::Drop };
+        let mut columns = self.generate(&mut rows, &view.function, &view.args, empty)?;
+        relation::rename(&mut columns, &view.columns)?;
+        let table = view.alias.as_ref().map(|alias| alias.name.as_str());
+        rows.scope.fields.extend(Scope::new(table, columns).fields);
+        Ok(rows)
+    }
+
+    pub(super) fn select_table_function(
+        self,
+        rows: &mut Rows,
+        call: &ast::Call,
+        names: &[ast::Ident],
+    ) -> Result<Vec<(String, Typed)>> {
+        refuse_modifiers(call, false).map_err(|error| error.at(call.name.span))?;
+        let mut columns = self.generate(rows, &call.name, &call.args, NullHandling::Drop)?;
+        relation::rename(&mut columns, names)?;
+        Ok(columns)
+    }
+
+    /// Repeats each row once for each row that the function gives, and returns the function's columns.
+    fn generate(
+        self,
+        rows: &mut Rows,
+        function: &ast::Ident,
+        args: &[ast::Expr],
+        empty: NullHandling,
+    ) -> Result<Vec<(String, Typed)>> {
+        let generator = lookup(&function.name)
+            .and_then(|function| function.table(self.arguments(&rows.scope, args)?, self.environment))
+            .map_err(|error| error.at(function.span))?;
+        let mut item = generator.list.clone();
+        plan::compute(&mut rows.plan, &function.name, [&mut item])?;
+        let (input, lists) = (Arc::new(mem::take(&mut rows.plan)), item.try_as_col().into_iter().cloned().collect());
+        let unnest = Unnest::try_new(input, lists, UnnestOptions::new().with_null_handling(empty));
+        rows.plan = LogicalPlan::Unnest(unnest.map_err(from_datafusion)?);
+        let mut values = generator.outputs(item)?;
+        plan::compute(&mut rows.plan, &function.name, values.iter_mut().map(|value| &mut value.expr))?;
+        Ok(generator.columns.into_iter().map(|column| column.name).zip(values).collect())
+    }
+}

@@ -1,0 +1,151 @@
+//! Calls with OVER.
+
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::{Expr, WindowFrame, WindowFrameBound, WindowFrameUnits};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use skep_error::{Error, Result};
+use skep_functions::{Over, Typed};
+use skep_hiveql::ast::{self, FrameBound, FrameUnit};
+use skep_types::HiveType;
+
+use super::aggregate::{Calls, late_exprs};
+use super::order::{Arrangement, sort_key};
+use super::scope::{Rows, Scope};
+use super::{Resolver, plan, syntax};
+
+/// A window with all that it takes from named ones.
+#[derive(Default)]
+struct Clauses<'q> {
+    partition_by: &'q [ast::Expr],
+    order_by: &'q [ast::OrderKey],
+    frame: Option<ast::Frame>,
+}
+
+pub(super) fn has_windows(select: &ast::Select, arrangement: Arrangement) -> bool {
+    !syntax::outermost_calls(late_exprs(select, arrangement), |call| call.over.is_some()).is_empty()
+}
+
+impl Resolver<'_> {
+    /// Adds the window calls in `exprs` to the plan: one operator, and so at most one sort, for each order.
+    pub(super) fn add_windows<'q>(
+        self,
+        rows: &mut Rows<'q>,
+        exprs: impl Iterator<Item = &'q ast::Expr>,
+        named: &'q [ast::NamedWindow],
+        partitions: &[Expr],
+    ) -> Result<()> {
+        let mut operators = IndexMap::<_, Calls>::new();
+        for (expr, call) in syntax::outermost_calls(exprs, |call| call.over.is_some()) {
+            let Some(window) = &call.over else { continue };
+            let mut over = self.over(&rows.scope, &clauses(window, named)?).map_err(|error| error.at(window.span))?;
+            over.partition_by.extend_from_slice(partitions);
+            let order = over.order_by.iter_mut().map(|key| &mut key.expr);
+            plan::pin(&mut rows.plan, over.partition_by.iter_mut().chain(order))?;
+            let calls = operators.entry((over.partition_by.clone(), over.order_by.clone())).or_default();
+            calls.add(expr, self.window_call(&rows.scope, call, over).map_err(|error| error.at(expr.span))?);
+        }
+        for calls in operators.into_values() {
+            let mut results = calls.exprs();
+            plan::window(&mut rows.plan, &mut results)?;
+            rows.scope.computed.extend(calls.values(&results)?);
+        }
+        Ok(())
+    }
+
+    fn over(self, scope: &Scope, clauses: &Clauses) -> Result<Over> {
+        let values = |exprs: &mut dyn Iterator<Item = &ast::Expr>| exprs.map(|key| self.expr(scope, key)).try_collect();
+        let partition_by: Vec<Typed> = values(&mut clauses.partition_by.iter())?;
+        let mut order: Vec<Typed> = values(&mut clauses.order_by.iter().map(|key| &key.expr))?;
+        let frame = match clauses.frame {
+            Some(frame) => self.frame(frame, &mut order)?,
+            None => WindowFrame::new((!order.is_empty()).then_some(false)),
+        };
+        let partition_by = partition_by.into_iter().map(|key| key.expr).filter(plan::varies).unique().collect();
+        let order_by = order.into_iter().zip(clauses.order_by).map(|(value, key)| sort_key(value.expr, key));
+        let order_by = order_by.filter(|key| plan::varies(&key.expr)).unique_by(|key| key.expr.clone()).collect_vec();
+        // Where all rows are peers, a range that holds the current row holds them all.
+        let frame =
+            if order_by.is_empty() && frame.units == WindowFrameUnits::Range { WindowFrame::new(None) } else { frame };
+        Ok(Over { partition_by, order_by, frame, ignore_nulls: false })
+    }
+
+    fn frame(self, frame: ast::Frame, order: &mut [Typed]) -> Result<WindowFrame> {
+        let (start, end) = (offset(frame.start), offset(frame.end));
+        if start > end || start == i128::MAX || end == i128::MIN {
+            return Err(Error::invalid("the frame starts after its end"));
+        }
+        let is_distance = |bound| matches!(bound, FrameBound::Preceding(_) | FrameBound::Following(_));
+        let (units, suffix) = match frame.unit {
+            FrameUnit::Rows => (WindowFrameUnits::Rows, None),
+            FrameUnit::Range if is_distance(frame.start) || is_distance(frame.end) => {
+                (WindowFrameUnits::Range, Some(self.range_unit(order)?))
+            }
+            FrameUnit::Range => (WindowFrameUnits::Range, None),
+        };
+        let distance = |distance: u64| match suffix {
+            // DataFusion reads the text as a value of the key's type, or as an interval.
+            Some(suffix) => ScalarValue::from(format!("{distance}{suffix}")),
+            None => ScalarValue::from(distance.min(u64::from(u32::MAX))),
+        };
+        let bound = |bound| match bound {
+            FrameBound::UnboundedPreceding => WindowFrameBound::Preceding(ScalarValue::UInt64(None)),
+            FrameBound::Preceding(rows) => WindowFrameBound::Preceding(distance(rows)),
+            FrameBound::CurrentRow => WindowFrameBound::CurrentRow,
+            FrameBound::Following(rows) => WindowFrameBound::Following(distance(rows)),
+            FrameBound::UnboundedFollowing => WindowFrameBound::Following(ScalarValue::UInt64(None)),
+        };
+        Ok(WindowFrame::new_bounds(units, bound(frame.start), bound(frame.end)))
+    }
+
+    /// What the distances of a RANGE frame count. Widens the key, so that they fit its type.
+    fn range_unit(self, order: &mut [Typed]) -> Result<&'static str> {
+        let unfit = || {
+            Error::invalid("a RANGE frame with a distance needs one ORDER BY key: a number, a date or a timestamp")
+                .hint("to count rows, write ROWS")
+        };
+        let [key] = order else { return Err(unfit()) };
+        let wide = match &key.hive_type {
+            _ if !plan::varies(&key.expr) => return Err(unfit()),
+            HiveType::Date => return Ok(" days"),
+            HiveType::Timestamp => return Ok(" seconds"),
+            HiveType::Decimal(_, scale) => HiveType::Decimal(skep_types::MAX_DECIMAL_PRECISION, *scale),
+            number if number.is_integer() => HiveType::BigInt,
+            number if number.is_floating() => HiveType::Double,
+            _ => return Err(unfit()),
+        };
+        *key = self.cast(key.clone(), &wide)?;
+        Ok("")
+    }
+}
+
+fn offset(bound: FrameBound) -> i128 {
+    match bound {
+        FrameBound::UnboundedPreceding => i128::MIN,
+        FrameBound::Preceding(distance) => -i128::from(distance),
+        FrameBound::CurrentRow => 0,
+        FrameBound::Following(distance) => i128::from(distance),
+        FrameBound::UnboundedFollowing => i128::MAX,
+    }
+}
+
+fn clauses<'q>(mut window: &'q ast::Window, named: &'q [ast::NamedWindow]) -> Result<Clauses<'q>> {
+    let mut clauses = Clauses::default();
+    for _ in 0..=named.len() {
+        if clauses.partition_by.is_empty() {
+            clauses.partition_by = &window.partition_by;
+        }
+        if clauses.order_by.is_empty() {
+            clauses.order_by = &window.order_by;
+        }
+        clauses.frame = clauses.frame.or(window.frame);
+        let Some(base) = &window.base else { return Ok(clauses) };
+        let unknown = || {
+            Error::not_found(format_args!("there is no window `{base}`"))
+                .suggest(&base.name, named.iter().map(|named| &named.name.name))
+                .at(base.span)
+        };
+        window = &named.iter().find(|named| named.name.name == base.name).ok_or_else(unknown)?.window;
+    }
+    Err(Error::invalid("this window is defined in terms of itself").at(window.span))
+}
