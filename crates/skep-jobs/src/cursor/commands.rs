@@ -1,5 +1,6 @@
 //! Looking at cursors, and moving them by hand.
 
+use serde::Serialize;
 use skep_error::{Error, Result};
 use skep_types::quote_value;
 use skep_warehouse::{Access, Cursor, TableName, Warehouse};
@@ -9,9 +10,9 @@ use super::position::Position;
 use super::scale::Scale;
 
 /// Where one incremental import stands.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Standing {
-    pub table: TableName,
+    pub table: String,
     /// Empty for a cursor that was set before the first import.
     pub source: String,
     pub columns: Vec<String>,
@@ -36,7 +37,7 @@ pub fn list(warehouse: &Warehouse, table: Option<&TableName>) -> Result<Vec<Stan
             let print = |point: Option<_>| Some(scale?.print(point?));
             let Cursor { source, is_stale, .. } = cursor;
             let (value, reads_from) = (print(greatest), print(floor));
-            standings.push(Standing { table: table.clone(), source, columns, value, reads_from, is_stale });
+            standings.push(Standing { table: table.to_string(), source, columns, value, reads_from, is_stale });
         }
     }
     Ok(standings)

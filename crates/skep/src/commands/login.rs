@@ -1,0 +1,35 @@
+//! A database's address, and the places that its password can come from.
+
+use std::path::PathBuf;
+use std::{env, fs};
+
+use skep_config::{Config, Connection, Secret};
+use skep_error::{Context, Result};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Password (or put it in the URL, or in $SKEP_PASSWORD)")]
+pub(super) struct Login {
+    /// Read the password from the first line of this file
+    #[arg(long, value_name = "FILE")]
+    password_file: Option<PathBuf>,
+    /// Ask for the password
+    #[arg(short = 'P', long, conflicts_with = "password_file")]
+    ask_password: bool,
+}
+
+impl Login {
+    pub(super) fn connection(&self, config: &Config, url: &str) -> Result<Connection> {
+        let mut connection = config.connection(url)?;
+        let Connection::Server(server) = &mut connection else { return Ok(connection) };
+        if let Some(path) = &self.password_file {
+            let text = fs::read_to_string(path).context(|| format!("cannot read the password in {}", path.display()))?;
+            server.password = Some(Secret::new(text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default()));
+        } else if self.ask_password {
+            let typed = rpassword::prompt_password(format!("Password for {server}: "));
+            server.password = Some(Secret::new(typed.context(|| "cannot ask for the password")?));
+        } else if server.password.is_none() {
+            server.password = env::var("SKEP_PASSWORD").ok().map(Secret::new);
+        }
+        Ok(connection)
+    }
+}

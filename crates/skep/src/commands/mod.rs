@@ -1,0 +1,83 @@
+//! One file for each command, with its arguments, its help and its handler.
+
+mod cursor;
+mod demo;
+mod export;
+mod import;
+mod login;
+mod sql;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
+use skep_config::Config;
+use skep_engine::Session;
+use skep_error::Result;
+use skep_warehouse::Warehouse;
+
+use crate::terminal;
+
+/// Copy MySQL tables into a Hive warehouse, transform them with HiveQL, and send the results back.
+#[derive(Parser)]
+#[command(name = "skep", version, max_term_width = 110, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the summary, or the failure, to stdout as one line of JSON
+    #[arg(long, global = true, display_order = 900)]
+    pub(crate) json: bool,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  skep demo
+  skep import mysql://etl@localhost/shop orders --into ods.orders
+  skep sql -e 'select region, sum(amount) from ods.orders group by region'
+  skep export mysql://etl@localhost/reports daily --from dw.daily --replace
+
+The warehouse is kept in $SKEP_HOME, or else in `skep` in your data folder.
+Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted.";
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    Import(Box<import::Args>),
+    Sql(sql::Args),
+    Export(export::Args),
+    Cursor(cursor::Args),
+}
+
+impl Cli {
+    /// `config` is called only by the commands that use the warehouse.
+    pub(crate) fn run(self, config: &dyn Fn() -> Result<Config>) -> Result<ExitCode> {
+        let open = || {
+            let warehouse = Warehouse::open(&config()?)?
+                .on_wait(|subject| terminal::say(format_args!("Waiting for another job to finish with {subject}")));
+            let session = Session::new(Arc::new(warehouse));
+            terminal::cancel_on_signal(session.progress());
+            Result::<_>::Ok(session)
+        };
+        match self.command {
+            Command::Demo(args) => args.run()?,
+            Command::Import(args) => args.run(&open()?, self.json)?,
+            Command::Sql(args) => args.run(&mut open()?, self.json)?,
+            Command::Export(args) => args.run(&mut open()?, self.json)?,
+            Command::Cursor(args) => args.run(&open()?, self.json)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Reads `NAME=VALUE`.
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.trim().is_empty() => Ok((name.trim().to_owned(), value.to_owned())),
+        _ => Err("expected NAME=VALUE"),
+    }
+}
+
+/// Reads one name of a list such as `id, name`.
+fn name(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|name| !name.is_empty()).ok_or("a name is empty")
+}

@@ -1,0 +1,76 @@
+//! `skep sql`.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+use std::fs;
+
+use serde_json::json;
+use skep_engine::Session;
+use skep_error::{Error, Result};
+
+use super::assignment;
+use crate::output::{Format, Output};
+use crate::repl;
+use crate::script::Runner;
+use crate::terminal::Summary;
+
+/// Run HiveQL. With neither -e nor -f, read it from stdin or start a prompt
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Run these statements. Repeatable
+    #[arg(short, long, value_name = "SQL", allow_hyphen_values = true)]
+    execute: Vec<String>,
+    /// Run the statements in this file
+    #[arg(short, long, value_name = "FILE", conflicts_with = "execute")]
+    file: Option<PathBuf>,
+    /// Define ${NAME}. Repeatable
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    var: Vec<(String, String)>,
+    /// How to print rows [default: by the ending of --output, or else table]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    /// Leave out the column names
+    #[arg(long)]
+    no_header: bool,
+    /// Write the rows to this file, which appears only if every statement succeeds
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  skep sql -e 'show tables in ods'
+  skep sql -f daily.hql --var day=2024-03-01
+  skep sql -e 'select * from dw.daily' --output daily.csv";
+
+impl Args {
+    pub(super) fn run(self, session: &mut Session, json: bool) -> Result<()> {
+        self.var.iter().try_for_each(|(name, value)| session.set_variable(name, value))?;
+        let format = self.format.or_else(|| Format::of_file(self.output.as_deref()?)).unwrap_or(Format::Table);
+        let output = Output::open(self.output.as_deref(), format, !self.no_header)?;
+        let (mut runner, started) = (Runner::new(session, output, json), Instant::now());
+        match &self.file {
+            Some(path) if path != Path::new("-") => {
+                let name = path.display().to_string();
+                runner.run(&script(fs::read_to_string(path), &name)?, Some(&name))?;
+            }
+            None if !self.execute.is_empty() => self.execute.iter().try_for_each(|sql| runner.run(sql, None))?,
+            None if io::stdin().is_terminal() => repl::run(&mut runner)?,
+            _ => runner.run(&script(io::read_to_string(io::stdin()), "stdin")?, Some("stdin"))?,
+        }
+        let (rows, writes) = runner.finish()?;
+        let details = json!({ "writes": writes });
+        let summary = Summary { headline: String::new(), rows, started, remarks: Vec::new(), details };
+        if json { summary.print(true) } else { Ok(()) }
+    }
+}
+
+fn script(text: io::Result<String>, name: &str) -> Result<String> {
+    text.map_err(|error| match error.kind() {
+        io::ErrorKind::InvalidData => Error::invalid(format!("{name} is not UTF-8 text"))
+            .hint("save it as UTF-8, or convert it: iconv -f GB18030 -t UTF-8 (or -f UTF-16)"),
+        _ => Error::from(error).context(format!("cannot read {name}")),
+    })
+}

@@ -1,0 +1,48 @@
+//! Ctrl-C and `kill` cancel the job, so that it clears up after itself.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+use std::{io, process, thread};
+
+use skep_engine::Progress;
+use tokio::runtime;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::error::INTERRUPTED;
+use super::say;
+
+/// A job that is waiting for a lock or a server does not see that it is cancelled. Ending it there is always safe.
+const GRACE: Duration = Duration::from_secs(2);
+
+static STAYS: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn cancel_on_signal(progress: &Arc<Progress>) {
+    let progress = Arc::downgrade(progress);
+    // If this fails, a signal simply ends the process, and the next command clears up.
+    thread::spawn(move || runtime::Builder::new_current_thread().enable_all().build()?.block_on(watch(progress)));
+}
+
+/// Keeps a prompt alive after Ctrl-C, unless it is pressed again before the statement has ended.
+pub(crate) fn stay_after_signal() {
+    STAYS.store(true, Ordering::Relaxed);
+}
+
+async fn watch(progress: Weak<Progress>) -> io::Result<()> {
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    loop {
+        let mut stays = tokio::select! {
+            _ = interrupt.recv() => STAYS.load(Ordering::Relaxed),
+            _ = terminate.recv() => false,
+        };
+        if let Some(progress) = progress.upgrade() {
+            stays &= progress.check().is_ok();
+            progress.cancel();
+        }
+        if !stays {
+            tokio::time::sleep(GRACE).await;
+            say("Error: interrupted while waiting. The write in hand, if any, is either whole or not made at all.");
+            process::exit(INTERRUPTED.into());
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The one line that says what a job did.
+
+use std::time::Instant;
+
+use indicatif::HumanCount;
+use serde_json::{Value, json};
+use skep_engine::Written;
+use skep_error::Result;
+
+use super::{print, say};
+
+/// A rate over fewer rows than this says only how long starting takes.
+const ROWS_FOR_A_RATE: u64 = 10_000;
+
+pub(crate) struct Summary {
+    pub(crate) headline: String,
+    pub(crate) rows: u64,
+    pub(crate) started: Instant,
+    pub(crate) remarks: Vec<String>,
+    /// An object with the rest of the fields of the JSON form.
+    pub(crate) details: Value,
+}
+
+impl Summary {
+    pub(crate) fn print(self, json: bool) -> Result<()> {
+        let seconds = self.started.elapsed().as_secs_f64();
+        if json {
+            let mut summary = json!({ "status": "done", "rows": self.rows, "seconds": (seconds * 1e3).round() / 1e3 });
+            if let (Value::Object(summary), Value::Object(details)) = (&mut summary, self.details) {
+                summary.extend(details);
+            }
+            return print(summary);
+        }
+        let mut line = format!("{} in {seconds:.2} s", self.headline);
+        if self.rows >= ROWS_FOR_A_RATE {
+            line += &format!(" ({} rows/s)", HumanCount((self.rows as f64 / seconds) as u64));
+        }
+        say([vec![line], self.remarks].concat().join("; "));
+        Ok(())
+    }
+}
+
+/// `1 row`, or `2,000 rows`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
+}
+
+pub(crate) fn written_remarks(written: &Written) -> Vec<String> {
+    let Written { partitions, rounded_values, replaced_values, rejected_rows, rejects_file, .. } = written;
+    let remarks = [
+        (*partitions > 0).then(|| count(*partitions as u64, "partition")),
+        (*rounded_values > 0).then(|| format!("rounded {}", count(*rounded_values, "value"))),
+        (*replaced_values > 0).then(|| format!("replaced delimiters in {}", count(*replaced_values, "value"))),
+        rejects_file.as_ref().map(|file| format!("rejected {}, kept in {}", count(*rejected_rows, "row"), file.display())),
+    ];
+    remarks.into_iter().flatten().collect()
+}
+
+pub(crate) fn written_json(target: &str, written: &Written) -> Value {
+    json!({
+        "table": target,
+        "rows": written.rows,
+        "partitions": written.partitions,
+        "rounded_values": written.rounded_values,
+        "replaced_values": written.replaced_values,
+        "rejected_rows": written.rejected_rows,
+        "rejects_file": written.rejects_file.as_ref().map(|file| file.to_string_lossy()),
+    })
+}
