@@ -1,7 +1,13 @@
 //! MySQL and MariaDB.
 
 mod connect;
+mod dialect;
+mod fields;
+mod origin;
+mod read;
 mod schema;
+mod snapshot;
 mod write;
 
+pub(crate) use read::MySqlSession;
 pub(crate) use write::MySqlTarget;

@@ -1,98 +1,119 @@
 //! Reading tables and queries of a database as Arrow batches. Every call blocks.
 
+pub(crate) mod batches;
+pub(crate) mod fragment;
+mod ranges;
+mod reading;
+mod scan;
 mod selection;
+pub(crate) mod session;
+mod snapshot;
+pub(crate) mod values;
 
-use std::fmt;
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
-use arrow::array::RecordBatch;
-use skep_config::Connection;
-use skep_error::{Error, Result};
+use parking_lot::Mutex;
+use skep_config::{Connection, Vendor};
+use skep_error::{Context, Error, Result};
 
+pub use reading::{Reader, Reading};
+use scan::Scan;
 pub use selection::{Description, Floor, Relation, Selection, Since};
+use session::{Session, Shape};
+pub use snapshot::{Snapshot, SnapshotMethod};
 
-fn unsupported<T>() -> Result<T> {
-    Err(Error::unsupported("cannot read this database"))
-}
+use crate::mysql::MySqlSession;
+use crate::sqlite::SqliteSession;
 
 /// A database to read. It remembers each definition, so that every description and reading of a relation agree.
-pub struct Source(());
+pub struct Source {
+    connection: Connection,
+    /// A snapshot takes this session, so that a small job logs in only once.
+    idle: Mutex<Option<Box<dyn Session>>>,
+    shapes: Arc<Shapes>,
+}
 
 impl Source {
-    pub fn connect(_connection: &Connection) -> Result<Self> {
-        unsupported()
+    pub fn connect(connection: &Connection) -> Result<Self> {
+        Ok(Self { connection: connection.clone(), idle: Mutex::new(Some(open(connection)?)), shapes: Arc::default() })
     }
 
     /// The base tables of the URL's database, in order of name.
     pub fn tables(&self) -> Result<Vec<String>> {
-        unsupported()
+        let mut tables = self.with_session(|session| session.tables())?;
+        tables.sort();
+        Ok(tables)
     }
 
-    pub fn describe(&self, _selection: &Selection) -> Result<Description> {
-        unsupported()
+    pub fn describe(&self, selection: &Selection) -> Result<Description> {
+        self.with_session(|session| {
+            let scan = self.shapes.scan(session, selection)?;
+            if selection.condition.is_some() {
+                session.first_row(&scan.trial()).context(|| format!("cannot filter {}", scan.shape.name))?;
+            }
+            Ok(scan.description())
+        })
     }
 
     /// Fixes the instant at which `selections` are read, on at most `jobs` connections.
-    pub fn snapshot(&self, _selections: &[Selection], _jobs: Option<usize>) -> Result<Snapshot> {
-        unsupported()
+    pub fn snapshot(&self, selections: &[Selection], jobs: Option<usize>) -> Result<Snapshot> {
+        Snapshot::take(self.take_session()?, Arc::clone(&self.shapes), selections, jobs)
+    }
+
+    fn take_session(&self) -> Result<Box<dyn Session>> {
+        let idle = self.idle.lock().take().filter(|session| !session.is_lost());
+        idle.map_or_else(|| open(&self.connection), Ok)
+    }
+
+    fn with_session<T>(&self, work: impl FnOnce(&mut dyn Session) -> Result<T>) -> Result<T> {
+        let mut session = self.take_session()?;
+        let result = work(session.as_mut());
+        *self.idle.lock() = Some(session);
+        result
     }
 }
 
-/// Connections that all see one instant.
-pub struct Snapshot(SnapshotMethod);
+fn open(connection: &Connection) -> Result<Box<dyn Session>> {
+    Ok(match connection {
+        Connection::Server(server) => match server.vendor {
+            Vendor::MySql => Box::new(MySqlSession::open(server)?),
+        },
+        Connection::Sqlite(path) => Box::new(SqliteSession::open(path)?),
+    })
+}
 
-impl Snapshot {
-    pub fn method(&self) -> &SnapshotMethod {
-        &self.0
-    }
+/// The definitions read so far.
+#[derive(Default)]
+struct Shapes(Mutex<HashMap<Relation, Arc<Shape>>>);
 
-    pub fn connections(&self) -> usize {
-        1
-    }
-
-    /// The source's time just before the snapshot, as a timestamp in the zone in which its values are read.
-    pub fn clock(&self) -> i64 {
-        0
-    }
-
-    /// Readings take turns on the connections, so finish or drop the readers of one before starting the next.
-    pub fn read(&self, _selection: &Selection, _since: Option<&Since>) -> Result<Reading> {
-        unsupported()
+impl Shapes {
+    fn scan(&self, session: &mut dyn Session, selection: &Selection) -> Result<Scan> {
+        let known = self.0.lock().get(&selection.relation).cloned();
+        let shape = match known {
+            Some(shape) => shape,
+            None => Arc::new(match &selection.relation {
+                Relation::Table(name) => session.table(name)?,
+                Relation::Query(sql) => query_shape(session, sql).context(|| "cannot read the query")?,
+            }),
+        };
+        self.0.lock().insert(selection.relation.clone(), Arc::clone(&shape));
+        Scan::new(shape, session.dialect(), selection)
     }
 }
 
-/// How the connections came to see one instant. It displays as a phrase for the summary.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum SnapshotMethod {
-    /// The job has no use for more.
-    OneConnection,
-    BriefLock,
-    LogPosition,
-    QuietServer,
-    /// One connection, because no way to share an instant worked, for this reason.
-    Fallback(String),
-}
-
-impl fmt::Display for SnapshotMethod {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{self:?}")
+fn query_shape(session: &mut dyn Session, sql: &str) -> Result<Shape> {
+    let sql = fragment::trim(sql, session.dialect().lexis)?;
+    let fields = session.query(sql)?;
+    if fields.is_empty() {
+        return Err(Error::invalid("it gives no rows").hint("a query is one SELECT statement"));
     }
-}
-
-pub type Reader = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
-
-/// One pass over a selection.
-pub struct Reading(Arc<AtomicU64>);
-
-impl Reading {
-    /// One for each connection that the selection can use. Together they give each row once, in no order.
-    pub fn readers(&self) -> Vec<Reader> {
-        Vec::new()
+    for (place, field) in fields.iter().enumerate() {
+        let name = &field.column.name;
+        if fields[..place].iter().any(|earlier| earlier.column.is_named(name)) {
+            return Err(Error::invalid(format!("two columns are named {name}")).hint("rename one with AS"));
+        }
     }
-
-    /// How many zero dates the readers have turned into NULL so far.
-    pub fn zero_dates(&self) -> u64 {
-        self.0.load(std::sync::atomic::Ordering::Relaxed)
-    }
+    let from = session::subquery(sql);
+    Ok(Shape { name: "the query".to_owned(), from, query: Some(sql.to_owned()), fields, ..Shape::default() })
 }

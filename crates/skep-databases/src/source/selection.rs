@@ -1,6 +1,6 @@
 //! What to read, and what it looks like.
 
-use skep_types::Column;
+use skep_types::{Column, print};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Relation {
@@ -57,4 +57,17 @@ pub enum Floor {
     Timestamp(i64),
     /// Compared as UTF-8 bytes, whatever the column's collation.
     Text(String),
+}
+
+impl Floor {
+    /// The floor as it is written, with no quotes.
+    pub(crate) fn text(&self) -> String {
+        let mut text = Vec::new();
+        match self {
+            Self::Number(text) | Self::Text(text) => return text.clone(),
+            Self::Date(days) => print::date(*days, &mut text),
+            Self::Timestamp(micros) => print::timestamp(*micros, &mut text),
+        }
+        String::from_utf8_lossy(&text).into_owned()
+    }
 }

@@ -1,5 +1,8 @@
 //! SQLite files.
 
+mod dialect;
+mod fields;
+mod read;
 mod write;
 
 use std::path::Path;
@@ -7,6 +10,8 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use skep_error::{Context, Error, Kind, Result};
+
+pub(crate) use read::SqliteSession;
 
 pub(crate) use self::write::SqliteTarget;
 

@@ -3,3 +3,4 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a helper that fails must fail its test")]
 
 mod export;
+mod import;

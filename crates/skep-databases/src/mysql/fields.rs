@@ -1,0 +1,140 @@
+//! The Hive type of each MySQL column, and the keys of a table.
+
+use mysql::consts::{ColumnFlags, ColumnType};
+use skep_types::{Column, HiveType, MAX_DECIMAL_PRECISION};
+
+use super::connect::quote_name;
+use super::schema::{ColumnSchema, Index, MySqlType, TableSchema};
+use crate::source::session::{Field, KeyPart, Shape};
+
+const BINARY_CHARSET: u16 = 63;
+const UNSIGNED_BIGINT: HiveType = HiveType::Decimal(20, 0);
+/// A computed decimal is cut to Hive's precision only if that leaves 18 digits before the point.
+const MAX_COMPUTED_SCALE: u8 = 20;
+
+pub(super) fn table_shape(database: &str, table: &str, schema: &TableSchema) -> Shape {
+    let keys: Vec<_> = schema.indexes.iter().filter_map(|index| Some((index, key_places(schema, index)?))).collect();
+    // InnoDB stores rows in the order of the first such key. A range of any other index costs more than it saves.
+    let stored_by = keys.first().filter(|(index, _)| index.ordered && !index.partial && schema.transactional);
+    let split_key =
+        stored_by.iter().flat_map(|(_, places)| places).map_while(|&place| key_part(&schema.columns[place]));
+    Shape {
+        name: format!("{database}.{table}"),
+        from: format!("{}.{}", quote_name(database), quote_name(table)),
+        query: None,
+        fields: schema.columns.iter().map(table_field).collect(),
+        comment: schema.comment.clone(),
+        estimated_rows: (!schema.is_view).then_some(schema.estimated_rows),
+        estimated_bytes: schema.estimated_bytes,
+        split_key: split_key.collect(),
+        keys: keys.into_iter().map(|(_, places)| places).collect(),
+    }
+}
+
+/// The places of an index's columns, if they identify a row.
+fn key_places(schema: &TableSchema, index: &Index) -> Option<Vec<usize>> {
+    let place = |name: &String| schema.columns.iter().position(|column| column.name == *name && !column.nullable);
+    (index.unique && (!index.partial || index.is_primary())).then(|| index.columns.iter().map(place).collect())?
+}
+
+/// Not ENUM or SET, which sort by number and compare as text; nor TIMESTAMP, whose hours repeat when clocks go back.
+fn key_part(column: &ColumnSchema) -> Option<KeyPart> {
+    let quoted = quote_name(&column.name);
+    let literal = match (&column.mysql_type, &column.charset) {
+        (MySqlType::Integer { .. } | MySqlType::Decimal { .. }, _) => quoted.clone(),
+        // In the column's own character set, since a conversion might not come back to the same value.
+        (MySqlType::Char(_) | MySqlType::VarChar(_), Some(charset)) => {
+            format!("CONCAT('_{charset} X''', HEX({quoted}), '''')")
+        }
+        (MySqlType::Binary(_) | MySqlType::VarBinary(_), _) => format!("CONCAT('X''', HEX({quoted}), '''')"),
+        // What an impossible date means as a literal depends on `sql_mode`.
+        (MySqlType::Date | MySqlType::DateTime(_), _) => {
+            format!("IF(YEAR({quoted}) > 0 AND {quoted} + INTERVAL 0 DAY = {quoted}, QUOTE({quoted}), NULL)")
+        }
+        (MySqlType::Other, _) if column.declared == "uuid" => format!("QUOTE({quoted})"),
+        _ => return None,
+    };
+    Some(KeyPart { is_integer: matches!(column.mysql_type, MySqlType::Integer { .. }), quoted, literal })
+}
+
+/// A table's text is sent as it is stored, which spares the server a conversion when that is already UTF-8.
+fn table_field(column: &ColumnSchema) -> Field {
+    let is_vector = column.declared.starts_with("vector");
+    let mut field = field(&column.name, if is_vector { &MySqlType::Blob(0) } else { &column.mysql_type });
+    field.column.comment.clone_from(&column.comment);
+    match column.charset.as_deref() {
+        None | Some("utf8" | "utf8mb3" | "utf8mb4" | "ascii" | "binary") => {}
+        Some(_) => field.conversion = Some(format!("CONVERT({} USING utf8mb4)", field.quoted)),
+    }
+    field
+}
+
+pub(super) fn result_field(column: &mysql::Column) -> Field {
+    use ColumnType::*;
+    let unsigned = column.flags().contains(ColumnFlags::UNSIGNED_FLAG);
+    let integer = |bytes| MySqlType::Integer { bytes, unsigned };
+    let length = u8::try_from(column.column_length()).unwrap_or(u8::MAX);
+    let mysql_type = match column.column_type() {
+        MYSQL_TYPE_TINY => integer(1),
+        MYSQL_TYPE_SHORT => integer(2),
+        MYSQL_TYPE_INT24 => integer(3),
+        MYSQL_TYPE_LONG => integer(4),
+        MYSQL_TYPE_LONGLONG => integer(8),
+        MYSQL_TYPE_DECIMAL | MYSQL_TYPE_NEWDECIMAL => {
+            // The length counts the point and the sign.
+            let scale = column.decimals();
+            let mut precision = length.saturating_sub(u8::from(scale > 0) + u8::from(!unsigned)).max(scale).max(1);
+            // The server declares a sum 22 digits wider than its terms, which should not turn it into text.
+            if column.org_table_ref().is_empty() && scale <= MAX_COMPUTED_SCALE {
+                precision = precision.min(MAX_DECIMAL_PRECISION);
+            }
+            MySqlType::Decimal { precision, scale, unsigned }
+        }
+        MYSQL_TYPE_FLOAT => MySqlType::Float,
+        MYSQL_TYPE_DOUBLE => MySqlType::Double,
+        MYSQL_TYPE_BIT => MySqlType::Bit(length),
+        MYSQL_TYPE_YEAR => MySqlType::Year,
+        MYSQL_TYPE_DATE | MYSQL_TYPE_NEWDATE => MySqlType::Date,
+        MYSQL_TYPE_DATETIME | MYSQL_TYPE_TIMESTAMP => MySqlType::DateTime(column.decimals()),
+        MYSQL_TYPE_TIME => MySqlType::Time(column.decimals()),
+        MYSQL_TYPE_JSON | MYSQL_TYPE_NULL => MySqlType::Other,
+        _ if column.character_set() == BINARY_CHARSET => MySqlType::Blob(column.column_length()),
+        _ => MySqlType::Other,
+    };
+    field(&column.name_str(), &mysql_type)
+}
+
+fn field(name: &str, mysql_type: &MySqlType) -> Field {
+    let quoted = quote_name(name);
+    let conversion = match mysql_type {
+        // Uncast, it comes as bytes from a table but as digits from some expressions.
+        MySqlType::Bit(_) => Some(format!("CAST({quoted} AS UNSIGNED)")),
+        MySqlType::Time(_) => Some(format!("CAST({quoted} AS CHAR)")),
+        _ => None,
+    };
+    Field { column: Column::new(name, hive_type(mysql_type)), quoted, conversion }
+}
+
+fn hive_type(mysql_type: &MySqlType) -> HiveType {
+    use MySqlType::*;
+    match *mysql_type {
+        Integer { bytes, unsigned } => match bytes.saturating_add(unsigned.into()) {
+            1 => HiveType::TinyInt,
+            2 => HiveType::SmallInt,
+            3..=4 => HiveType::Int,
+            5..=8 => HiveType::BigInt,
+            _ => UNSIGNED_BIGINT,
+        },
+        Decimal { precision: precision @ ..=MAX_DECIMAL_PRECISION, scale, .. } => HiveType::Decimal(precision, scale),
+        Float => HiveType::Float,
+        Double => HiveType::Double,
+        Bit(1) => HiveType::Boolean,
+        Bit(..64) => HiveType::BigInt,
+        Bit(_) => UNSIGNED_BIGINT,
+        Year => HiveType::SmallInt,
+        Date => HiveType::Date,
+        DateTime(_) | Timestamp(_) => HiveType::Timestamp,
+        Binary(_) | VarBinary(_) | Blob(_) | Geometry => HiveType::Binary,
+        Decimal { .. } | Time(_) | Char(_) | VarChar(_) | Text(_) | Enum(_) | Set(_) | Json | Other => HiveType::String,
+    }
+}

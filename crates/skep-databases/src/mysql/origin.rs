@@ -1,0 +1,41 @@
+//! Connections that cannot write, all to one server.
+
+use mysql::Conn;
+use mysql::prelude::Queryable;
+use skep_config::Server;
+use skep_error::{Error, Result};
+
+use super::connect::{connect, error};
+
+/// MySQL 8 would otherwise report table sizes that are up to a day old.
+const SETTINGS: [&str; 2] = [
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+    "SET sql_notes = 0 /*!80003 , information_schema_stats_expiry = 0 */",
+];
+
+/// The server that a first connection reached. A balancer may send the next one elsewhere, where its snapshot and its
+/// connection ids would mean something else.
+#[derive(Clone)]
+pub(super) struct Origin {
+    pub(super) server: Server,
+    identity: Option<String>,
+}
+
+impl Origin {
+    pub(super) fn connect(server: &Server) -> Result<(Self, Conn)> {
+        let mut conn = connect(server)?;
+        SETTINGS.iter().try_for_each(|setting| conn.query_drop(setting)).map_err(error)?;
+        let identity = conn.query_first("SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id)").map_err(error)?;
+        Ok((Self { server: server.clone(), identity }, conn))
+    }
+
+    pub(super) fn reconnect(&self) -> Result<Conn> {
+        let (reached, conn) = Self::connect(&self.server)?;
+        if reached.identity == self.identity { Ok(conn) } else { Err(Error::external("another server answered")) }
+    }
+
+    /// Ends what one of our connections is running, but not its transaction. False if the server could not be told.
+    pub(super) fn kill_query(&self, connection_id: u32) -> bool {
+        self.reconnect().is_ok_and(|mut conn| conn.query_drop(format!("KILL QUERY {connection_id}")).is_ok())
+    }
+}

@@ -1,0 +1,181 @@
+//! A MySQL session that reads.
+
+use mysql::prelude::Queryable;
+use mysql::{Conn, Row, Value};
+use skep_config::Server;
+use skep_error::{Error, Result};
+use skep_types::calendar::Civil;
+
+use super::connect::{error, error_code};
+use super::dialect::DIALECT;
+use super::origin::Origin;
+use super::schema::TableSchema;
+use super::{fields, snapshot};
+use crate::source::SnapshotMethod;
+use crate::source::batches::Batches;
+use crate::source::session::{Dialect, Field, Session, Shape, find_name, lost};
+use crate::source::values::Cell;
+
+/// The warnings by which a server says that it altered or left out part of a result: a GROUP_CONCAT that was cut, a
+/// value too large to send, a limit on rows examined, and a character with no Unicode equivalent.
+const LOSSES: [u16; 5] = [1260, 1301, 1931, 1977, 3854];
+/// A deadlock and a lock timeout, which can roll back the transaction.
+const ROLLBACKS: [u16; 2] = [1213, 1205];
+
+pub(crate) struct MySqlSession {
+    origin: Origin,
+    /// `None` once it is lost.
+    conn: Option<Conn>,
+}
+
+impl MySqlSession {
+    pub(crate) fn open(server: &Server) -> Result<Self> {
+        let (origin, conn) = Origin::connect(server)?;
+        Ok(Self { origin, conn: Some(conn) })
+    }
+
+    /// Gives the connection up after any failure that may have ended its snapshot.
+    fn run<T>(&mut self, work: impl FnOnce(&mut Conn) -> mysql::Result<T>) -> Result<T> {
+        work(self.conn.as_mut().ok_or_else(lost)?).map_err(|cause| {
+            if error_code(&cause).is_none_or(|code| ROLLBACKS.contains(&code)) {
+                self.conn = None;
+            }
+            error(cause)
+        })
+    }
+
+    fn database(&self) -> Result<String> {
+        let missing = || Error::usage("the URL names no database").hint("end it with one, as in mysql://host/shop");
+        self.origin.server.database.clone().ok_or_else(missing)
+    }
+
+    /// The tables and views of a database, and whether each is a base table.
+    fn relations(&mut self, database: &str) -> Result<Vec<(String, bool)>> {
+        let sql = "SELECT TABLE_NAME, TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED') \
+                   FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?";
+        self.run(|conn| conn.exec(sql, (database,)))
+    }
+
+    fn find_table(&mut self, database: &str, table: &str) -> Result<Option<Shape>> {
+        let schema = TableSchema::find(self.conn.as_mut().ok_or_else(lost)?, database, table)?;
+        Ok(schema.map(|schema| fields::table_shape(database, table, &schema)))
+    }
+
+    fn refuse_losses(&mut self) -> Result<()> {
+        let warnings: Vec<(String, u16, Vec<u8>)> =
+            self.run(|conn| if conn.warnings() == 0 { Ok(Vec::new()) } else { conn.query("SHOW WARNINGS") })?;
+        match warnings.iter().find(|(_, code, _)| LOSSES.contains(code)) {
+            None => Ok(()),
+            Some((_, code, message)) => {
+                let message = String::from_utf8_lossy(message);
+                Err(Error::refused(format!("the server altered the result: {message} (warning {code})"))
+                    .hint("raise the limit that the server names, or import a --query that selects the value's hex()"))
+            }
+        }
+    }
+}
+
+impl Session for MySqlSession {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn tables(&mut self) -> Result<Vec<String>> {
+        let relations = self.relations(&self.database()?)?;
+        Ok(relations.into_iter().filter_map(|(name, is_table)| is_table.then_some(name)).collect())
+    }
+
+    fn table(&mut self, name: &str) -> Result<Shape> {
+        if let Some(database) = self.origin.server.database.clone()
+            && let Some(shape) = self.find_table(&database, name)?
+        {
+            return Ok(shape);
+        }
+        let (database, table) = match name.split_once('.') {
+            Some((database, table)) => (database.to_owned(), table),
+            None => (self.database()?, name),
+        };
+        let relations = self.relations(&database)?;
+        let names = relations.iter().map(|(name, _)| name.as_str());
+        self.find_table(&database, find_name(table, names.clone()).unwrap_or(table))?.ok_or_else(|| {
+            Error::not_found(format!("table {database}.{table} does not exist, or this login may not see it"))
+                .suggest(table, names)
+        })
+    }
+
+    fn query(&mut self, sql: &str) -> Result<Vec<Field>> {
+        let statement = self.run(|conn| send_text_as(conn, "utf8mb4").and_then(|()| conn.prep(sql)))?;
+        if statement.num_params() > 0 {
+            return Err(Error::invalid("it holds a placeholder").hint("write the value in its place"));
+        }
+        Ok(statement.columns().iter().map(fields::result_field).collect())
+    }
+
+    fn begin(self: Box<Self>, wanted: usize, tables: &[&str]) -> Result<(Vec<Box<dyn Session>>, SnapshotMethod)> {
+        let Self { origin, conn } = *self;
+        let (conns, method) = snapshot::begin(&origin, conn.ok_or_else(lost)?, wanted, tables)?;
+        let session = |conn| Box::new(Self { origin: origin.clone(), conn: Some(conn) }) as Box<dyn Session>;
+        Ok((conns.into_iter().map(session).collect(), method))
+    }
+
+    fn first_row(&mut self, sql: &str) -> Result<Option<Vec<String>>> {
+        let row: Option<Row> = self.run(|conn| send_text_as(conn, "utf8mb4").and_then(|()| conn.query_first(sql)))?;
+        Ok(row.and_then(|row| (0..row.len()).map(|place| row.get_opt(place)?.ok()).collect()))
+    }
+
+    /// Uses the binary protocol, which costs the server less, and does not round FLOAT.
+    fn scan(&mut self, sql: &str, shape: &Shape, batches: &mut Batches) -> Result<()> {
+        let origin = self.origin.clone();
+        let stopped = self.run(|conn| {
+            send_text_as(conn, if shape.query.is_some() { "utf8mb4" } else { "binary" })?;
+            let (statement, id) = (conn.prep(sql)?, conn.connection_id());
+            let mut rows = conn.exec_iter(&statement, ())?;
+            while let Some(row) = rows.next() {
+                if let Err(reason) = batches.push_row(row?.unwrap_raw().iter().map(cell)) {
+                    // Dropping a result reads the rest of it, which is little once the query is killed.
+                    let killed = origin.kill_query(id);
+                    if !killed {
+                        std::mem::forget(rows);
+                    }
+                    return Ok(Some((reason, killed)));
+                }
+            }
+            drop(rows);
+            conn.close(statement).map(|()| None)
+        })?;
+        if let Some((reason, killed)) = stopped {
+            // A kill that came after the query had ended may hit the next statement.
+            self.conn.take_if(|conn| !killed || conn.query_drop("DO 0").or_else(|_| conn.query_drop("DO 0")).is_err());
+            return Err(reason);
+        }
+        self.refuse_losses()
+    }
+
+    fn is_lost(&self) -> bool {
+        self.conn.is_none()
+    }
+}
+
+fn send_text_as(conn: &mut Conn, charset: &str) -> mysql::Result<()> {
+    conn.query_drop(format!("SET character_set_results = {charset}"))
+}
+
+#[inline(always)]
+fn cell(value: &Option<Value>) -> Cell<'_> {
+    match *value {
+        None | Some(Value::NULL) => Cell::Null,
+        Some(Value::Bytes(ref bytes)) => Cell::Bytes(bytes),
+        Some(Value::Int(value)) => Cell::Integer(value),
+        Some(Value::UInt(value)) => value.try_into().map_or(Cell::Unsigned(value), Cell::Integer),
+        Some(Value::Float(value)) => Cell::Float(value),
+        Some(Value::Double(value)) => Cell::Double(value),
+        Some(Value::Date(0, 0, 0, 0, 0, 0, 0)) => Cell::ZeroDate,
+        Some(Value::Date(year, month, day, hour, minute, second, micro)) => {
+            Cell::Time(Civil { year: year.into(), month, day, hour, minute, second, micro })
+        }
+        // TIME is selected as text, so this column has changed its type. No type takes a time with no date.
+        Some(Value::Time(_, _, hour, minute, second, micro)) => {
+            Cell::Time(Civil { hour, minute, second, micro, ..Civil::default() })
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Making a user's query or condition fit inside a statement of ours.
+
+use skep_error::{Error, Result};
+
+/// How a vendor writes strings and comments.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lexis {
+    MySql,
+    Sqlite,
+}
+
+/// `text` without the comments and semicolons that end it. It can then stand in parentheses, and stays inside them.
+pub(crate) fn trim(text: &str, lexis: Lexis) -> Result<&str> {
+    let bytes = text.as_bytes();
+    let (mut place, mut end, mut depth, mut ended) = (0, 0, 0_usize, false);
+    let unbalanced = || Error::invalid("its parentheses do not match");
+    while let Some(rest @ [first, ..]) = bytes.get(place..) {
+        if let Some(length) = blank_length(rest, lexis) {
+            place += length;
+            continue;
+        }
+        match first {
+            b';' => ended = true,
+            _ if ended => return Err(Error::invalid("only one statement is allowed")),
+            b'(' => depth += 1,
+            b')' => depth = depth.checked_sub(1).ok_or_else(unbalanced)?,
+            _ => {}
+        }
+        place += token_length(rest, lexis).ok_or_else(|| Error::invalid("a quote or a comment is not closed"))?;
+        if !ended {
+            end = place;
+        }
+    }
+    match text.get(..end).map(str::trim_start) {
+        _ if depth > 0 => Err(unbalanced()),
+        None | Some("") => Err(Error::invalid("it is empty")),
+        Some(trimmed) => Ok(trimmed),
+    }
+}
+
+/// The length of the space or comment that starts `rest`.
+fn blank_length(rest: &[u8], lexis: Lexis) -> Option<usize> {
+    let line = || Some(memchr::memchr(b'\n', rest).unwrap_or(rest.len()));
+    match (rest, lexis) {
+        ([space, ..], _) if space.is_ascii_whitespace() => Some(1),
+        ([b'#', ..] | [b'-', b'-'] | [b'-', b'-', ..=b' ', ..], Lexis::MySql) => line(),
+        ([b'-', b'-', ..], Lexis::Sqlite) => line(),
+        // The server runs what these comments hold.
+        ([b'/', b'*', b'!', ..] | [b'/', b'*', b'M', b'!', ..], Lexis::MySql) => None,
+        ([b'/', b'*', ..], _) => comment_length(rest),
+        _ => None,
+    }
+}
+
+fn comment_length(rest: &[u8]) -> Option<usize> {
+    Some(memchr::memmem::find(rest.get(2..)?, b"*/")? + 4)
+}
+
+/// The length of the quoted text that starts `rest`, or else 1. `None` if it is never closed.
+fn token_length(rest: &[u8], lexis: Lexis) -> Option<usize> {
+    let (closing, escapes) = match (rest, lexis) {
+        ([quote @ (b'\'' | b'"'), ..], _) => (*quote, lexis == Lexis::MySql),
+        ([b'`', ..], _) => (b'`', false),
+        ([b'[', ..], Lexis::Sqlite) => (b']', false),
+        ([b'/', b'*', ..], _) => return comment_length(rest),
+        _ => return Some(1),
+    };
+    let mut place = 1;
+    loop {
+        match *rest.get(place)? {
+            byte if byte == closing => return Some(place + 1),
+            b'\\' if escapes => place += 2,
+            _ => place += 1,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn drops_only_what_follows_the_last_token() {
+        for (lexis, text, expected) in [
+            (Lexis::MySql, " a = 1 ;; -- it's done;\n /* ) */ # (", "a = 1"),
+            (Lexis::MySql, r"a = 'it\'s;' -- x", r"a = 'it\'s;'"),
+            (Lexis::MySql, "a -- why\n = 1--1", "a -- why\n = 1--1"),
+            (Lexis::MySql, "a /*! AND b */;", "a /*! AND b */"),
+            (Lexis::MySql, "`a;(` = 名;", "`a;(` = 名"),
+            (Lexis::Sqlite, r"[a;] = '\'--x", r"[a;] = '\'"),
+        ] {
+            assert_eq!(trim(text, lexis).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn refuses_what_would_reach_outside_parentheses() {
+        for text in ["a) OR (b", "(a", "a; b", "'a", "a /* b", " ; -- a"] {
+            assert!(trim(text, Lexis::MySql).is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_trimmed_text_stays_whole_in_parentheses(text in r#"[a名'"`\\;()#/*! \n\[\]-]{0,8}"#) {
+            for lexis in [Lexis::MySql, Lexis::Sqlite] {
+                if let Ok(trimmed) = trim(&text, lexis) {
+                    let wrapped = format!("({trimmed})");
+                    prop_assert_eq!(trim(&wrapped, lexis).unwrap(), &wrapped);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Cutting a table into ranges of its key.
+//!
+//! Each range starts where the last one ended, and the first and the last are open. So the ranges cover every row once
+//! as long as the bounds rise. Only integers are compared here; for any other key, the server picks the next bound.
+
+use skep_error::Result;
+
+use super::session::{KeyPart, Session, Shape};
+
+/// Enough for a slow range or an uneven key to leave no connection idle for long.
+const RANGES_PER_READER: u64 = 16;
+const MIN_RANGE_ROWS: u64 = 64;
+/// An integer key is cut by arithmetic if at least one value in this many is in use.
+const MAX_SPARSENESS: i128 = 4;
+
+/// A literal for each part of the key.
+type Bound = Vec<String>;
+
+/// The ranges that no reader has taken yet.
+pub(super) struct Ranges {
+    stride: Stride,
+    /// Where the next range starts. `None` before the first.
+    lower: Option<Bound>,
+    finished: bool,
+}
+
+enum Stride {
+    /// One range, which needs no key.
+    Whole,
+    /// Costs the server nothing.
+    Arithmetic { last: i128, step: i128, greatest: i128 },
+    /// Counts rows along the index, so neither gaps nor collations matter.
+    Walk { rows: u64 },
+}
+
+impl Ranges {
+    pub(super) fn plan(session: &mut dyn Session, shape: &Shape, readers: usize) -> Result<Self> {
+        let stride = if readers > 1 { Stride::choose(session, shape, readers as u64)? } else { Stride::Whole };
+        Ok(Self { stride, lower: None, finished: false })
+    }
+
+    /// The conditions of the next range.
+    pub(super) fn take(&mut self, session: &mut dyn Session, shape: &Shape) -> Result<Option<Vec<String>>> {
+        if self.finished {
+            return Ok(None);
+        }
+        let key = &shape.split_key;
+        let upper = self.next_bound(session, shape)?;
+        let from = self.lower.as_ref().map(|lower| compare(key, lower, ">", ">="));
+        let to = upper.as_ref().map(|upper| compare(key, upper, "<", "<"));
+        self.finished = upper.is_none();
+        self.lower = upper;
+        Ok(Some(from.into_iter().chain(to).collect()))
+    }
+
+    fn next_bound(&mut self, session: &mut dyn Session, shape: &Shape) -> Result<Option<Bound>> {
+        match &mut self.stride {
+            Stride::Whole => Ok(None),
+            Stride::Arithmetic { last, step, greatest } => {
+                *last += *step;
+                Ok((last <= greatest).then(|| vec![last.to_string()]))
+            }
+            Stride::Walk { rows } => {
+                let key = &shape.split_key;
+                let list = |text: fn(&KeyPart) -> &str| key.iter().map(text).collect::<Vec<_>>().join(", ");
+                let after = self.lower.as_ref().map(|lower| format!("WHERE {}", compare(key, lower, ">", ">")));
+                session.first_row(&format!(
+                    "SELECT {} FROM {} {} ORDER BY {} LIMIT 1 OFFSET {rows}",
+                    list(|part| &part.literal),
+                    shape.from,
+                    after.unwrap_or_default(),
+                    list(|part| &part.quoted),
+                ))
+            }
+        }
+    }
+}
+
+impl Stride {
+    fn choose(session: &mut dyn Session, shape: &Shape, readers: u64) -> Result<Self> {
+        let rows = shape.estimated_rows.unwrap_or(0);
+        let count = readers * RANGES_PER_READER;
+        if let [KeyPart { quoted, is_integer: true, .. }] = &shape.split_key[..]
+            && let Some(ends) =
+                session.first_row(&format!("SELECT MIN({quoted}), MAX({quoted}) FROM {}", shape.from))?
+            && let [Ok(least), Ok(greatest)] = ends.iter().map(|end| end.parse::<i128>()).collect::<Vec<_>>()[..]
+            && let Some(span) = greatest.checked_sub(least)
+            && (0..=i128::from(rows) * MAX_SPARSENESS).contains(&span)
+        {
+            return Ok(Self::Arithmetic { last: least, step: span / i128::from(count) + 1, greatest });
+        }
+        Ok(Self::Walk { rows: (rows / count).max(MIN_RANGE_ROWS) })
+    }
+}
+
+/// Compares the key with a bound part by part, since MySQL uses no index for `(a, b) > (x, y)`.
+fn compare(key: &[KeyPart], bound: &Bound, operator: &str, last_operator: &str) -> String {
+    key.iter().zip(bound).rfold(String::new(), |rest, (KeyPart { quoted, .. }, literal)| {
+        if rest.is_empty() {
+            format!("{quoted} {last_operator} {literal}")
+        } else {
+            format!("{quoted} {operator} {literal} OR {quoted} = {literal} AND ({rest})")
+        }
+    })
+}

@@ -1,0 +1,113 @@
+//! The statements that read a selection.
+
+use std::sync::Arc;
+
+use skep_error::{Context, Error, Result};
+
+use super::session::{Dialect, Field, Shape, find_name};
+use super::{Description, Floor, Selection, Since, fragment};
+
+/// A selection whose names have been found.
+pub(super) struct Scan {
+    pub(super) shape: Arc<Shape>,
+    dialect: &'static Dialect,
+    /// Places in the shape's fields.
+    selected: Vec<usize>,
+    /// A row must meet all of them.
+    conditions: Vec<String>,
+}
+
+impl Scan {
+    pub(super) fn new(shape: Arc<Shape>, dialect: &'static Dialect, selection: &Selection) -> Result<Self> {
+        let selected = match &selection.columns {
+            Some(names) => find_columns(&shape, names)?,
+            None => (0..shape.fields.len()).collect(),
+        };
+        let condition = selection.condition.as_deref().map(|condition| fragment::trim(condition, dialect.lexis));
+        let condition = condition.transpose().context(|| format!("cannot use the condition on {}", shape.name))?;
+        Ok(Self { shape, dialect, selected, conditions: condition.into_iter().map(str::to_owned).collect() })
+    }
+
+    pub(super) fn description(&self) -> Description {
+        let among_selected = |key: &Vec<usize>| -> Option<Vec<usize>> {
+            key.iter().map(|part| self.selected.iter().position(|place| place == part)).collect()
+        };
+        Description {
+            columns: self.fields().map(|field| field.column.clone()).collect(),
+            comment: self.shape.comment.clone(),
+            key: self.shape.keys.iter().find_map(among_selected).unwrap_or_default(),
+            estimated_rows: self.shape.estimated_rows,
+        }
+    }
+
+    /// A subquery may read other tables, on which the connections need not agree.
+    pub(super) fn can_split(&self) -> bool {
+        let has_subquery = |condition: &String| {
+            let mut words = condition.split(|character: char| !character.is_ascii_alphabetic() && character != '_');
+            words.any(|word| word.eq_ignore_ascii_case("select") || word.eq_ignore_ascii_case("table"))
+        };
+        !self.shape.split_key.is_empty() && !self.conditions.iter().any(has_subquery)
+    }
+
+    /// `greatest(a, b) >= x` would use no index, and lose the rows in which one of them is NULL.
+    pub(super) fn keep_since(&mut self, since: &Since) -> Result<()> {
+        let fields: Option<Vec<_>> = since.columns.iter().map(|&place| self.fields().nth(place)).collect();
+        let fields = fields.filter(|fields| !fields.is_empty());
+        let fields = fields.ok_or_else(|| Error::internal("the cursor's columns are not among those selected"))?;
+        if let Floor::Number(number) = &since.floor
+            && !is_number(number)
+        {
+            return Err(Error::invalid(format!("the cursor {number} is not a number")));
+        }
+        let reached: Vec<_> = fields.iter().map(|field| (self.dialect.reaches)(field, &since.floor)).collect();
+        let null: Vec<_> = fields.iter().map(|field| (self.dialect.is_null)(field)).collect();
+        self.conditions.push(format!("({}) OR (({}))", reached.join(") OR ("), null.join(") AND (")));
+        Ok(())
+    }
+
+    /// Selects the rows that are also in `range`.
+    pub(super) fn statement(&self, range: &[String]) -> String {
+        let conditions: Vec<_> = self.conditions.iter().chain(range).map(String::as_str).collect();
+        let is_whole = self.selected.iter().copied().eq(0..self.shape.fields.len())
+            && self.fields().all(|field| field.conversion.is_none());
+        // Wrapping can make the server store the result first, and drop its ORDER BY.
+        if let Some(query) = self.shape.query.as_ref().filter(|_| is_whole && conditions.is_empty()) {
+            return query.clone();
+        }
+        let list: Vec<_> = self.fields().map(|field| field.conversion.as_deref().unwrap_or(&field.quoted)).collect();
+        let select = format!("SELECT {} FROM {}", list.join(", "), self.shape.from);
+        if conditions.is_empty() { select } else { format!("{select} WHERE ({})", conditions.join(") AND (")) }
+    }
+
+    /// Has the source check the conditions, without reading a row.
+    pub(super) fn trial(&self) -> String {
+        format!("{} LIMIT 0", self.statement(&[]))
+    }
+
+    fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.selected.iter().filter_map(|&place| self.shape.fields.get(place))
+    }
+}
+
+fn find_columns(shape: &Shape, wanted: &[String]) -> Result<Vec<usize>> {
+    if wanted.is_empty() {
+        return Err(Error::invalid(format!("no column of {} is selected", shape.name)));
+    }
+    let names = || shape.fields.iter().map(|field| field.column.name.as_str());
+    let mut places = Vec::new();
+    for name in wanted {
+        let Some(place) = find_name(name, names()).and_then(|found| names().position(|name| name == found)) else {
+            return Err(Error::not_found(format!("{} has no column {name}", shape.name)).suggest(name, names()));
+        };
+        if places.contains(&place) {
+            return Err(Error::invalid(format!("column {name} of {} is selected twice", shape.name)));
+        }
+        places.push(place);
+    }
+    Ok(places)
+}
+
+fn is_number(text: &str) -> bool {
+    let mut parts = text.strip_prefix('-').unwrap_or(text).splitn(2, '.');
+    parts.all(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
+}

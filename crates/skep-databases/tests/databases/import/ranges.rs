@@ -1,0 +1,121 @@
+//! Ranges cover each row once.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::{RngSeed, TestRunner};
+use skep_testkit::{Database, MariaDb};
+
+use super::*;
+
+/// Enough for two readers, after repeated keys are left out.
+const ROWS: usize = 1500;
+
+#[track_caller]
+fn assert_each_row_once(database: &Database, name: &str, condition: &str, readers: usize) {
+    let selection = filtered(only(table(name), &["n"]), condition);
+    let (source, selections) = (connect(&database.url()), [selection]);
+    let snapshot = if readers > 1 {
+        parallel_snapshot(&source, &selections, 2)
+    } else {
+        source.snapshot(&selections, Some(2)).unwrap()
+    };
+    let reading = snapshot.read(&selections[0], None).unwrap();
+    assert_eq!(reading.readers().len(), readers, "{name}");
+    let (read, expected) =
+        (lines(&reading).unwrap(), database.lines(&format!("SELECT n FROM {name} WHERE {condition}")));
+    assert!(read == sorted(expected), "{} rows from {}", read.len(), database.lines("SHOW CREATE TABLE t")[0]);
+}
+
+/// Fills tables that have the key `(a)` or `(a, b)` with random literals, and reads them in ranges.
+fn check(keys: &[&str], literals: impl Strategy<Value = String>) {
+    let database = MariaDb::shared().database();
+    let config = ProptestConfig {
+        cases: 3,
+        max_shrink_iters: 0,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    let test = |values: Vec<String>| {
+        let rows: Vec<_> = values.iter().enumerate().map(|(n, key)| format!("({n}, {key})")).collect();
+        for key in keys {
+            let parts = if key.contains(", b ") { "a, b" } else { "a" };
+            database.run(&format!(
+                "SET sql_mode = 'ALLOW_INVALID_DATES'; CREATE OR REPLACE TABLE t (n int, {key}, PRIMARY KEY ({parts}));
+                 INSERT IGNORE INTO t VALUES {}; ANALYZE TABLE t",
+                rows.join(",")
+            ));
+            assert_each_row_once(&database, "t", "TRUE", 2);
+        }
+        Ok(())
+    };
+    TestRunner::new(config).run(&vec(literals, ROWS), test).unwrap();
+}
+
+#[test]
+fn dense_integers() {
+    check(&["a int"], (-1000..1000).prop_map(|key: i32| key.to_string()));
+    check(&["a bigint unsigned"], (u64::MAX - 2000..=u64::MAX).prop_map(|key| key.to_string()));
+}
+
+#[test]
+fn numbers_with_gaps_and_skew() {
+    let keys = prop_oneof![8 => 0..3000_i64, 1 => any::<i64>(), 4 => i64::MAX - 3000..=i64::MAX, 1 => Just(i64::MIN)];
+    check(&["a bigint", "a decimal(50,20)", "a bigint zerofill"], keys.prop_map(|key| key.to_string()));
+}
+
+#[test]
+fn text_in_any_collation() {
+    let collations =
+        ["utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "utf8mb4_nopad_bin", "utf8mb4_czech_ci"];
+    let others = ["gbk_chinese_ci", "latin1_german2_ci", "utf8mb3_general_ci", "utf16_general_ci"];
+    let mut keys: Vec<_> =
+        collations.iter().chain(&others).map(|name| format!("a varchar(9) COLLATE {name}")).collect();
+    keys.extend(["a char(9)".into(), "a varbinary(30)".into(), "a binary(30)".into()]);
+    let text =
+        "[aAbBcChHsSeéäß0-3 \t\0'\\\\%_:订单👑]{0,6}".prop_map(|text| format!("_utf8mb4 X'{}'", hex::encode(text)));
+    check(&keys.iter().map(String::as_str).collect::<Vec<_>>(), text);
+}
+
+#[test]
+fn uuids() {
+    let uuid = "'[0-9a-f]{8}-[0-9a-f]{4}-[1467][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}'";
+    check(&["a uuid", "a char(36)"], uuid);
+}
+
+#[test]
+fn dates_of_which_some_are_impossible() {
+    let dates = prop_oneof![
+        30 => "'[0-9]{4}-0[1-9]-[12][0-8] 0[0-9]:00:00\\.[0-9]{6}'",
+        1 => "'(0000|2024)-0[02]-(00|01|31)'",
+    ];
+    check(&["a date", "a datetime(6)"], dates);
+}
+
+#[test]
+fn composite_keys() {
+    let keys = ["a int, b varchar(9)", "a varchar(9), b varchar(9)"];
+    check(&keys, "[1112], '[a-dA-D0-9]{1,4}'");
+    check(&["a int, b enum('z', 'y', 'x')"], "[0-9]{1,3}, '[xyz]'");
+}
+
+#[test]
+fn filters_and_tables_that_cannot_be_split() {
+    let database = MariaDb::shared().database();
+    database.run(
+        "CREATE TABLE t (n int PRIMARY KEY) SELECT seq AS n FROM seq_1_to_2000;
+         CREATE TABLE by_unique (n int NOT NULL UNIQUE) SELECT n FROM t;
+         CREATE TABLE no_key SELECT n % 10 AS n FROM t;
+         CREATE TABLE null_keys (n int UNIQUE) SELECT IF(n % 3, n, NULL) AS n FROM t;
+         CREATE TABLE no_snapshot (n int PRIMARY KEY) ENGINE = MyISAM SELECT n FROM t;
+         CREATE VIEW v AS SELECT n FROM t; ANALYZE TABLE t, by_unique",
+    );
+    for condition in ["n = 1 OR n = 2000", "n > 1990 -- the last few", "FALSE"] {
+        assert_each_row_once(&database, "t", condition, 2);
+    }
+    assert_each_row_once(&database, "by_unique", "TRUE", 2);
+    assert_each_row_once(&database, "t", "n IN (SELECT n FROM no_key)", 1);
+    for name in ["no_key", "null_keys", "no_snapshot", "v"] {
+        assert_each_row_once(&database, name, "TRUE", 1);
+    }
+}
