@@ -36,6 +36,9 @@ fn reaches(Field { column, quoted, .. }: &Field, floor: &Floor) -> String {
         (Floor::Number(_), _) => format!("{quoted} >= {text}"),
         (Floor::Text(_), _) => format!("CAST(CONVERT({quoted} USING utf8mb4) AS BINARY) >= X'{}'", hex::encode(text)),
         (_, HiveType::Date | HiveType::Timestamp) => format!("{quoted} >= '{text}'"),
-        _ => format!("COALESCE(CAST({quoted} AS DATETIME(6)) >= '{text}', {quoted} IS NOT NULL)"),
+        _ => {
+            let time = format!("CAST({quoted} AS DATETIME(6))");
+            format!("{time} >= '{text}' OR {quoted} IS NOT NULL AND COALESCE(YEAR({time}), 0) = 0")
+        }
     }
 }

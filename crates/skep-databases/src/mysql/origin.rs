@@ -7,10 +7,11 @@ use skep_error::{Error, Result};
 
 use super::connect::{connect, error};
 
+/// A reader can be queued behind an ALTER that waits for another of our readers, which only a timeout ends.
 /// MySQL 8 would otherwise report table sizes that are up to a day old.
 const SETTINGS: [&str; 2] = [
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-    "SET sql_notes = 0 /*!80003 , information_schema_stats_expiry = 0 */",
+    "SET sql_notes = 0, lock_wait_timeout = 60 /*!80003 , information_schema_stats_expiry = 0 */",
 ];
 
 /// The server that a first connection reached. A balancer may send the next one elsewhere, where its snapshot and its

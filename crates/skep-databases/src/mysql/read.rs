@@ -3,7 +3,7 @@
 use mysql::prelude::Queryable;
 use mysql::{Conn, Row, Value};
 use skep_config::Server;
-use skep_error::{Error, Result};
+use skep_error::{Error, Kind, Result};
 use skep_types::calendar::Civil;
 
 use super::connect::{error, error_code};
@@ -56,7 +56,20 @@ impl MySqlSession {
         self.run(|conn| conn.exec(sql, (database,)))
     }
 
-    fn find_table(&mut self, database: &str, table: &str) -> Result<Option<Shape>> {
+    fn find_table(&mut self, database: &str, table: &str) -> Result<Shape> {
+        if let Some(shape) = self.exact_table(database, table)? {
+            return Ok(shape);
+        }
+        let relations = self.relations(database)?;
+        let names = relations.iter().map(|(name, _)| name.as_str());
+        let alike = find_name(table, names.clone()).map(|name| self.exact_table(database, name));
+        alike.transpose()?.flatten().ok_or_else(|| {
+            Error::not_found(format!("table {database}.{table} does not exist, or this login may not see it"))
+                .suggest(table, names)
+        })
+    }
+
+    fn exact_table(&mut self, database: &str, table: &str) -> Result<Option<Shape>> {
         let schema = TableSchema::find(self.conn.as_mut().ok_or_else(lost)?, database, table)?;
         Ok(schema.map(|schema| fields::table_shape(database, table, &schema)))
     }
@@ -86,21 +99,14 @@ impl Session for MySqlSession {
     }
 
     fn table(&mut self, name: &str) -> Result<Shape> {
-        if let Some(database) = self.origin.server.database.clone()
-            && let Some(shape) = self.find_table(&database, name)?
-        {
-            return Ok(shape);
+        let here = self.database().and_then(|database| self.find_table(&database, name));
+        // A name that holds a dot may still be that of a table in the URL's database.
+        match (here, name.split_once('.')) {
+            (Err(cause), Some((database, table))) if matches!(cause.kind(), Kind::NotFound | Kind::Usage) => {
+                self.find_table(database, table)
+            }
+            (here, _) => here,
         }
-        let (database, table) = match name.split_once('.') {
-            Some((database, table)) => (database.to_owned(), table),
-            None => (self.database()?, name),
-        };
-        let relations = self.relations(&database)?;
-        let names = relations.iter().map(|(name, _)| name.as_str());
-        self.find_table(&database, find_name(table, names.clone()).unwrap_or(table))?.ok_or_else(|| {
-            Error::not_found(format!("table {database}.{table} does not exist, or this login may not see it"))
-                .suggest(table, names)
-        })
     }
 
     fn query(&mut self, sql: &str) -> Result<Vec<Field>> {

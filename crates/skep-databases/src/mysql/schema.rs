@@ -163,18 +163,6 @@ fn members(list: &str) -> Vec<String> {
 }
 
 impl TableSchema {
-    /// As [`Self::find`], but a missing table is an error that suggests the nearest name.
-    pub(crate) fn load(conn: &mut Conn, database: &str, table: &str) -> Result<Self> {
-        if let Some(schema) = Self::find(conn, database, table)? {
-            return Ok(schema);
-        }
-        let names: Vec<String> = conn
-            .exec("SELECT TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?", (database,))
-            .map_err(error)?;
-        Err(Error::not_found(format!("table {database}.{table} does not exist, or this login may not see it"))
-            .suggest(table, names))
-    }
-
     pub(crate) fn find(conn: &mut Conn, database: &str, table: &str) -> Result<Option<Self>> {
         // With both names given as constants the server looks the table up, so its own rule for case applies.
         let mut catalog = Catalog { conn, database, table };
@@ -201,16 +189,6 @@ impl TableSchema {
             columns: catalog.columns()?,
             indexes: catalog.indexes()?,
         }))
-    }
-
-    /// Column names ignore case.
-    pub(crate) fn column(&self, name: &str) -> Option<&ColumnSchema> {
-        let name = name.to_lowercase();
-        self.columns.iter().find(|column| column.name.to_lowercase() == name)
-    }
-
-    pub(crate) fn primary_key(&self) -> Option<&Index> {
-        self.indexes.first().filter(|index| index.is_primary())
     }
 }
 

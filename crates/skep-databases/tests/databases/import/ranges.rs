@@ -119,3 +119,38 @@ fn filters_and_tables_that_cannot_be_split() {
         assert_each_row_once(&database, name, "TRUE", 1);
     }
 }
+
+#[test]
+fn every_kind_of_key_gives_many_ranges_that_the_server_reads_by_its_index() {
+    // The counters are those of the whole server.
+    let server = MariaDb::start(&[]);
+    let database = server.database();
+    let counter = |names: &str| -> usize {
+        let sql = "SELECT SUM(VARIABLE_VALUE) FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME RLIKE";
+        database.value(&format!("{sql} '{names}'")).parse().unwrap()
+    };
+    let work = || [counter("^COM_STMT_EXECUTE$"), counter("^HANDLER_READ_(RND_)?NEXT$")];
+    for (declared, value) in [
+        ("int", "seq"),
+        ("bigint", "IF(seq = 1, -1e18, seq)"),
+        ("decimal(30,5)", "seq / 8"),
+        ("varchar(32) charset gbk", "MD5(seq)"),
+        ("varchar(32) COLLATE utf8mb4_unicode_ci", "MD5(seq)"),
+        ("binary(16)", "UNHEX(MD5(seq))"),
+        ("uuid", "UUID()"),
+        ("datetime", "'2024-01-01' + INTERVAL seq HOUR"),
+    ] {
+        for key in ["a", "tenant, a"] {
+            database.run(&format!(
+                "CREATE OR REPLACE TABLE t (tenant int, a {declared}, PRIMARY KEY ({key}))
+                 SELECT 1 AS tenant, {value} AS a FROM seq_1_to_4000; ANALYZE TABLE t"
+            ));
+            let reading = parallel_snapshot(&connect(&database.url()), &[table("t")], 2).read(&table("t"), None);
+            let before = work();
+            assert_eq!(lines(&reading.unwrap()).unwrap().len(), 4000);
+            let after = work();
+            let (ranges, rows) = (after[0] - before[0], after[1] - before[1]);
+            assert!(ranges > 16 && rows < 3 * 4000, "{declared} ({key}): {ranges} ranges read {rows} rows");
+        }
+    }
+}
