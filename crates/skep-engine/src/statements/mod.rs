@@ -1,7 +1,23 @@
 //! What each statement does.
 
+mod alter_columns;
+mod alter_partitions;
+mod alter_table;
+mod catalog;
+mod create_table;
+mod database;
+mod describe;
+mod drop;
 mod insert;
+mod load_data;
+mod partition_spec;
+mod properties;
+mod repair;
+mod scope;
 mod session;
+mod show;
+mod show_create;
+mod storage_clause;
 mod write_query;
 
 use std::sync::Arc;

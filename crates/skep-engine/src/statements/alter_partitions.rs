@@ -1,0 +1,131 @@
+//! ADD, DROP and RENAME PARTITION.
+
+use std::cmp::Ordering;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, make_comparator};
+use arrow::compute::SortOptions;
+use skep_error::{Error, Result};
+use skep_hiveql::ast::{BinaryOp, NewPartition, PartitionComparison, PartitionKey, TableName, Text};
+use skep_types::Column;
+use skep_warehouse::{DEFAULT_PARTITION, Location, Partition, Table, TableKind, partition_name};
+
+use super::partition_spec;
+use super::scope::{Reply, Scope};
+
+pub(super) fn add(scope: &Scope, name: &TableName, partitions: &[NewPartition], if_not_exists: bool) -> Result<Reply> {
+    scope.change_table(name, |change, table| {
+        let (layout, mut added) = (Arc::new(table.layout.clone()), HashSet::new());
+        for NewPartition { spec, location } in partitions {
+            let values = partition_spec::complete_values(&table, spec)?;
+            if added.insert(values.clone()) && scope.warehouse.catalog().partition(&table.name, &values)?.is_none() {
+                let location = match location {
+                    Some(path) if is_relative(&path.value) => scope.folder(&inside(&table.location, path))?,
+                    Some(path) => scope.folder(path)?,
+                    None => usual_folder(&table, &values),
+                };
+                change.put_partition(&table.name, Partition { values, location, layout: Arc::clone(&layout) });
+            } else if !if_not_exists {
+                return Err(exists(&table, &values, spec).hint("write ADD IF NOT EXISTS to accept that"));
+            }
+        }
+        Ok(())
+    })
+}
+
+/// As in Hive, it is no error if nothing matches, even without IF EXISTS.
+pub(super) fn drop(scope: &Scope, name: &TableName, specs: &[Vec<PartitionComparison>]) -> Result<Reply> {
+    scope.change_table(name, |change, table| {
+        let mut kept = scope.warehouse.catalog().partitions(&table.name)?;
+        for spec in specs {
+            let terms = spec.iter().map(|term| Term::new(&table, term)).collect::<Result<Vec<_>>>()?;
+            for partition in std::mem::take(&mut kept) {
+                if terms.iter().try_fold(true, |all, term| Ok::<_, Error>(all && term.holds_for(&partition)?))? {
+                    change.drop_partition(&table, &partition)?;
+                } else {
+                    kept.push(partition);
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+/// The folder of a managed table's partition moves with its name.
+pub(super) fn rename(scope: &Scope, name: &TableName, from: &[PartitionKey], to: &[PartitionKey]) -> Result<Reply> {
+    scope.change_table(name, |change, table| {
+        let old = partition_spec::existing(scope, &table, from)?;
+        let values = partition_spec::complete_values(&table, to)?;
+        if scope.warehouse.catalog().partition(&table.name, &values)?.is_some() {
+            return Err(exists(&table, &values, to));
+        }
+        let location = match table.kind {
+            TableKind::Managed => usual_folder(&table, &values),
+            TableKind::External => old.location.clone(),
+        };
+        change.move_folder(&old.location, &location)?;
+        change.forget_partition(&table.name, &old.values);
+        change.put_partition(&table.name, Partition { values, location, layout: old.layout });
+        Ok(())
+    })
+}
+
+fn usual_folder(table: &Table, values: &[String]) -> Location {
+    table.location.join(&partition_name(&table.partition_keys, values))
+}
+
+/// Unlike any other relative path, a partition's starts in its table's folder.
+fn is_relative(path: &str) -> bool {
+    !path.is_empty() && !path.starts_with('/') && !path.contains(":/")
+}
+
+fn inside(folder: &Location, path: &Text) -> Text {
+    Text { value: format!("{folder}/{}", path.value), span: path.span }
+}
+
+fn exists(table: &Table, values: &[String], spec: &[PartitionKey]) -> Error {
+    let name = partition_name(&table.partition_keys, values);
+    partition_spec::marked(Error::already_exists(format!("{} already has the partition {name}", table.name)), spec)
+}
+
+/// One comparison of DROP PARTITION, which is made in the key's own type.
+struct Term<'a> {
+    position: usize,
+    key: &'a Column,
+    op: BinaryOp,
+    /// `None` for the default partition, which has no place in the order.
+    value: Option<ArrayRef>,
+}
+
+impl<'a> Term<'a> {
+    fn new(table: &'a Table, PartitionComparison { column, op, value }: &PartitionComparison) -> Result<Self> {
+        let position = partition_spec::key_position(table, column)?;
+        let key = &table.partition_keys[position];
+        let value = unless_default(key, &value.value).map_err(|error| error.at(value.span))?;
+        Ok(Self { position, key, op: *op, value })
+    }
+
+    fn holds_for(&self, partition: &Partition) -> Result<bool> {
+        let order = match (unless_default(self.key, &partition.values[self.position])?, &self.value) {
+            (Some(left), Some(right)) => {
+                make_comparator(&left, right, SortOptions::default()).map_err(Error::internal)?(0, 0)
+            }
+            (None, None) => Ordering::Equal,
+            (Some(_), None) => return Ok(self.op == BinaryOp::NotEqual),
+            (None, Some(_)) => return Ok(false),
+        };
+        Ok(match self.op {
+            BinaryOp::NotEqual => order.is_ne(),
+            BinaryOp::Less => order.is_lt(),
+            BinaryOp::LessOrEqual => order.is_le(),
+            BinaryOp::Greater => order.is_gt(),
+            BinaryOp::GreaterOrEqual => order.is_ge(),
+            _ => order.is_eq(),
+        })
+    }
+}
+
+fn unless_default(key: &Column, text: &str) -> Result<Option<ArrayRef>> {
+    (text != DEFAULT_PARTITION).then(|| partition_spec::typed(key, text)).transpose()
+}

@@ -1,0 +1,99 @@
+//! ALTER TABLE.
+
+use std::sync::Arc;
+
+use skep_error::{Error, Result};
+use skep_hiveql::ast::{AlterTable, PartitionKey, TableChange, TableName};
+use skep_warehouse::{Access, Change, Layout, Location, Table, TableKind};
+
+use super::scope::{Reply, Scope};
+use super::{alter_columns, alter_partitions, create_table, partition_spec, properties, storage_clause};
+
+pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTable) -> Result<Reply> {
+    match change {
+        TableChange::Rename(to) => rename(scope, name, to),
+        TableChange::AddColumns { columns, cascade } => alter_columns::set(scope, name, *cascade, |table| {
+            Ok(table.layout.columns.iter().cloned().chain(columns.iter().map(create_table::column)).collect())
+        }),
+        TableChange::ReplaceColumns { columns, cascade } => {
+            alter_columns::set(scope, name, *cascade, |_| Ok(columns.iter().map(create_table::column).collect()))
+        }
+        TableChange::ChangeColumn { old, new, position, cascade } => {
+            alter_columns::set(scope, name, *cascade, |table| {
+                alter_columns::changed(scope, table, old, new, position.as_ref())
+            })
+        }
+        TableChange::AddPartitions { partitions, if_not_exists } => {
+            alter_partitions::add(scope, name, partitions, *if_not_exists)
+        }
+        TableChange::DropPartitions { specs, .. } => alter_partitions::drop(scope, name, specs),
+        TableChange::RenamePartition { from, to } => alter_partitions::rename(scope, name, from, to),
+        TableChange::SetProperties(given) => redefine(scope, name, |table| properties::set(table, given)),
+        TableChange::UnsetProperties { keys, if_exists } => {
+            redefine(scope, name, |table| properties::unset(table, keys, *if_exists))
+        }
+        TableChange::SetLocation { partition, location } => set_storage(scope, name, partition, |_, folder| {
+            *folder = scope.folder(location)?;
+            Ok(())
+        }),
+        TableChange::SetSerde { partition, class, properties } => set_storage(scope, name, partition, |layout, _| {
+            layout.serde_properties.extend(properties::pairs(properties));
+            class.as_ref().map_or(Ok(()), |class| storage_clause::check_serde(class, layout.stored_as))
+        }),
+        TableChange::SetFileFormat { partition, format } => set_storage(scope, name, partition, |layout, _| {
+            layout.stored_as = storage_clause::file_format(format)?;
+            Ok(())
+        }),
+    }
+}
+
+/// A managed table that is in its usual folder moves to the usual folder of its new name.
+fn rename(scope: &Scope, from: &TableName, to: &TableName) -> Result<Reply> {
+    let name = scope.table_name(to);
+    let writer = scope.warehouse.write([scope.table_name(from), name.clone()], Access::Exclusive)?;
+    let (old, database) = (scope.table(from)?, scope.database_of(to)?);
+    if scope.warehouse.catalog().table(&name)?.is_some() {
+        return Err(Error::already_exists(format!("the table {name} already exists")).at(to.span()));
+    }
+    let usual = scope.database_of(from)?.table_location(&old.name.table);
+    let moves = old.kind == TableKind::Managed && old.location == usual;
+    let location = if moves { database.table_location(&name.table) } else { old.location.clone() };
+    let new = Table { name, location, ..old.clone() };
+    writer.publish(|change| change.rename_table(&old, new)).map_err(|error| error.at(to.span()))?;
+    Ok(Reply::Done)
+}
+
+fn redefine(scope: &Scope, name: &TableName, edit: impl FnOnce(&mut Table) -> Result<()>) -> Result<Reply> {
+    scope.change_table(name, |change, mut table| {
+        edit(&mut table)?;
+        change.put_table(table)
+    })
+}
+
+/// Changes how and where one partition is read, or else the table. No file is moved or rewritten.
+fn set_storage(
+    scope: &Scope,
+    name: &TableName,
+    spec: &[PartitionKey],
+    edit: impl FnOnce(&mut Layout, &mut Location) -> Result<()>,
+) -> Result<Reply> {
+    let edit = |change: &mut Change, layout: &mut Layout, location: &mut Location| -> Result<()> {
+        let before = location.clone();
+        edit(layout, location)?;
+        if *location != before {
+            change.distrust_cursors(&scope.table_name(name));
+        }
+        Ok(())
+    };
+    scope.change_table(name, |change, mut table| {
+        if spec.is_empty() {
+            edit(change, &mut table.layout, &mut table.location)?;
+            return change.put_table(table);
+        }
+        let mut partition = partition_spec::existing(scope, &table, spec)?;
+        edit(change, Arc::make_mut(&mut partition.layout), &mut partition.location)?;
+        table.format_of(&partition.layout)?;
+        change.put_partition(&table.name, partition);
+        Ok(())
+    })
+}

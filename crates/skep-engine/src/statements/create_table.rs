@@ -1,0 +1,80 @@
+//! CREATE TABLE.
+
+use skep_error::{Error, Result};
+use skep_hiveql::ast::{ColumnDefinition, CreateTable, TableSource};
+use skep_types::Column;
+use skep_warehouse::{Access, Layout, Table, TableKind};
+
+use super::scope::{Reply, Scope};
+use super::{properties, storage_clause};
+
+/// LIKE copies the table properties that say how values are written, and no others.
+const COPIED_PROPERTIES: [&str; 2] = ["serialization.", "parquet."];
+
+pub(super) fn create(scope: &Scope, create: &CreateTable) -> Result<Reply> {
+    // Asked before the lock too, so that IF NOT EXISTS does not wait for a job that is filling the table.
+    if is_there_already(scope, create)? {
+        return Ok(Reply::Done);
+    }
+    let writer = scope.warehouse.write([scope.table_name(&create.name)], Access::Exclusive)?;
+    if !is_there_already(scope, create)? {
+        let table = define(scope, create, None)?;
+        writer.publish(|change| change.put_table(table)).map_err(|error| error.at(create.name.span()))?;
+    }
+    Ok(Reply::Done)
+}
+
+/// Whether the table exists and IF NOT EXISTS accepts that. Without those words, it is an error.
+pub(super) fn is_there_already(scope: &Scope, create: &CreateTable) -> Result<bool> {
+    let name = scope.table_name(&create.name);
+    match scope.warehouse.catalog().table(&name)? {
+        Some(_) if !create.if_not_exists => Err(Error::already_exists(format!("the table {name} already exists"))
+            .hint("drop it first, or write CREATE TABLE IF NOT EXISTS to keep it")
+            .at(create.name.span())),
+        found => Ok(found.is_some()),
+    }
+}
+
+/// The table that the statement describes.
+pub(super) fn define(scope: &Scope, create: &CreateTable, columns_of_query: Option<Vec<Column>>) -> Result<Table> {
+    let (stored_as, serde_properties) = storage_clause::resolve(&create.storage)?;
+    let layout = Layout { columns: columns_of_query.unwrap_or_default(), stored_as, serde_properties };
+    let mut table = Table::new(&scope.database_of(&create.name)?, &create.name.table.name, layout);
+    match (&create.source, create.partitioned_by.first()) {
+        (TableSource::Columns(declared), _) => {
+            table.layout.columns = declared.iter().map(column).collect();
+            table.partition_keys = create.partitioned_by.iter().map(column).collect();
+        }
+        (_, Some(key)) => {
+            return Err(Error::unsupported("PARTITIONED BY with AS or LIKE is not supported")
+                .hint("declare the table with its columns, then INSERT into it")
+                .at(key.name.span));
+        }
+        (TableSource::Like(model), None) => copy_shape(scope.table(model)?, &mut table, create),
+        (TableSource::Query(_), None) => {}
+    }
+    if let Some(location) = &create.location {
+        table.location = scope.folder(location)?;
+    }
+    table.comment.clone_from(&create.comment);
+    properties::set(&mut table, &create.properties)?;
+    if create.external {
+        table.kind = TableKind::External;
+    }
+    Ok(table)
+}
+
+fn copy_shape(model: Table, table: &mut Table, create: &CreateTable) {
+    table.layout.columns = model.layout.columns;
+    table.partition_keys = model.partition_keys;
+    if create.storage.stored_as.is_none() && create.storage.row_format.is_none() {
+        table.layout.stored_as = model.layout.stored_as;
+        table.layout.serde_properties = model.layout.serde_properties;
+        table.properties = model.properties;
+        table.properties.retain(|key, _| COPIED_PROPERTIES.iter().any(|prefix| key.starts_with(prefix)));
+    }
+}
+
+pub(super) fn column(definition: &ColumnDefinition) -> Column {
+    Column { comment: definition.comment.clone(), ..Column::new(&definition.name.name, definition.hive_type.clone()) }
+}

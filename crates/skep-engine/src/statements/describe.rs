@@ -1,0 +1,136 @@
+//! DESCRIBE, with Hive's rows and headings.
+
+use chrono::DateTime;
+use itertools::Itertools;
+use skep_error::Result;
+use skep_formats::Properties;
+use skep_hiveql::ast::{Describe, Ident, PartitionKey};
+use skep_hiveql::quote_string;
+use skep_types::Column;
+use skep_warehouse::{Database, Layout, Partition, Table, TableKind};
+
+use super::scope::{Reply, Scope};
+use super::{alter_columns, partition_spec, properties, storage_clause};
+
+pub(super) fn describe(scope: &Scope, describe: &Describe) -> Result<Reply> {
+    match describe {
+        Describe::Table { table, partition, column, detailed } => scope.inspect_table(table, |table| {
+            let Sheet(rows) = table_sheet(scope, &table, partition, column.as_ref(), *detailed)?;
+            Reply::rows(["col_name", "data_type", "comment"], &rows)
+        }),
+        Describe::Database { name, detailed } => database(scope.named_database(name)?, *detailed),
+        Describe::Function(name) => {
+            let function = skep_functions::lookup(&name.name).map_err(|error| error.at(name.span))?;
+            Reply::lines("tab_name", [format!("{} - {}", function.signature(), function.description)])
+        }
+    }
+}
+
+fn database(Database { name, location, comment, properties }: Database, detailed: bool) -> Result<Reply> {
+    let parameters = match detailed && !properties.is_empty() {
+        true => format!("{{{}}}", properties.iter().map(|(key, value)| format!("{key}={value}")).join(", ")),
+        false => String::new(),
+    };
+    let row = [name, comment.unwrap_or_default(), location.to_string(), String::new(), String::new(), parameters];
+    Reply::rows(["db_name", "comment", "location", "owner_name", "owner_type", "parameters"], &[row])
+}
+
+fn table_sheet(
+    scope: &Scope,
+    table: &Table,
+    spec: &[PartitionKey],
+    column: Option<&Ident>,
+    detailed: bool,
+) -> Result<Sheet> {
+    let partition = (!spec.is_empty()).then(|| partition_spec::existing(scope, table, spec)).transpose()?;
+    let layout = partition.as_ref().map_or(&table.layout, |partition| &partition.layout);
+    let all_columns = [&layout.columns[..], &table.partition_keys].concat();
+    let mut sheet = Sheet::default();
+    if let Some(name) = column {
+        sheet.columns([&all_columns[alter_columns::column_position(table, &all_columns, name)?]]);
+        return Ok(sheet);
+    }
+    if detailed {
+        sheet.headed_columns(&layout.columns);
+    } else {
+        sheet.columns(&all_columns);
+    }
+    if !table.partition_keys.is_empty() {
+        sheet.section("Partition Information");
+        sheet.headed_columns(&table.partition_keys);
+    }
+    if detailed {
+        match &partition {
+            Some(partition) => sheet.partition_details(table, partition),
+            None => sheet.table_details(table),
+        }
+        sheet.storage(layout);
+    }
+    Ok(sheet)
+}
+
+#[derive(Default)]
+struct Sheet(Vec<[String; 3]>);
+
+impl Sheet {
+    fn row(&mut self, cells: [&str; 3]) {
+        self.0.push(cells.map(str::to_owned));
+    }
+
+    fn section(&mut self, title: &str) {
+        self.row([""; 3]);
+        self.row([&format!("# {title}"), "", ""]);
+    }
+
+    fn fact(&mut self, label: &str, value: impl ToString) {
+        self.row([&format!("{label}:"), &value.to_string(), ""]);
+    }
+
+    fn columns<'a>(&mut self, columns: impl IntoIterator<Item = &'a Column>) {
+        for Column { name, hive_type, comment } in columns {
+            self.row([name, &hive_type.to_string(), comment.as_deref().unwrap_or_default()]);
+        }
+    }
+
+    fn headed_columns(&mut self, columns: &[Column]) {
+        self.row(["# col_name", "data_type", "comment"]);
+        self.columns(columns);
+    }
+
+    /// A value that is a delimiter is shown as it would be written.
+    fn parameters(&mut self, label: &str, properties: &Properties) {
+        self.fact(label, "");
+        for (key, value) in properties {
+            let quoted = quote_string(value);
+            self.row(["", key, if value.contains(char::is_control) { &quoted[1..quoted.len() - 1] } else { value }]);
+        }
+    }
+
+    fn table_details(&mut self, table: &Table) {
+        self.section("Detailed Table Information");
+        self.fact("Database", &table.name.database);
+        if let Some(created) = DateTime::from_timestamp(table.created.cast_signed(), 0) {
+            self.fact("CreateTime", created.format("%a %b %d %H:%M:%S UTC %Y"));
+        }
+        self.fact("Location", &table.location);
+        self.fact("Table Type", if table.kind == TableKind::External { "EXTERNAL_TABLE" } else { "MANAGED_TABLE" });
+        self.parameters("Table Parameters", &properties::listed(table));
+    }
+
+    fn partition_details(&mut self, table: &Table, partition: &Partition) {
+        self.section("Detailed Partition Information");
+        self.fact("Partition Value", format!("[{}]", partition.values.join(", ")));
+        self.fact("Database", &table.name.database);
+        self.fact("Table", &table.name.table);
+        self.fact("Location", &partition.location);
+    }
+
+    fn storage(&mut self, layout: &Layout) {
+        let classes = storage_clause::classes(layout.stored_as);
+        self.section("Storage Information");
+        self.fact("SerDe Library", classes.serde);
+        self.fact("InputFormat", classes.input);
+        self.fact("OutputFormat", classes.output);
+        self.parameters("Storage Desc Params", &layout.serde_properties);
+    }
+}

@@ -1,0 +1,113 @@
+//! LOAD DATA, which puts files into a table as they are.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Seek, SeekFrom};
+
+use glob::Pattern;
+use itertools::Itertools;
+use skep_error::{Context, Error, Result};
+use skep_formats::StoredAs;
+use skep_hiveql::ast::LoadData;
+use skep_warehouse::{Access, Entry, Fill, Location, NewFile, Storage, Table};
+
+use super::partition_spec;
+use super::scope::{Reply, Scope};
+
+const PARQUET_MAGIC: &[u8] = b"PAR1";
+
+/// The machine's own files are copied. Those in the warehouse's file system are moved, perhaps out of another table.
+pub(super) fn load(scope: &Scope, load: &LoadData) -> Result<Reply> {
+    let (warehouse, name) = (&scope.warehouse, scope.table_name(&load.table));
+    let storage = &**warehouse.storage();
+    let source = scope.locate_with(load.local, &load.path)?;
+    let files = source_files(storage, &source).map_err(|error| match source.is_local() {
+        true => error.at(load.path.span),
+        false => error.hint("for files on this machine, write LOAD DATA LOCAL").at(load.path.span),
+    })?;
+    let mut losers = BTreeSet::new();
+    if !source.is_local() {
+        for file in files.iter().unique_by(|file| file.location.parent()) {
+            losers.extend(warehouse.tables_around(&file.location)?);
+        }
+    }
+
+    let access = if source.is_local() { Access::Shared } else { Access::Exclusive };
+    let mut writer = warehouse.write(losers.iter().cloned().chain([name]), access)?;
+    let table = scope.table(&load.table)?;
+    let values =
+        partition_spec::complete_values(&table, &load.partition).map_err(|error| error.at(load.table.span()))?;
+    let mut incoming = Vec::new();
+    for file in &files {
+        check_format(storage, file, &table).map_err(|error| error.at(load.path.span))?;
+        let ready = match source.is_local() {
+            true => writer.stage(&table.location)?.copy(&file.location)?,
+            false => file.location.clone(),
+        };
+        incoming.push(NewFile::named(ready, file.location.name()));
+    }
+    writer.publish(|change| {
+        losers.iter().for_each(|loser| change.distrust_cursors(loser));
+        change.fill(&table, &values, incoming, if load.overwrite { Fill::Overwrite } else { Fill::Append })?;
+        Ok(Reply::Done)
+    })
+}
+
+/// The visible files that a file, a folder or a glob stands for. There is at least one.
+fn source_files(storage: &dyn Storage, source: &Location) -> Result<Vec<Entry>> {
+    let mut files = Vec::new();
+    for entry in expand(storage, source)? {
+        files.extend(if entry.is_folder { storage.list(&entry.location)? } else { vec![entry] });
+    }
+    files.retain(|file| !file.location.is_hidden());
+    if let Some(folder) = files.iter().find(|entry| entry.is_folder) {
+        return Err(Error::unsupported(format!("loading the subfolder {} is not supported", folder.location))
+            .hint("load each folder by itself, or end the path with /*"));
+    }
+    if files.is_empty() {
+        return Err(Error::not_found(format!("there is no file to load at {source}")));
+    }
+    Ok(files)
+}
+
+/// A path that exists is taken as it is written, whatever characters it has.
+fn expand(storage: &dyn Storage, path: &Location) -> Result<Vec<Entry>> {
+    let mut names = Vec::new();
+    let mut matches = Vec::new();
+    for ancestor in path.ancestors() {
+        matches.extend(storage.stat(&ancestor)?);
+        if !matches.is_empty() {
+            break;
+        }
+        names.push(ancestor.name().to_owned());
+    }
+    for name in names.iter().rev() {
+        let pattern =
+            Pattern::new(name).map_err(|error| Error::invalid(format!("`{name}` is no glob: {}", error.msg)))?;
+        let is_match = |entry: &Entry| {
+            entry.location.name() == name || (pattern.matches(entry.location.name()) && !entry.location.is_hidden())
+        };
+        for folder in std::mem::take(&mut matches).iter().filter(|entry| entry.is_folder) {
+            matches.extend(storage.list(&folder.location)?.into_iter().filter(is_match));
+        }
+    }
+    Ok(matches)
+}
+
+/// A file in the wrong format would fail every later query, or fill the table with noise.
+fn check_format(storage: &dyn Storage, file: &Entry, table: &Table) -> Result<()> {
+    let Entry { location, bytes, .. } = file;
+    if *bytes == 0 {
+        return Ok(());
+    }
+    let (mut reader, mut start, mut end) = (storage.open(location)?, [0; 4], [0; 4]);
+    if *bytes >= 8 {
+        let read = reader.read_exact(&mut start).and_then(|()| reader.seek(SeekFrom::End(-4)));
+        read.and_then(|_| reader.read_exact(&mut end)).context(|| format!("cannot read {location}"))?;
+    }
+    let message = match (table.layout.stored_as, start == PARQUET_MAGIC && end == PARQUET_MAGIC) {
+        (StoredAs::Parquet, false) => format!("{} is stored as Parquet, but {location} is not", table.name),
+        (StoredAs::Text, true) => format!("{} is stored as text, but {location} is a Parquet file", table.name),
+        _ => return Ok(()),
+    };
+    Err(Error::refused(message).hint("LOAD DATA converts nothing: load a table of the file's format, then INSERT"))
+}

@@ -1,0 +1,103 @@
+//! What `PARTITION (...)` means for a table.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, StringArray};
+use itertools::Itertools;
+use skep_error::{Error, Result, Span};
+use skep_hiveql::ast::{Ident, PartitionKey};
+use skep_types::{Column, Printer, fit, quote_value};
+use skep_warehouse::{DEFAULT_PARTITION, Partition, Table, partition_name};
+
+use super::scope::Scope;
+
+/// For each of the table's partition keys, the value that the clause gives it.
+pub(super) fn values(table: &Table, spec: &[PartitionKey]) -> Result<Vec<Option<String>>> {
+    let mut values = vec![None; table.partition_keys.len()];
+    let mut named = Vec::new();
+    for PartitionKey { column, value } in spec {
+        let position = key_position(table, column)?;
+        if named.contains(&position) {
+            return Err(Error::invalid(format!("the partition key `{column}` is given twice")).at(column.span));
+        }
+        named.push(position);
+        if let Some(text) = value {
+            let key = &table.partition_keys[position];
+            values[position] = Some(normalize(key, &text.value).map_err(|error| error.at(text.span))?);
+        }
+    }
+    Ok(values)
+}
+
+/// The values of one partition. An unpartitioned table has none.
+pub(super) fn complete_values(table: &Table, spec: &[PartitionKey]) -> Result<Vec<String>> {
+    let missing = |key: &Column| {
+        let example = table.partition_keys.iter().map(|key| format!("{}=...", key.name)).join(", ");
+        let error = Error::invalid(format!("the partition key `{}` needs a value", key.name));
+        marked(error.hint(format!("write PARTITION ({example})")), spec)
+    };
+    let values = values(table, spec)?.into_iter().zip(&table.partition_keys);
+    values.map(|(value, key)| value.ok_or_else(|| missing(key))).collect()
+}
+
+/// The one partition that the clause names, which must exist.
+pub(super) fn existing(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> Result<Partition> {
+    let values = complete_values(table, spec)?;
+    scope.warehouse.catalog().partition(&table.name, &values)?.ok_or_else(|| {
+        let name = partition_name(&table.partition_keys, &values);
+        marked(Error::not_found(format!("{} has no partition {name}", table.name)), spec)
+    })
+}
+
+/// The partitions that have every value that the clause gives.
+pub(super) fn matching(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> Result<Vec<Partition>> {
+    let wanted = values(table, spec)?;
+    let mut partitions = scope.warehouse.catalog().partitions(&table.name)?;
+    partitions.retain(|partition| {
+        wanted.iter().zip(&partition.values).all(|(wanted, value)| wanted.as_ref().is_none_or(|wanted| wanted == value))
+    });
+    Ok(partitions)
+}
+
+pub(super) fn require_partitioned(table: &Table) -> Result<()> {
+    match table.partition_keys.is_empty() {
+        true => Err(Error::invalid(format!("{} is not partitioned", table.name))),
+        false => Ok(()),
+    }
+}
+
+pub(super) fn key_position(table: &Table, name: &Ident) -> Result<usize> {
+    require_partitioned(table).map_err(|error| error.at(name.span))?;
+    table.partition_keys.iter().position(|key| key.is_named(&name.name)).ok_or_else(|| {
+        let keys = table.partition_keys.iter().map(|key| &key.name).join(", ");
+        let error = Error::not_found(format!("`{name}` is not a partition key of {}", table.name));
+        error.hint(format!("its partition keys are: {keys}")).at(name.span)
+    })
+}
+
+/// The value as its type prints it, so that `month=01` and `month=1` are one partition.
+pub(super) fn normalize(key: &Column, text: &str) -> Result<String> {
+    if text == DEFAULT_PARTITION {
+        return Ok(text.to_owned());
+    }
+    let printed = Printer::new(&typed(key, text)?)?.text(0).filter(|printed| !printed.is_empty());
+    printed.ok_or_else(|| Error::invalid(format!("the value of the partition key `{}` is empty", key.name)))
+}
+
+/// The value in the key's type, as an array of one.
+pub(super) fn typed(key: &Column, text: &str) -> Result<ArrayRef> {
+    let array: ArrayRef = Arc::new(StringArray::from(vec![text]));
+    fit(&array, &key.hive_type)?.map_err(|_| {
+        let Column { name, hive_type, .. } = key;
+        Error::invalid(format!("{} does not fit the partition key `{name}`, of type {hive_type}", quote_value(text)))
+    })
+}
+
+/// Marks the clause as the place of an error.
+pub(super) fn marked(error: Error, spec: &[PartitionKey]) -> Error {
+    let span = |key: &PartitionKey| key.value.as_ref().map_or(key.column.span, |value| key.column.span.to(value.span));
+    match spec.iter().map(span).reduce(Span::to) {
+        Some(span) => error.at(span),
+        None => error,
+    }
+}

@@ -1,0 +1,97 @@
+//! What a catalog statement works with, and what it gives back.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use skep_error::{Error, Result};
+use skep_hiveql::ast;
+use skep_types::{Column, HiveType, arrow_schema};
+use skep_warehouse::{Access, Change, Database, Location, Table, TableName, Warehouse};
+
+pub(crate) struct Scope {
+    pub(crate) warehouse: Arc<Warehouse>,
+    /// The database of names that have none.
+    pub(crate) database: String,
+}
+
+impl Scope {
+    pub(crate) fn table_name(&self, name: &ast::TableName) -> TableName {
+        TableName::new(name.database.as_ref().map_or(&self.database, |database| &database.name), &name.table.name)
+    }
+
+    pub(super) fn table(&self, name: &ast::TableName) -> Result<Table> {
+        self.warehouse.table(&self.table_name(name)).map_err(|error| error.at(name.span()))
+    }
+
+    pub(super) fn named_database(&self, name: &ast::Ident) -> Result<Database> {
+        self.warehouse.database(&name.name).map_err(|error| error.at(name.span))
+    }
+
+    /// The database that a table of this name is in, or would be.
+    pub(super) fn database_of(&self, name: &ast::TableName) -> Result<Database> {
+        self.warehouse.database(&self.table_name(name).database).map_err(|error| error.at(name.span()))
+    }
+
+    pub(super) fn locate(&self, path: &ast::Text) -> Result<Location> {
+        self.warehouse.locate(&path.value).map_err(|error| error.at(path.span))
+    }
+
+    /// A path that may follow the keyword LOCAL.
+    pub(super) fn locate_with(&self, local: bool, path: &ast::Text) -> Result<Location> {
+        if !local || path.value.is_empty() || path.value.starts_with("file:") {
+            return self.locate(path);
+        }
+        Location::local(Path::new(&path.value)).map_err(|error| error.at(path.span))
+    }
+
+    /// The LOCATION of a table, a partition or a database.
+    pub(super) fn folder(&self, path: &ast::Text) -> Result<Location> {
+        let location = self.locate(path)?;
+        match self.warehouse.storage().stat(&location)? {
+            Some(entry) if !entry.is_folder => Err(Error::invalid(format!("{location} is a file, not a folder"))
+                .hint("name the folder that holds it, or use LOAD DATA")
+                .at(path.span)),
+            _ => Ok(location),
+        }
+    }
+
+    /// Looks at a table and its partitions while no publish can change them.
+    pub(super) fn inspect_table<T>(&self, name: &ast::TableName, look: impl FnOnce(Table) -> Result<T>) -> Result<T> {
+        let _guard = self.warehouse.read([self.table_name(name)])?;
+        look(self.table(name)?)
+    }
+
+    /// Publishes one change to a table that exists, as its only writer.
+    pub(super) fn change_table(
+        &self,
+        name: &ast::TableName,
+        describe: impl FnOnce(&mut Change, Table) -> Result<()>,
+    ) -> Result<Reply> {
+        let writer = self.warehouse.write([self.table_name(name)], Access::Exclusive)?;
+        let table = self.table(name)?;
+        writer.publish(|change| describe(change, table)).map_err(|error| error.at(name.span()))?;
+        Ok(Reply::Done)
+    }
+}
+
+pub(crate) enum Reply {
+    Done,
+    Rows { columns: Vec<Column>, batch: RecordBatch },
+}
+
+impl Reply {
+    /// Rows of strings.
+    pub(super) fn rows<const N: usize>(names: [&str; N], rows: &[[String; N]]) -> Result<Self> {
+        let columns = Vec::from(names.map(|name| Column::new(name, HiveType::String)));
+        let array = |column| Arc::new(StringArray::from_iter_values(rows.iter().map(|row: &[String; N]| &row[column])));
+        let arrays = (0..N).map(|column| array(column) as ArrayRef).collect();
+        let batch = RecordBatch::try_new(arrow_schema(&columns), arrays).map_err(Error::internal)?;
+        Ok(Self::Rows { columns, batch })
+    }
+
+    /// One column of strings.
+    pub(super) fn lines(name: &str, lines: impl IntoIterator<Item = String>) -> Result<Self> {
+        Self::rows([name], &lines.into_iter().map(|line| [line]).collect::<Vec<_>>())
+    }
+}

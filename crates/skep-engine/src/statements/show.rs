@@ -1,0 +1,59 @@
+//! SHOW.
+
+use itertools::Itertools;
+use regex::RegexBuilder;
+use skep_error::{Error, Result};
+use skep_hiveql::ast::Show;
+use skep_warehouse::partition_name;
+
+use super::scope::{Reply, Scope};
+use super::{partition_spec, properties, show_create};
+
+pub(super) fn show(scope: &Scope, show: &Show) -> Result<Reply> {
+    let catalog = scope.warehouse.catalog();
+    match show {
+        Show::Databases { pattern } => names("database_name", catalog.database_names()?, pattern.as_deref()),
+        Show::Tables { database, pattern } => {
+            let database = match database {
+                Some(name) => scope.named_database(name)?,
+                None => scope.warehouse.database(&scope.database)?,
+            };
+            names("tab_name", catalog.table_names(&database.name)?, pattern.as_deref())
+        }
+        Show::Columns { table, pattern } => {
+            names("field", scope.table(table)?.all_columns().into_iter().map(|column| column.name), pattern.as_deref())
+        }
+        Show::Functions { pattern } => {
+            names("tab_name", skep_functions::functions().map(|function| function.name.to_owned()), pattern.as_deref())
+        }
+        Show::Partitions { table: name, partition } => scope.inspect_table(name, |table| {
+            partition_spec::require_partitioned(&table).map_err(|error| error.at(name.span()))?;
+            let partitions = partition_spec::matching(scope, &table, partition)?;
+            let names = partitions.iter().map(|partition| partition_name(&table.partition_keys, &partition.values));
+            Reply::lines("partition", names.sorted())
+        }),
+        Show::TableProperties { table, key: None } => {
+            let rows = properties::listed(&scope.table(table)?).into_iter().map(<[String; 2]>::from);
+            Reply::rows(["prpt_name", "prpt_value"], &rows.collect_vec())
+        }
+        Show::TableProperties { table, key: Some(key) } => {
+            let table = scope.table(table)?;
+            let value = properties::listed(&table).remove(key).ok_or_else(|| properties::missing(&table, key))?;
+            Reply::lines("prpt_value", [value])
+        }
+        Show::CreateTable(table) => Reply::lines("createtab_stmt", show_create::lines(&scope.table(table)?)),
+    }
+}
+
+/// In a pattern, `|` separates choices, `*` is any text and `.` any character. Hive 4's `%` is any text too.
+fn names(column: &str, names: impl IntoIterator<Item = String>, pattern: Option<&str>) -> Result<Reply> {
+    let Some(pattern) = pattern else { return Reply::lines(column, names) };
+    let translate = |choice: &str| {
+        regex::escape(choice.trim()).replace("\\.\\*", "%").replace("\\*", "%").replace("\\.", ".").replace('%', ".*")
+    };
+    let regex = RegexBuilder::new(&format!("^(?:{})$", pattern.split('|').map(translate).join("|")))
+        .case_insensitive(true)
+        .build()
+        .map_err(|_| Error::invalid("the pattern is too long"))?;
+    Reply::lines(column, names.into_iter().filter(|name| regex.is_match(name)))
+}

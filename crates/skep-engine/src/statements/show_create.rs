@@ -1,0 +1,62 @@
+//! SHOW CREATE TABLE: a statement that makes the same table again, here or in Hive.
+
+use itertools::Itertools;
+use skep_formats::Properties;
+use skep_hiveql::{quote_name, quote_string};
+use skep_types::{Column, HiveType};
+use skep_warehouse::{Table, TableKind};
+
+use super::storage_clause;
+
+pub(super) fn lines(table: &Table) -> Vec<String> {
+    let external = if table.kind == TableKind::External { "EXTERNAL " } else { "" };
+    let name = format!("{}.{}", backticked(&table.name.database), backticked(&table.name.table));
+    let classes = storage_clause::classes(table.layout.stored_as);
+    let mut lines = list(&format!("CREATE {external}TABLE {name}("), table.layout.columns.iter().map(column));
+    lines.extend(table.comment.iter().map(|comment| format!("COMMENT {}", quote_string(comment))));
+    lines.extend(list("PARTITIONED BY (", table.partition_keys.iter().map(column)));
+    lines.extend(clause("ROW FORMAT SERDE", classes.serde));
+    lines.extend(properties("WITH SERDEPROPERTIES (", &table.layout.serde_properties));
+    lines.extend(clause("STORED AS INPUTFORMAT", classes.input));
+    lines.extend(clause("OUTPUTFORMAT", classes.output));
+    lines.extend(clause("LOCATION", &table.location.to_string()));
+    lines.extend(properties("TBLPROPERTIES (", &table.properties));
+    lines
+}
+
+fn clause(keywords: &str, value: &str) -> [String; 2] {
+    [keywords.to_owned(), format!("  {}", quote_string(value))]
+}
+
+/// One item to a line, or nothing if there are none.
+fn list(opening: &str, items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
+    let count = items.len();
+    let items = items.zip(1..).map(|(item, number)| format!("  {item}{}", if number == count { ')' } else { ',' }));
+    (count > 0).then(|| opening.to_owned()).into_iter().chain(items).collect()
+}
+
+fn properties(opening: &str, properties: &Properties) -> Vec<String> {
+    list(opening, properties.iter().map(|(key, value)| format!("{}={}", quote_string(key), quote_string(value))))
+}
+
+fn column(column: &Column) -> String {
+    let comment = column.comment.as_ref().map(|comment| format!(" COMMENT {}", quote_string(comment)));
+    format!("{} {}{}", backticked(&column.name), type_text(&column.hive_type), comment.unwrap_or_default())
+}
+
+/// Hive reserves words that skep does not, so these names are always quoted.
+fn backticked(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+fn type_text(hive_type: &HiveType) -> String {
+    match hive_type {
+        HiveType::Array(item) => format!("array<{}>", type_text(item)),
+        HiveType::Map(key, value) => format!("map<{key},{}>", type_text(value)),
+        HiveType::Struct(fields) => {
+            let mut fields = fields.iter().map(|(name, field)| format!("{}:{}", quote_name(name), type_text(field)));
+            format!("struct<{}>", fields.join(","))
+        }
+        plain => plain.to_string(),
+    }
+}

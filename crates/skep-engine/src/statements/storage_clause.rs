@@ -1,0 +1,94 @@
+//! ROW FORMAT and STORED AS, and the Java classes by which Hive knows each format.
+
+use skep_error::{Error, Result};
+use skep_formats::{Properties, StoredAs};
+use skep_hiveql::ast::{self, Delimited, RowFormat, StorageClause, Text};
+
+use super::properties;
+
+const WAY_OUT: &str = "use TEXTFILE or PARQUET";
+const UNSUPPORTED_FORMATS: [&str; 6] = ["orc", "orcfile", "avro", "rcfile", "sequencefile", "jsonfile"];
+
+pub(super) struct Classes {
+    pub(super) serde: &'static str,
+    pub(super) input: &'static str,
+    pub(super) output: &'static str,
+}
+
+pub(super) fn classes(stored_as: StoredAs) -> Classes {
+    match stored_as {
+        StoredAs::Text => Classes {
+            serde: "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe",
+            input: "org.apache.hadoop.mapred.TextInputFormat",
+            output: "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
+        },
+        StoredAs::Parquet => Classes {
+            serde: "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
+            input: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat",
+            output: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
+        },
+    }
+}
+
+/// The format and its serde properties. With no clause, that is Hive's plain text.
+pub(super) fn resolve(clause: &StorageClause) -> Result<(StoredAs, Properties)> {
+    let stored_as = clause.stored_as.as_ref().map_or(Ok(StoredAs::Text), file_format)?;
+    let properties = match &clause.row_format {
+        None => Properties::new(),
+        Some(RowFormat::Delimited(delimited)) => delimiters(delimited),
+        Some(RowFormat::Serde { class, properties }) => {
+            check_serde(class, stored_as)?;
+            properties::pairs(properties).collect()
+        }
+    };
+    Ok((stored_as, properties))
+}
+
+pub(super) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
+    match format {
+        ast::StoredAs::Named(name) => match name.name.as_str() {
+            "textfile" => Ok(StoredAs::Text),
+            "parquet" | "parquetfile" => Ok(StoredAs::Parquet),
+            other if UNSUPPORTED_FORMATS.contains(&other) => {
+                let message = format!("the file format {} is not supported", other.to_uppercase());
+                Err(Error::unsupported(message).hint(WAY_OUT).at(name.span))
+            }
+            other => Err(Error::invalid(format!("`{other}` is not a file format")).hint(WAY_OUT).at(name.span)),
+        },
+        ast::StoredAs::Classes { input, output } => {
+            let stored_as = format_with(input, "input format", |classes| classes.input)?;
+            if format_with(output, "output format", |classes| classes.output)? != stored_as {
+                return Err(Error::invalid("the output format does not match the input format").at(output.span));
+            }
+            Ok(stored_as)
+        }
+    }
+}
+
+pub(super) fn check_serde(class: &Text, stored_as: StoredAs) -> Result<()> {
+    if format_with(class, "SerDe", |classes| classes.serde)? == stored_as {
+        return Ok(());
+    }
+    let hint = "name the format alone, with STORED AS or SET FILEFORMAT";
+    Err(Error::invalid("this SerDe does not read the file format").hint(hint).at(class.span))
+}
+
+fn format_with(class: &Text, role: &str, class_of: impl Fn(Classes) -> &'static str) -> Result<StoredAs> {
+    let found =
+        [StoredAs::Text, StoredAs::Parquet].into_iter().find(|format| class_of(classes(*format)) == class.value);
+    let unsupported = || Error::unsupported(format!("the {role} {} is not supported", class.value));
+    found.ok_or_else(|| unsupported().hint(WAY_OUT).at(class.span))
+}
+
+fn delimiters(delimited: &Delimited) -> Properties {
+    let named = [
+        ("field.delim", &delimited.fields),
+        ("serialization.format", &delimited.fields),
+        ("escape.delim", &delimited.escape),
+        ("collection.delim", &delimited.collection_items),
+        ("mapkey.delim", &delimited.map_keys),
+        ("line.delim", &delimited.lines),
+        ("serialization.null.format", &delimited.null),
+    ];
+    named.into_iter().filter_map(|(key, text)| Some((key.to_owned(), text.as_ref()?.value.clone()))).collect()
+}
