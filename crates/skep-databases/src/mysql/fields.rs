@@ -40,7 +40,10 @@ fn key_places(schema: &TableSchema, index: &Index) -> Option<Vec<usize>> {
 /// Not ENUM or SET, which sort by number and compare as text; nor TIMESTAMP, whose hours repeat when clocks go back.
 fn key_part(column: &ColumnSchema) -> Option<KeyPart> {
     let quoted = quote_name(&column.name);
+    let is_no_pad = column.collation.as_ref().is_some_and(|name| name.contains("nopad") || name.contains("_0900_"));
     let literal = match (&column.mysql_type, &column.charset) {
+        // The index sorts these with their padding, and a condition compares them without it, so ranges lose rows.
+        (MySqlType::Char(_), _) if is_no_pad => return None,
         (MySqlType::Integer { .. } | MySqlType::Decimal { .. }, _) => quoted.clone(),
         // In the column's own character set, since a conversion might not come back to the same value.
         (MySqlType::Char(_) | MySqlType::VarChar(_), Some(charset)) => {

@@ -124,6 +124,12 @@ impl Session for MySqlSession {
         Ok((conns.into_iter().map(session).collect(), method))
     }
 
+    fn rows_examined(&mut self, sql: &str) -> Result<Option<u64>> {
+        let plan: Option<Row> = self.run(|conn| conn.query_first(format!("EXPLAIN {sql}")))?;
+        // NULL stands for a condition that no row can meet.
+        Ok(plan.and_then(|plan| plan.get_opt::<Option<u64>, _>("rows")?.ok()).map(Option::unwrap_or_default))
+    }
+
     fn first_row(&mut self, sql: &str) -> Result<Option<Vec<String>>> {
         let row: Option<Row> = self.run(|conn| send_text_as(conn, "utf8mb4").and_then(|()| conn.query_first(sql)))?;
         Ok(row.and_then(|row| (0..row.len()).map(|place| row.get_opt(place)?.ok()).collect()))

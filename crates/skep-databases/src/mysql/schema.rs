@@ -33,6 +33,7 @@ pub(crate) struct ColumnSchema {
     pub(crate) auto_increment: bool,
     pub(crate) generated: bool,
     pub(crate) charset: Option<String>,
+    pub(crate) collation: Option<String>,
     pub(crate) comment: Option<String>,
 }
 
@@ -213,14 +214,15 @@ impl Catalog<'_> {
     }
 
     fn columns(&mut self) -> Result<Vec<ColumnSchema>> {
-        type Row = (String, Vec<u8>, bool, bool, String, Option<String>, String);
+        type Row = (String, Vec<u8>, bool, bool, String, Option<String>, Option<String>, String);
         let rows: Vec<Row> = self.select(
             "COLUMN_NAME, COLUMN_TYPE, IS_NULLABLE = 'YES', COLUMN_DEFAULT IS NOT NULL, UPPER(COALESCE(EXTRA, '')),
-             CHARACTER_SET_NAME, COALESCE(COLUMN_COMMENT, '')",
+             CHARACTER_SET_NAME, COLLATION_NAME, COALESCE(COLUMN_COMMENT, '')",
             "COLUMNS",
             "ORDINAL_POSITION",
         )?;
-        let columns = rows.into_iter().map(|(name, declared, nullable, has_default, extra, charset, comment)| {
+        let columns = rows.into_iter().map(|row| {
+            let (name, declared, nullable, has_default, extra, charset, collation, comment) = row;
             let declared = String::from_utf8_lossy(&declared).into_owned();
             ColumnSchema {
                 name,
@@ -232,6 +234,7 @@ impl Catalog<'_> {
                 // MySQL's DEFAULT_GENERATED, with no space, only marks a default that is an expression.
                 generated: extra.contains(" GENERATED"),
                 charset,
+                collation,
                 comment: Some(comment).filter(|comment| !comment.is_empty()),
             }
         });

@@ -59,7 +59,7 @@ impl Work {
             sender.send(Some(Ok(batch))).map_err(|_| Error::new(Kind::Interrupted, "the reader was dropped"))
         };
         let result = self.read(session.lock().as_mut(), Batches::new(self.scan.description(), &mut deliver));
-        let failure = result.context(|| format!("cannot read {}", self.scan.shape.name)).err();
+        let failure = result.context(|| self.scan.failure()).err();
         // If the reader was dropped, nobody is left to tell.
         drop(sender.send(failure.map(Err)));
     }

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use skep_error::{Context, Error, Result};
 
-use super::session::{Dialect, Field, Shape, find_name};
+use super::session::{Dialect, Field, Session, Shape, find_name};
 use super::{Description, Floor, Selection, Since, fragment};
+
+/// When an index finds fewer than one row in this many, reading them costs less than cutting the table into ranges.
+const SELECTIVE: u64 = 16;
 
 /// A selection whose names have been found.
 pub(super) struct Scan {
@@ -40,13 +43,25 @@ impl Scan {
         }
     }
 
-    /// A subquery may read other tables, on which the connections need not agree.
-    pub(super) fn can_split(&self) -> bool {
+    /// Whether to read in ranges, if there are connections for them.
+    pub(super) fn should_split(&self, session: &mut dyn Session) -> Result<bool> {
+        // A subquery may read other tables, on which the connections need not agree.
         let has_subquery = |condition: &String| {
             let mut words = condition.split(|character: char| !character.is_ascii_alphabetic() && character != '_');
             words.any(|word| word.eq_ignore_ascii_case("select") || word.eq_ignore_ascii_case("table"))
         };
-        !self.shape.split_key.is_empty() && !self.conditions.iter().any(has_subquery)
+        if self.shape.split_key.is_empty() || self.conditions.iter().any(has_subquery) {
+            return Ok(false);
+        }
+        if self.conditions.is_empty() {
+            return Ok(true);
+        }
+        let examined = session.rows_examined(&self.statement(&[])).context(|| self.failure())?;
+        Ok(examined.zip(self.shape.estimated_rows).is_none_or(|(examined, all)| examined >= all / SELECTIVE))
+    }
+
+    pub(super) fn failure(&self) -> String {
+        format!("cannot read {}", self.shape.name)
     }
 
     /// `greatest(a, b) >= x` would use no index, and lose the rows in which one of them is NULL.

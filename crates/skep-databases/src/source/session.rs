@@ -22,6 +22,11 @@ pub(crate) trait Session: Send {
     /// one, which comes first, at least on `tables`, which are given as [`Shape::from`].
     fn begin(self: Box<Self>, wanted: usize, tables: &[&str]) -> Result<(Vec<Box<dyn Session>>, SnapshotMethod)>;
 
+    /// How many rows the server expects to look at for a SELECT on one table.
+    fn rows_examined(&mut self, _sql: &str) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// The first row of a result whose columns are text. `None` if there is no row, or if it holds a NULL.
     fn first_row(&mut self, sql: &str) -> Result<Option<Vec<String>>>;
 

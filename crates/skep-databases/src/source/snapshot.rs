@@ -68,11 +68,13 @@ impl Snapshot {
         let scans = selections.iter().map(|selection| shapes.scan(session.as_mut(), selection));
         let mut scans = scans.collect::<Result<Vec<_>>>()?;
         scans.sort_by_key(|scan| Reverse(scan.shape.estimated_bytes));
-        let split: Vec<_> = (scans.iter().filter(|scan| scan.can_split()))
-            .map(|scan| (scan.shape.from.clone(), useful_readers(&scan.shape, jobs)))
-            .filter(|(_, readers)| *readers > 1)
-            .take(MAX_SPLIT_TABLES)
-            .collect();
+        let mut split = Vec::new();
+        for scan in scans {
+            let readers = useful_readers(&scan.shape, jobs);
+            if readers > 1 && split.len() < MAX_SPLIT_TABLES && scan.should_split(session.as_mut())? {
+                split.push((scan.shape.from.clone(), readers));
+            }
+        }
         let wanted = split.iter().map(|(_, readers)| *readers).max().unwrap_or(1);
         let tables: Vec<_> = split.iter().map(|(table, _)| table.as_str()).collect();
         let clock = read_clock(session.as_mut())?;
@@ -101,13 +103,15 @@ impl Snapshot {
             return Err(lost());
         }
         let mut scan = self.shapes.scan(first.as_mut(), selection)?;
-        let split = self.split.iter().find(|(table, _)| *table == scan.shape.from && scan.can_split());
-        let sessions: Vec<_> = self.sessions.iter().take(split.map_or(1, |(_, readers)| *readers)).cloned().collect();
         if let Some(since) = since {
             scan.keep_since(since)?;
         }
-        let ranges = Ranges::plan(first.as_mut(), &scan.shape, sessions.len());
-        let ranges = ranges.context(|| format!("cannot read {}", scan.shape.name))?;
+        let readers = match self.split.iter().find(|(table, _)| *table == scan.shape.from) {
+            Some(&(_, readers)) if scan.should_split(first.as_mut())? => readers,
+            _ => 1,
+        };
+        let sessions: Vec<_> = self.sessions.iter().take(readers).cloned().collect();
+        let ranges = Ranges::plan(first.as_mut(), &scan.shape, sessions.len()).context(|| scan.failure())?;
         Ok(Reading::new(scan, ranges, sessions))
     }
 }

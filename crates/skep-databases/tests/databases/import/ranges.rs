@@ -108,14 +108,16 @@ fn filters_and_tables_that_cannot_be_split() {
          CREATE TABLE no_key SELECT n % 10 AS n FROM t;
          CREATE TABLE null_keys (n int UNIQUE) SELECT IF(n % 3, n, NULL) AS n FROM t;
          CREATE TABLE no_snapshot (n int PRIMARY KEY) ENGINE = MyISAM SELECT n FROM t;
-         CREATE VIEW v AS SELECT n FROM t; ANALYZE TABLE t, by_unique",
+         CREATE TABLE no_pad (n char(9) COLLATE utf8mb4_nopad_bin PRIMARY KEY) SELECT n FROM t;
+         CREATE VIEW v AS SELECT n FROM t; ANALYZE TABLE t, by_unique, no_pad",
     );
-    for condition in ["n = 1 OR n = 2000", "n > 1990 -- the last few", "FALSE"] {
-        assert_each_row_once(&database, "t", condition, 2);
+    for (condition, readers) in [("n % 1999 = 1", 2), ("n < 900 OR n > 1990", 2), ("n > 1990 -- few", 1), ("FALSE", 1)]
+    {
+        assert_each_row_once(&database, "t", condition, readers);
     }
     assert_each_row_once(&database, "by_unique", "TRUE", 2);
     assert_each_row_once(&database, "t", "n IN (SELECT n FROM no_key)", 1);
-    for name in ["no_key", "null_keys", "no_snapshot", "v"] {
+    for name in ["no_key", "null_keys", "no_snapshot", "no_pad", "v"] {
         assert_each_row_once(&database, name, "TRUE", 1);
     }
 }
