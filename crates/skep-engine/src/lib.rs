@@ -1,9 +1,26 @@
 //! Sessions, statements, the resolver, scans and writes.
+//!
+//! A [`Session`] parses a statement, resolves its query into a [`Relation`], and either streams the [`Rows`] or stages
+//! them as files and publishes those.
 
 mod error;
+mod executor;
 mod planner;
+mod progress;
 mod resolve;
+mod rows;
+mod scan;
+mod session;
+mod settings;
+mod source;
+mod statements;
+mod write;
 
 pub use error::{from_datafusion, to_datafusion};
+pub use executor::{Batches, STACK_BYTES};
 pub use planner::session_state;
+pub use progress::Progress;
 pub use resolve::{Relation, Tables, resolve_query};
+pub use rows::Rows;
+pub use session::{Outcome, Session, statements};
+pub use write::{Destination, Staged, Written};

@@ -1,12 +1,10 @@
 //! CREATE TABLE AS SELECT and INSERT OVERWRITE DIRECTORY, whose columns are the query's own.
 
-use std::path::Path;
-
 use skep_error::{Context, Error, Result};
 use skep_formats::FileFormat;
 use skep_hiveql::ast::{CreateTable, InsertDirectory, Query};
 use skep_types::{Column, HiveType};
-use skep_warehouse::{Access, Fill, Location, Subject};
+use skep_warehouse::{Access, Fill, Subject};
 
 use super::{create_table, storage_clause};
 use crate::{Destination, Outcome, Session};
@@ -15,13 +13,8 @@ impl Session {
     pub(super) fn create_table_as(&self, create: &CreateTable, query: &Query) -> Result<Outcome> {
         let (warehouse, name) = (self.warehouse(), self.table_name(&create.name));
         let mut writer = warehouse.write([name.clone()], Access::Exclusive)?;
-        match warehouse.catalog().table(&name)? {
-            Some(_) if create.if_not_exists => return Ok(Outcome::Done),
-            Some(_) => {
-                let exists = Error::already_exists(format!("the table {name} already exists")).at(create.name.span());
-                return Err(exists.hint("drop it first, or replace its rows with INSERT OVERWRITE"));
-            }
-            None => {}
+        if create_table::is_there_already(&self.scope(), create)? {
+            return Ok(Outcome::Done);
         }
         let (relation, guard) = self.hold(self.resolve(query)?, || self.resolve(query))?;
         let columns = relation.columns();
@@ -48,11 +41,7 @@ impl Session {
 
     pub(super) fn insert_directory(&self, insert: &InsertDirectory) -> Result<Outcome> {
         let warehouse = self.warehouse();
-        let folder = match insert.local && !insert.path.value.starts_with("file:") {
-            true => Location::local(Path::new(&insert.path.value)),
-            false => warehouse.locate(&insert.path.value),
-        };
-        let folder = folder.map_err(|error| error.at(insert.path.span))?;
+        let folder = self.scope().locate_with(insert.local, &insert.path)?;
         let (stored_as, properties) = storage_clause::resolve(&insert.storage)?;
         let format = self.settings.compress(FileFormat::new(stored_as, &properties)?, &properties)?;
         let resolved = self.resolve(&insert.query)?;
