@@ -1,0 +1,14 @@
+//! The `skep` program, run as users run it, against real databases.
+
+#![allow(clippy::expect_used, clippy::unwrap_used, reason = "a helper that fails must fail its test")]
+
+mod changing_sources;
+mod cursors;
+mod export;
+mod home;
+mod import;
+mod incremental;
+mod merge;
+mod nightly;
+mod output;
+mod refusals;
