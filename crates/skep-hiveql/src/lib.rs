@@ -9,6 +9,6 @@ mod parser;
 mod script;
 mod variables;
 
-pub use parser::{parse_expression, parse_statement, parse_table_name, parse_type, quote_name, quote_string};
+pub use parser::{parse_expression, parse_statement, parse_table_name, quote_name, quote_string};
 pub use script::{Piece, is_complete, split};
 pub use variables::substitute;

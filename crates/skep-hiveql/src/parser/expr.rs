@@ -240,10 +240,6 @@ impl Parser<'_> {
         Ok(Expr { kind, span: self.since(token.span) })
     }
 
-    fn at_subquery(&self) -> bool {
-        self.at("(") && self.starts_query(1)
-    }
-
     fn atom(&mut self) -> Result<ExprKind> {
         if let Some(literal) = self.literal()? {
             Ok(ExprKind::Literal(literal))

@@ -39,8 +39,7 @@ impl Parser<'_> {
             let message = "IF NOT EXISTS needs INSERT OVERWRITE and a value for every partition column";
             return Err(Error::invalid(message).at(self.since(condition)));
         }
-        let at_query = self.starts_query(1) || self.ahead(1).is("(");
-        let columns = if at_query { Vec::new() } else { self.optional_column_names()? };
+        let columns = if self.at_subquery() { Vec::new() } else { self.optional_column_names()? };
         let query = self.inserted_query(opening)?;
         Ok(Statement::Insert(Box::new(Insert { overwrite, table, partition, if_not_exists, columns, query })))
     }

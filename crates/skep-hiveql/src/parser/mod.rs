@@ -25,7 +25,6 @@ pub use literal::quote_string;
 pub use name::quote_name;
 use recursive::recursive;
 use skep_error::{Error, Result, Span};
-use skep_types::HiveType;
 
 use crate::ast::{Expr, MAX_DEPTH, Statement, TableName};
 use crate::lexer::{Lexer, Token, TokenKind};
@@ -52,10 +51,6 @@ pub fn parse_table_name(text: &str) -> Result<TableName> {
         let first = parser.any_name("a table name")?;
         parser.table_name_from(first)
     })
-}
-
-pub fn parse_type(text: &str) -> Result<HiveType> {
-    Parser::new(text).all_of("type", Parser::hive_type)
 }
 
 struct Parser<'a> {

@@ -4,7 +4,7 @@ use skep_error::{Error, Result, Span};
 
 use super::Parser;
 use super::errors::unsupported;
-use crate::ast::{Cte, Expr, ExprKind, Limit, OrderKey, Query, QueryBody, Relation, SetOp, SetOperand};
+use crate::ast::{Cte, Expr, ExprKind, Limit, MAX_DEPTH, OrderKey, Query, QueryBody, Relation, SetOp, SetOperand};
 
 const SET_OPERATORS: [(&str, SetOp); 4] =
     [("UNION", SetOp::Union), ("INTERSECT", SetOp::Intersect), ("EXCEPT", SetOp::Except), ("MINUS", SetOp::Except)];
@@ -28,6 +28,29 @@ impl Parser<'_> {
         token.is_any(&["SELECT", "FROM"])
             || (token.is("WITH") && self.ahead(distance + 2).is_any(&["AS", "("]))
             || (token.is("VALUES") && next.is("("))
+    }
+
+    /// Tells `((SELECT ...) UNION ...)` from `((SELECT ...) a JOIN ...)` by what follows each inner parenthesis.
+    pub(super) fn at_subquery(&self) -> bool {
+        let opened = (0..MAX_DEPTH).take_while(|distance| self.ahead(*distance).is("(")).count();
+        if opened == 0 || !self.starts_query(opened) {
+            return false;
+        }
+        let (mut unclosed_leading, mut unclosed) = (opened, opened);
+        let rest = self.tokens.get(self.position + opened..).unwrap_or_default();
+        for pair in rest.windows(2) {
+            if unclosed_leading == 1 {
+                break;
+            }
+            unclosed = unclosed + usize::from(pair[0].is("(")) - usize::from(pair[0].is(")"));
+            if unclosed < unclosed_leading {
+                unclosed_leading = unclosed;
+                if !pair[1].is_any(&[")", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER", "LIMIT"]) {
+                    return false;
+                }
+            }
+        }
+        true
     }
 
     pub(super) fn query(&mut self) -> Result<Query> {

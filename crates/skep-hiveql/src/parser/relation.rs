@@ -76,7 +76,7 @@ impl Parser<'_> {
 
     fn table_or_subquery(&mut self) -> Result<RelationKind> {
         let start = self.peek().span;
-        if self.at_parenthesized_query() {
+        if self.at_subquery() {
             let query = self.parenthesized(Self::query)?;
             return self.subquery(query);
         }
@@ -93,29 +93,6 @@ impl Parser<'_> {
             return Err(unsupported("a function in a FROM clause", name.span()).hint("use LATERAL VIEW"));
         }
         Ok(RelationKind::Table { name, alias: self.alias()? })
-    }
-
-    /// Tells `((SELECT ...) UNION ...)` from `((SELECT ...) a JOIN ...)` by what follows each inner parenthesis.
-    fn at_parenthesized_query(&self) -> bool {
-        let opened = (0..).take_while(|distance| self.ahead(*distance).is("(")).count();
-        if opened == 0 || !self.starts_query(opened) {
-            return false;
-        }
-        let (mut unclosed_leading, mut unclosed) = (opened, opened);
-        let rest = self.tokens.get(self.position + opened..).unwrap_or_default();
-        for pair in rest.windows(2) {
-            if unclosed_leading == 1 {
-                break;
-            }
-            unclosed = unclosed + usize::from(pair[0].is("(")) - usize::from(pair[0].is(")"));
-            if unclosed < unclosed_leading {
-                unclosed_leading = unclosed;
-                if !pair[1].is_any(&[")", "UNION", "INTERSECT", "EXCEPT", "MINUS", "ORDER", "LIMIT"]) {
-                    return false;
-                }
-            }
-        }
-        true
     }
 
     fn subquery(&mut self, query: Query) -> Result<RelationKind> {

@@ -1,5 +1,7 @@
 //! Types.
 
+use std::collections::HashSet;
+
 use skep_error::{Error, Result};
 use skep_types::{HiveType, MAX_DECIMAL_PRECISION};
 
@@ -113,7 +115,7 @@ impl Parser<'_> {
     }
 
     fn struct_type(&mut self, depth: usize) -> Result<HiveType> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let fields = self.list(|parser| {
             let name = parser.any_name("a field name")?;
             if !seen.insert(name.name.clone()) {

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 use skep_hiveql::ast::{ExprKind, Literal};
-use skep_hiveql::{parse_expression, parse_table_name, parse_type, quote_name, quote_string};
+use skep_hiveql::{parse_expression, parse_table_name, quote_name, quote_string};
 
 use crate::{seeded, shape};
 
@@ -98,10 +98,14 @@ fn ordinary_words_are_names() {
 
 #[test]
 fn types_print_as_they_are_read() {
+    let type_of = |text: &str| match parse_expression(&format!("cast(x as {text})")).unwrap().kind {
+        ExprKind::Cast { to, .. } => to.to_string(),
+        other => panic!("{text} is {other:?}"),
+    };
     for text in ["decimal(16,2)", "varchar(20)", "map<string,array<struct<id:bigint,end:char(2)>>>"] {
-        assert_eq!(parse_type(text).unwrap().to_string(), text);
+        assert_eq!(type_of(text), text);
     }
-    assert_eq!(parse_type("NUMERIC").unwrap().to_string(), "decimal(10,0)");
+    assert_eq!(type_of("NUMERIC"), "decimal(10,0)");
 }
 
 #[test]

@@ -63,3 +63,4 @@ select sum(a) over w from t window w as (partition by b order by c range between
 select 1 union all select 2 minus (select 3 limit 1) intersect distinct select 4 order by 1;
 select * from (values (1, 2)) v (a, b) cluster by a;
 select left(a, 2), case a when 1 then 'x' end, m['k'].f, - -1, ~a, a - interval '1' month 名字 from t;
+select ((select 1) + 1), ((select 1), 2) from t where a in ((select 1) union (select 2));
