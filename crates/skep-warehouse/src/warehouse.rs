@@ -50,6 +50,12 @@ impl Warehouse {
         Self { storage: wrap(self.storage), ..self }
     }
 
+    /// The same for the catalog.
+    #[must_use]
+    pub fn wrap_catalog(self, wrap: impl FnOnce(Arc<dyn Catalog>) -> Arc<dyn Catalog>) -> Self {
+        Self { catalog: wrap(self.catalog), ..self }
+    }
+
     pub fn config(&self) -> &Config {
         &self.config
     }

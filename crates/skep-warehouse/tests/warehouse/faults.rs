@@ -1,0 +1,106 @@
+//! Wrappers that stop a write at its Nth step. Each call that changes anything has a step before it and one after.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rustix::process::{Signal, getpid, kill_process};
+use skep_error::{Error, Result};
+use skep_warehouse::{
+    Catalog, CatalogChange, Database, Entry, FileReader, FileSink, Location, Partition, Storage, Table, TableName, Warehouse,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Fault {
+    Kill,
+    /// This step and all later ones fail.
+    FullDisk,
+}
+
+struct Faulty<T: ?Sized> {
+    inner: Arc<T>,
+    fault: Fault,
+    steps_left: Arc<AtomicUsize>,
+}
+
+pub(crate) fn inject(warehouse: Warehouse, fault: Fault, step: usize) -> Arc<Warehouse> {
+    let steps_left = Arc::new(AtomicUsize::new(step));
+    let warehouse = warehouse.wrap_storage(|inner| Arc::new(Faulty { inner, fault, steps_left: Arc::clone(&steps_left) }));
+    Arc::new(warehouse.wrap_catalog(|inner| Arc::new(Faulty { inner, fault, steps_left })))
+}
+
+impl<T: ?Sized> Faulty<T> {
+    fn step(&self) -> Result<()> {
+        if self.steps_left.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1)).is_ok() {
+            return Ok(());
+        }
+        if self.fault == Fault::Kill {
+            kill_process(getpid(), Signal::KILL).unwrap();
+        }
+        Err(Error::external("no space left on device"))
+    }
+
+    fn around<R>(&self, call: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+        self.step()?;
+        call(&self.inner).and_then(|outcome| self.step().map(|()| outcome))
+    }
+}
+
+impl Storage for Faulty<dyn Storage> {
+    fn stat(&self, location: &Location) -> Result<Option<Entry>> {
+        self.inner.stat(location)
+    }
+    fn list(&self, folder: &Location) -> Result<Vec<Entry>> {
+        self.inner.list(folder)
+    }
+    fn open(&self, file: &Location) -> Result<Box<dyn FileReader>> {
+        self.inner.open(file)
+    }
+    fn create(&self, file: &Location) -> Result<Box<dyn FileSink>> {
+        self.around(|inner| inner.create(file))
+    }
+    fn create_folder(&self, folder: &Location) -> Result<()> {
+        self.around(|inner| inner.create_folder(folder))
+    }
+    fn rename(&self, from: &Location, to: &Location) -> Result<()> {
+        self.around(|inner| inner.rename(from, to))
+    }
+    fn remove(&self, location: &Location) -> Result<()> {
+        self.around(|inner| inner.remove(location))
+    }
+    fn remove_if_empty(&self, folder: &Location) -> Result<bool> {
+        self.around(|inner| inner.remove_if_empty(folder))
+    }
+    fn sync(&self, location: &Location) -> Result<()> {
+        self.around(|inner| inner.sync(location))
+    }
+    fn canonical(&self, location: &Location) -> Location {
+        self.inner.canonical(location)
+    }
+}
+
+impl Catalog for Faulty<dyn Catalog> {
+    fn database_names(&self) -> Result<Vec<String>> {
+        self.inner.database_names()
+    }
+    fn database(&self, name: &str) -> Result<Option<Database>> {
+        self.inner.database(name)
+    }
+    fn table_names(&self, database: &str) -> Result<Vec<String>> {
+        self.inner.table_names(database)
+    }
+    fn table(&self, name: &TableName) -> Result<Option<Table>> {
+        self.inner.table(name)
+    }
+    fn table_locations(&self) -> Result<Vec<(TableName, Location)>> {
+        self.inner.table_locations()
+    }
+    fn partitions(&self, table: &TableName) -> Result<Vec<Partition>> {
+        self.inner.partitions(table)
+    }
+    fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>> {
+        self.inner.partition(table, values)
+    }
+    fn apply(&self, changes: &[CatalogChange]) -> Result<()> {
+        self.around(|inner| inner.apply(changes))
+    }
+}

@@ -1,0 +1,8 @@
+//! The publish protocol, on a real disk and with real deaths.
+
+#![allow(clippy::unwrap_used, reason = "a helper that fails must fail its test")]
+
+mod crashes;
+mod faults;
+mod fixture;
+mod trash;

@@ -1,0 +1,51 @@
+//! What overwriting and dropping may remove, and for how long it is kept.
+
+use std::fs;
+use std::sync::Arc;
+
+use skep_warehouse::{Location, Table, TableKind};
+use tempfile::TempDir;
+
+use crate::fixture::{drop_table, files, load, open, state, table};
+
+#[test]
+fn replaced_files_stay_in_the_trash_for_their_stated_life() {
+    let home = TempDir::new().unwrap();
+    let (warehouse, trash) = (Arc::new(open(home.path())), home.path().join("fs/.Trash"));
+    load(&warehouse, &table("t"), &["1"], "old").unwrap();
+    load(&warehouse, &table("t"), &["1"], "new").unwrap();
+    drop_table(&warehouse, &table("t")).unwrap();
+    assert_eq!(files(&trash).len(), 4);
+
+    fs::write(home.path().join("config.toml"), "[storage]\ntrash_hours = 0").unwrap();
+    load(&Arc::new(open(home.path())), &table("u"), &["1"], "any").unwrap();
+    assert_eq!(files(&trash), [""; 0]);
+}
+
+#[test]
+fn a_table_never_takes_other_files_with_it() {
+    let home = TempDir::new().unwrap();
+    let warehouse = Arc::new(open(home.path()));
+    load(&warehouse, &table("inner"), &["1"], "kept").unwrap();
+    let before = state(&warehouse, &["inner"]);
+
+    for location in [Location::root().join("user"), Location::local(home.path()).unwrap()] {
+        let outer = Table { location, ..table("outer") };
+        load(&warehouse, &outer, &[], "").unwrap();
+        assert!(drop_table(&warehouse, &outer).unwrap_err().to_string().contains("also holds"));
+        drop_table(&warehouse, &Table { kind: TableKind::External, ..outer }).unwrap();
+    }
+    assert_eq!(state(&warehouse, &["inner"]), before);
+}
+
+#[test]
+fn a_link_in_a_table_goes_without_what_it_points_to() {
+    let (home, elsewhere) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+    fs::write(home.path().join("config.toml"), "[storage]\ntrash_hours = 0").unwrap();
+    fs::write(elsewhere.path().join("precious"), "x").unwrap();
+    let warehouse = Arc::new(open(home.path()));
+    load(&warehouse, &table("t"), &["1"], "old").unwrap();
+    std::os::unix::fs::symlink(elsewhere.path(), home.path().join("fs/user/hive/warehouse/t/day=1/link")).unwrap();
+    load(&warehouse, &table("t"), &["1"], "new").unwrap();
+    assert_eq!(files(elsewhere.path()), ["precious"]);
+}
