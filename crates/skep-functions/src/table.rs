@@ -4,12 +4,12 @@ use datafusion::logical_expr::Expr;
 use skep_error::Result;
 use skep_types::{Column, HiveType};
 
+use crate::Typed;
 use crate::call::{Call, Parameter};
 use crate::kernel::{self, nested};
 use crate::registry::Builder::Table;
 use crate::registry::Entry;
 use crate::scalar::{collections, json};
-use crate::Typed;
 
 pub(crate) const FUNCTIONS: &[Entry] = &[
     ("explode(collection)", "A row for each item of an array, or each key and value of a map.", Table(explode)),
@@ -98,7 +98,8 @@ fn stack(call: Call) -> Result<Generator> {
     let rows = call.constant_integer(0, 1..=MOST_ROWS)? as usize;
     let width = (call.len() - 1).div_ceil(rows);
     let cell = |row, column| call.args.get(1 + row * width + column).cloned().unwrap_or_else(Typed::null);
-    let row = |row| collections::structure((0..width).map(|column| (format!("col{column}"), cell(row, column))).collect());
+    let row =
+        |row| collections::structure((0..width).map(|column| (format!("col{column}"), cell(row, column))).collect());
     let array = crate::lookup("array")?.scalar((0..rows).map(row).collect::<Result<_>>()?, call.env)?;
     inline(call.with_args(vec![array]))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use datafusion::common::ScalarValue;
 use datafusion::functions_window::{cume_dist, lead_lag, nth_value, ntile, rank, row_number};
 use datafusion::logical_expr::expr::{NullTreatment, Sort, WindowFunction, WindowFunctionParams};
-use datafusion::logical_expr::{Expr, WindowFrame, WindowFunctionDefinition, WindowUDF, lit};
+use datafusion::logical_expr::{Case, Expr, WindowFrame, WindowFunctionDefinition, WindowUDF, lit};
 use skep_error::{Error, Result};
 use skep_types::HiveType;
 
@@ -13,7 +13,8 @@ use crate::aggregate::Finish;
 use crate::call::Call;
 use crate::registry::Builder::Window;
 use crate::registry::Entry;
-use crate::{Deferred, Function, Typed, cast, scalar};
+use crate::scalar::collections;
+use crate::{Deferred, Function, Typed, cast};
 
 /// The `OVER` clause of a call, resolved.
 #[derive(Debug, Clone)]
@@ -103,14 +104,14 @@ fn shift(call: Call, function: Arc<WindowUDF>) -> Result<WindowCall> {
         return Ok(WindowCall { skips_nulls: Some(false), ..call });
     }
     // DataFusion takes only a constant default. In a struct, a NULL value can be told from a missing row.
-    let boxed = scalar::collections::structure(vec![("value".to_owned(), value)])?;
+    let Typed { expr: boxed, hive_type: box_type } = collections::structure(vec![("value".to_owned(), value)])?;
     let finish = Finish::new(hive_type, move |shifted| {
         let missing = shifted.clone().is_null();
-        let value = scalar::collections::field(Typed::new(shifted, boxed.hive_type.clone()), "value")?;
+        let value = collections::field(Typed::new(shifted, box_type.clone()), "value")?;
         let branch = (Box::new(missing), Box::new(default.expr.clone()));
-        Ok(Expr::Case(datafusion::logical_expr::Case::new(None, vec![branch], Some(Box::new(value.expr)))))
+        Ok(Expr::Case(Case::new(None, vec![branch], Some(Box::new(value.expr)))))
     });
-    Ok(WindowCall::new(function, vec![boxed.expr, rows], finish))
+    Ok(WindowCall::new(function, vec![boxed, rows], finish))
 }
 
 fn edge(call: Call, function: Arc<WindowUDF>) -> Result<WindowCall> {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use datafusion::logical_expr::expr::AggregateFunction;
+use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment};
 use datafusion::logical_expr::{AggregateUDF, Expr};
 use skep_error::Result;
 use skep_types::HiveType;
 
 use crate::Typed;
+use crate::kernel::{self, Run};
 use crate::window::WindowCall;
 
 /// An aggregate or window call. Put `call` into the plan node, then give its output column to [`Deferred::finish`].
@@ -43,6 +44,14 @@ impl Finish {
         Self::new(hive_type, Ok)
     }
 
+    /// A kernel over the output, and then `more` arguments.
+    pub(crate) fn kernel(name: &'static str, more: Vec<Expr>, hive_type: HiveType, run: impl Run + Copy) -> Self {
+        Self::new(hive_type.clone(), move |output| {
+            let args = [output].into_iter().chain(more.clone()).collect();
+            Ok(kernel::apply(name, args, hive_type.clone(), run)?.expr)
+        })
+    }
+
     pub(crate) fn native_cast(hive_type: HiveType) -> Self {
         let to = hive_type.to_arrow();
         Self::new(hive_type, move |output| Ok(datafusion::logical_expr::cast(output, to.clone())))
@@ -54,17 +63,20 @@ pub(crate) struct AggregateCall {
     pub function: Arc<AggregateUDF>,
     pub args: Vec<Expr>,
     pub distinct: bool,
+    /// Set for a function that would otherwise take NULLs in.
+    pub skips_nulls: bool,
     pub finish: Finish,
 }
 
 impl AggregateCall {
     pub(crate) fn grouped(self) -> Deferred {
-        let call = AggregateFunction::new_udf(self.function, self.args, self.distinct, None, Vec::new(), None);
+        let nulls = self.skips_nulls.then_some(NullTreatment::IgnoreNulls);
+        let call = AggregateFunction::new_udf(self.function, self.args, self.distinct, None, Vec::new(), nulls);
         Deferred::new(Expr::AggregateFunction(call), self.finish)
     }
 
     pub(crate) fn windowed(self) -> WindowCall {
-        let Self { function, args, distinct, finish } = self;
-        WindowCall { function: function.into(), args, distinct, skips_nulls: None, finish }
+        let Self { function, args, distinct, skips_nulls, finish } = self;
+        WindowCall { function: function.into(), args, distinct, skips_nulls: skips_nulls.then_some(true), finish }
     }
 }

@@ -1,6 +1,6 @@
 //! HiveQL's operators. A negated form, such as `NOT IN`, is [`not`] around the positive one.
 
-mod arithmetic;
+pub(crate) mod arithmetic;
 mod comparison;
 mod logic;
 
@@ -15,7 +15,7 @@ pub use comparison::{between, in_list};
 pub use logic::{and, case, is, not, or};
 
 use crate::{Environment, Typed, lookup};
-use arithmetic::{Arithmetic, arithmetic, bitwise};
+use arithmetic::{Arithmetic, arithmetic, on_integers};
 use comparison::compare;
 
 pub fn unary(op: UnaryOp, operand: Typed, env: &Environment) -> Result<Typed> {
@@ -33,11 +33,11 @@ pub fn binary(op: BinaryOp, left: Typed, right: Typed, env: &Environment) -> Res
         BinaryOp::Subtract => arithmetic(Arithmetic::Subtract, left, right, env),
         BinaryOp::Multiply => arithmetic(Arithmetic::Multiply, left, right, env),
         BinaryOp::Divide => arithmetic(Arithmetic::Divide, left, right, env),
-        BinaryOp::IntegerDivide => arithmetic(Arithmetic::IntegerDivide, left, right, env),
+        BinaryOp::IntegerDivide => arithmetic::integer_divide(left, right, env),
         BinaryOp::Modulo => arithmetic(Arithmetic::Modulo, left, right, env),
-        BinaryOp::BitAnd => bitwise("&", |left, right| left & right, left, right, env),
-        BinaryOp::BitOr => bitwise("|", |left, right| left | right, left, right, env),
-        BinaryOp::BitXor => bitwise("^", |left, right| left ^ right, left, right, env),
+        BinaryOp::BitAnd => on_integers("&", left, right, env, |left, right| Some(left & right)),
+        BinaryOp::BitOr => on_integers("|", left, right, env, |left, right| Some(left | right)),
+        BinaryOp::BitXor => on_integers("^", left, right, env, |left, right| Some(left ^ right)),
         BinaryOp::Concat => lookup("concat")?.scalar(vec![left, right], env),
         BinaryOp::Equal => compare(Operator::Eq, left, right, env),
         BinaryOp::NotEqual => compare(Operator::NotEq, left, right, env),

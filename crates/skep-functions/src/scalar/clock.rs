@@ -1,0 +1,88 @@
+//! The time now, Unix time, date patterns and time zones.
+
+use chrono_tz::Tz;
+use skep_error::{Error, Result};
+use skep_types::HiveType;
+use skep_types::calendar::{self, MICROS_PER_SECOND};
+
+use crate::call::Call;
+use crate::call::Parameter::{BigInt, Text, Timestamp};
+use crate::environment::unknown_zone;
+use crate::java::date_pattern::DatePattern;
+use crate::java::zone;
+use crate::registry::Builder::Scalar;
+use crate::registry::Entry;
+use crate::{Typed, cast};
+
+const USUAL_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
+
+#[rustfmt::skip]
+pub(super) const FUNCTIONS: &[Entry] = &[
+    ("current_timestamp|now()", "The local time at which the statement began.",
+        Scalar(|call| now(&call).map(Typed::timestamp))),
+    ("current_date()", "The local date on which the statement began.",
+        Scalar(|call| now(&call).map(calendar::day_of).map(Typed::date))),
+    ("date_format(timestamp, pattern)", "A date or a time written in a pattern.", Scalar(date_format)),
+    ("from_unixtime(seconds[, pattern])", "Seconds since 1970 written as a local time.", Scalar(from_unixtime)),
+    ("unix_timestamp|to_unix_timestamp([time, pattern])", "The seconds since 1970 of a local time, or of now.",
+        Scalar(unix_timestamp)),
+    ("from_utc_timestamp(timestamp, zone)", "A UTC time on the clock of a zone.",
+        Scalar(|call| change_zone(call, zone::to_local))),
+    ("to_utc_timestamp(timestamp, zone)", "A time on the clock of a zone in UTC.",
+        Scalar(|call| change_zone(call, zone::to_utc))),
+];
+
+/// To the millisecond, like Java's clock.
+fn now(call: &Call) -> Result<i64> {
+    let local = zone::to_local(call.env.time_zone, call.env.now.timestamp_millis() * 1000);
+    local.ok_or_else(|| Error::internal("the clock is out of range"))
+}
+
+fn date_format(call: Call) -> Result<Typed> {
+    let (pattern, zone) = (call.pattern(1, DatePattern::compile)?, call.env.time_zone);
+    call.kernel(&[Timestamp, Text], HiveType::String, move |batch| {
+        let (times, mut patterns) = (batch.number::<i64>(0), pattern.read(batch));
+        batch.written(|row, out| patterns.at(row)?.format(times.at(row)?, zone, out))
+    })
+}
+
+fn from_unixtime(call: Call) -> Result<Typed> {
+    let call = call.or_default(1, Typed::string(USUAL_PATTERN));
+    let (pattern, zone) = (call.pattern(1, DatePattern::compile)?, call.env.time_zone);
+    call.kernel(&[BigInt, Text], HiveType::String, move |batch| {
+        let (seconds, mut patterns) = (batch.number::<i64>(0), pattern.read(batch));
+        batch.written(|row, out| {
+            let local = zone::to_local(zone, seconds.at(row)?.checked_mul(MICROS_PER_SECOND)?)?;
+            patterns.at(row)?.format(local, zone, out)
+        })
+    })
+}
+
+fn unix_timestamp(call: Call) -> Result<Typed> {
+    let zone = call.env.time_zone;
+    let Some(time) = call.args.first() else { return Ok(Typed::bigint(call.env.now.timestamp())) };
+    if time.hive_type.is_temporal() {
+        return call.kernel(&[Timestamp, Text], HiveType::BigInt, move |batch| {
+            let times = batch.number::<i64>(0);
+            batch.numbers(|row| Some(zone::to_utc(zone, times.at(row)?)?.div_euclid(MICROS_PER_SECOND)))
+        });
+    }
+    let call = call.or_default(1, Typed::string(USUAL_PATTERN));
+    let pattern = call.pattern(1, DatePattern::compile)?;
+    call.kernel(&[Text], HiveType::BigInt, move |batch| {
+        let (texts, mut patterns) = (batch.text(0), pattern.read(batch));
+        batch.numbers(|row| Some(patterns.at(row)?.parse(texts.at(row)?, zone)? / MICROS_PER_SECOND))
+    })
+}
+
+fn change_zone(mut call: Call, change: fn(Tz, i64) -> Option<i64>) -> Result<Typed> {
+    // These two also take a number, which is read as a cast reads it.
+    if call.arg(0).hive_type.is_numeric() {
+        call.args[0] = cast(call.arg(0).clone(), &HiveType::Timestamp, call.env)?;
+    }
+    let zone = call.pattern(1, |name| zone::named(name).ok_or_else(|| unknown_zone(name)))?;
+    call.kernel(&[Timestamp, Text], HiveType::Timestamp, move |batch| {
+        let (times, mut zones) = (batch.number::<i64>(0), zone.read(batch));
+        batch.numbers(|row| change(*zones.at(row)?, times.at(row)?))
+    })
+}

@@ -1,0 +1,177 @@
+//! `LIKE`, regular expressions, and taking strings apart.
+
+use std::sync::{Arc, LazyLock};
+
+use arrow::array::{ArrayBuilder, StringBuilder};
+use datafusion::logical_expr::{Expr, Like};
+use fancy_regex::Regex;
+use indexmap::IndexMap;
+use skep_error::{Error, Result};
+use skep_types::HiveType;
+
+use super::strings::{put, rewrite};
+use crate::Typed;
+use crate::call::Call;
+use crate::call::Parameter::{Int, Text};
+use crate::java::regex::{self, gave_up};
+use crate::kernel::nested::{self, Ends};
+use crate::registry::Builder::Scalar;
+use crate::registry::Entry;
+
+#[rustfmt::skip]
+pub(super) const FUNCTIONS: &[Entry] = &[
+    ("like(text, pattern)", "The same as `text LIKE pattern`.", Scalar(like)),
+    ("rlike|regexp(text, regex)", "Whether a regular expression matches anywhere in a string.", Scalar(rlike)),
+    ("regexp_replace(text, regex, replacement)", "With every match replaced. `$1` stands for a group.",
+        Scalar(regexp_replace)),
+    ("regexp_extract(text, regex[, group])", "A group of the first match, the first by default. Empty if none matches.",
+        Scalar(regexp_extract)),
+    ("split(text, regex)", "An array of the parts between matches.", Scalar(split)),
+    ("str_to_map(text[, between_pairs, within_pair])", "A map from text such as `a:1,b:2`. Both delimiters are regexes.",
+        Scalar(str_to_map)),
+    ("parse_url(url, part[, key])", "The HOST, PATH, QUERY, REF, PROTOCOL, FILE, AUTHORITY or USERINFO, or a query key.",
+        Scalar(parse_url)),
+];
+
+fn like(call: Call) -> Result<Typed> {
+    let (text, pattern) = (call.coerce(0, Text)?, call.coerce(1, Text)?);
+    // In Hive a backslash quotes only a wildcard, and is otherwise itself. In Arrow it quotes anything.
+    let pattern = rewrite(call.with_args(vec![pattern]), |pattern, out| {
+        let mut parts = pattern.split('\\');
+        put(out, parts.next()?)?;
+        parts.try_for_each(|part| put(out, if part.starts_with(['%', '_']) { r"\" } else { r"\\" }).and(put(out, part)))
+    })?;
+    Ok(Typed::test(Expr::Like(Like::new(false, text.expr.into(), pattern.expr.into(), None, false))))
+}
+
+fn rlike(call: Call) -> Result<Typed> {
+    let pattern = call.pattern(1, regex::compile)?;
+    call.kernel(&[Text], HiveType::Boolean, move |batch| {
+        let (texts, mut regexes) = (batch.text(0), pattern.read(batch));
+        batch.booleans(|row| {
+            let (text, regex) = (texts.at(row)?, regexes.at(row)?);
+            Some(!regex.as_str().is_empty() && batch.check(regex.is_match(text).map_err(gave_up))?)
+        })
+    })
+}
+
+fn regexp_replace(call: Call) -> Result<Typed> {
+    let pattern = call.pattern(1, regex::compile)?;
+    call.kernel(&[Text], HiveType::String, move |batch| {
+        let (texts, mut regexes, replacements) = (batch.text(0), pattern.read(batch), batch.text(2));
+        batch.written(|row, out| {
+            let (text, regex, replacement) = (texts.at(row)?, regexes.at(row)?, replacements.at(row)?);
+            let mut copied = 0;
+            let mut copy_up_to = |found: fancy_regex::Match, out: &mut Vec<u8>| {
+                batch.make_room(out, replacement.len())?;
+                put(out, &text[std::mem::replace(&mut copied, found.end())..found.start()])
+            };
+            // Finding the groups is much slower than finding the matches.
+            if replacement.contains(['$', '\\']) {
+                for groups in regex.captures_iter(text) {
+                    let groups = batch.check(groups.map_err(gave_up))?;
+                    copy_up_to(groups.get(0)?, out)?;
+                    batch.check(regex::expand(replacement, &groups, out))?;
+                }
+            } else {
+                for found in regex.find_iter(text) {
+                    copy_up_to(batch.check(found.map_err(gave_up))?, out)?;
+                    put(out, replacement)?;
+                }
+            }
+            put(out, &text[copied..])
+        })
+    })
+}
+
+fn regexp_extract(call: Call) -> Result<Typed> {
+    fn group_of(regex: &Regex, group: i64) -> Result<usize> {
+        usize::try_from(group).ok().filter(|&group| group < regex.captures_len()).ok_or_else(|| {
+            Error::invalid(format!("the regular expression of regexp_extract has no group {group}"))
+                .hint("group 0 is the whole match, and each pair of parentheses adds one")
+        })
+    }
+    let call = call.or_default(2, Typed::int(1));
+    let pattern = call.pattern(1, regex::compile)?;
+    if let Some((regex, group)) = pattern.constant().zip(call.arg(2).constant_integer()) {
+        group_of(regex, group)?;
+    }
+    call.kernel(&[Text, Text, Int], HiveType::String, move |batch| {
+        let (texts, mut regexes, groups) = (batch.text(0), pattern.read(batch), batch.number::<i32>(2));
+        batch.slices(|row| {
+            let (text, regex, group) = (texts.at(row)?, regexes.at(row)?, groups.at(row)?);
+            match batch.check(regex.captures(text).map_err(gave_up))? {
+                Some(found) => Some(found.get(batch.check(group_of(regex, group.into()))?)?.as_str()),
+                None => Some(""),
+            }
+        })
+    })
+}
+
+fn split(call: Call) -> Result<Typed> {
+    let pattern = call.pattern(1, regex::compile)?;
+    call.kernel(&[Text], HiveType::Array(HiveType::String.into()), move |batch| {
+        let (texts, mut regexes) = (batch.text(0), pattern.read(batch));
+        let (mut ends, mut parts) = (Ends::new(batch.rows), StringBuilder::new());
+        for row in 0..batch.rows {
+            let given = texts.at(row).zip(regexes.at(row));
+            if let Some((text, regex)) = given {
+                regex::split(regex, text, |part| parts.append_value(part))?;
+            }
+            ends.push(parts.len(), given.is_some())?;
+        }
+        ends.finish(batch.result(), Arc::new(parts.finish()))
+    })
+}
+
+fn str_to_map(call: Call) -> Result<Typed> {
+    let call = call.or_default(1, Typed::string(",")).or_default(2, Typed::string(":"));
+    let (between, within) = (call.pattern(1, regex::compile)?, call.pattern(2, regex::compile)?);
+    call.kernel(&[Text], HiveType::Map(HiveType::String.into(), HiveType::String.into()), move |batch| {
+        let (texts, mut between, mut within) = (batch.text(0), between.read(batch), within.read(batch));
+        let (mut ends, mut keys, mut values) = (Ends::new(batch.rows), StringBuilder::new(), StringBuilder::new());
+        let mut pairs = IndexMap::new();
+        for row in 0..batch.rows {
+            if let (Some(text), Some(between), Some(within)) = (texts.at(row), between.at(row), within.at(row)) {
+                regex::split(between, text, |pair| {
+                    match batch.check(within.find(pair).map_err(gave_up)).flatten() {
+                        Some(found) => pairs.insert(&pair[..found.start()], Some(&pair[found.end()..])),
+                        None => pairs.insert(pair, None),
+                    };
+                })?;
+            }
+            // Java's `split` drops the empty parts at the end.
+            if pairs.len() > 1 && pairs.last() == Some((&"", &None)) {
+                pairs.pop();
+            }
+            for (key, value) in pairs.drain(..) {
+                keys.append_value(key);
+                values.append_option(value);
+            }
+            ends.push(keys.len(), true)?;
+        }
+        ends.finish(batch.result(), nested::entries(Arc::new(keys.finish()), Arc::new(values.finish()))?)
+    })
+}
+
+fn parse_url(call: Call) -> Result<Typed> {
+    // A URL parser would normalise the parts, and Hive gives them as they were written.
+    static URL: LazyLock<Result<Regex>> = LazyLock::new(|| {
+        regex::compile(concat!(
+            r"(?s)^(?<PROTOCOL>[a-zA-Z][a-zA-Z0-9+.-]*):",
+            r"(?://(?<AUTHORITY>(?:(?<USERINFO>[^@/?#]*)@)?(?<HOST>\[[^\]]*\]|[^:/?#]*)(?::\d*)?))?",
+            r"(?<FILE>(?<PATH>[^?#]*)(?:\?(?<QUERY>[^#]*))?)(?:#(?<REF>.*))?$",
+        ))
+    });
+    let url = LazyLock::force(&URL).as_ref().map_err(Error::clone)?;
+    call.kernel(&[Text], HiveType::String, move |batch| {
+        let (urls, parts, keys) = (batch.text(0), batch.text(1), (batch.arity() > 2).then(|| batch.text(2)));
+        batch.slices(|row| {
+            let (found, part) = (url.captures(urls.at(row)?.trim()).ok()??, parts.at(row)?);
+            let text = found.name(part)?.as_str();
+            let Some(keys) = &keys else { return Some(text) };
+            let key = keys.at(row).filter(|_| part == "QUERY")?;
+            text.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+        })
+    })
+}
