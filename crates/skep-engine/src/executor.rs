@@ -127,10 +127,11 @@ impl Iterator for Blocking {
 
 /// What sorts, joins and aggregates may hold: by default, half of the machine's or the container's memory.
 fn memory_limit(config: &Config) -> usize {
-    config.engine.memory_mb.map(|megabytes| megabytes.saturating_mul(1 << 20)).unwrap_or_else(|| {
-        let mut system = System::new();
+    let half_of_all = || {
+        let mut system = System::new().ok()?;
         system.refresh_memory();
         let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-        usize::try_from(total / 2).unwrap_or(usize::MAX).max(256 << 20)
-    })
+        usize::try_from(total / 2).ok().filter(|&bytes| bytes > 0)
+    };
+    config.engine.memory_mb.map(|megabytes| megabytes.saturating_mul(1 << 20)).or_else(half_of_all).unwrap_or(1 << 30)
 }

@@ -1,8 +1,6 @@
 //! The interactive prompt.
 
-use reedline::{
-    DefaultPrompt, DefaultPromptSegment, Reedline, Signal, ValidationResult, Validator,
-};
+use reedline::{DefaultPrompt, DefaultPromptSegment, Reedline, Signal, ValidationResult, Validator};
 use skep_error::Result;
 
 use crate::script::Runner;
@@ -10,9 +8,7 @@ use crate::terminal;
 
 pub(crate) fn run(runner: &mut Runner) -> Result<()> {
     // A statement can hold a password, so the history is kept in memory only.
-    let mut editor = Reedline::create()
-        .with_validator(Box::new(EndsInSemicolon))
-        .use_bracketed_paste(true);
+    let mut editor = Reedline::create().with_validator(Box::new(EndsInSemicolon)).use_bracketed_paste(true);
     terminal::say("End a statement with `;`. Ctrl-C stops one, and Ctrl-D or `quit` leaves.");
     terminal::stay_after_signal();
     loop {

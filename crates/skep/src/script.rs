@@ -28,19 +28,24 @@ impl<'a> Runner<'a> {
     pub(crate) fn run(&mut self, script: &str, origin: Option<&str>) -> Result<()> {
         for statement in statements(script, origin) {
             let (started, progress) = (Instant::now(), Arc::clone(self.session.progress()));
-            let (headline, rows, remarks) = match show_progress("Running", &progress, || self.session.execute(&statement))? {
-                Outcome::Done => continue,
-                Outcome::Rows(rows) => match self.output.write(rows) {
-                    Ok(rows) => (count(rows, "row"), rows, Vec::new()),
-                    // `| head` has seen enough of these rows, but the writes that follow them are still wanted.
-                    Err(error) if error.kind() == Kind::ClosedPipe => continue,
-                    Err(error) => return Err(error.within(statement)),
-                },
-                Outcome::Written { target, written } => {
-                    self.writes.push(written_json(&target, &written));
-                    (format!("Wrote {} into {target}", count(written.rows, "row")), written.rows, written_remarks(&written))
-                }
-            };
+            let (headline, rows, remarks) =
+                match show_progress("Running", &progress, || self.session.execute(&statement))? {
+                    Outcome::Done => continue,
+                    Outcome::Rows(rows) => match self.output.write(rows) {
+                        Ok(rows) => (count(rows, "row"), rows, Vec::new()),
+                        // `| head` has seen enough of these rows, but the writes that follow them are still wanted.
+                        Err(error) if error.kind() == Kind::ClosedPipe => continue,
+                        Err(error) => return Err(error.within(statement)),
+                    },
+                    Outcome::Written { target, written } => {
+                        self.writes.push(written_json(&target, &written));
+                        (
+                            format!("Wrote {} into {target}", count(written.rows, "row")),
+                            written.rows,
+                            written_remarks(&written),
+                        )
+                    }
+                };
             self.rows += rows;
             if !self.is_quiet {
                 Summary { headline, rows, started, remarks, details: Value::Null }.print(false)?;

@@ -84,8 +84,11 @@ impl Session {
         let environment = self.environment()?;
         let columns = targets.iter().enumerate().map(|(position, target)| {
             let source = order.iter().position(|&filled| filled == position);
-            let value = cast(source.map_or_else(Typed::null, |source| query.column(source)), &target.hive_type, &environment)
-                .map_err(|error| error.context(format!("cannot insert into `{}`", target.name)).at(insert.table.span()))?;
+            let value =
+                cast(source.map_or_else(Typed::null, |source| query.column(source)), &target.hive_type, &environment)
+                    .map_err(|error| {
+                    error.context(format!("cannot insert into `{}`", target.name)).at(insert.table.span())
+                })?;
             Ok((target.name.clone(), value))
         });
         let columns = columns.collect::<Result<_>>()?;

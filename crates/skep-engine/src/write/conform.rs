@@ -141,8 +141,9 @@ impl<'a> Conformer<'a> {
                 if column < columns.len() && *wider != target.hive_type {
                     let name = target.name.replace('`', "``");
                     let cascade = if partition.is_empty() { "" } else { " CASCADE" };
-                    error = error
-                        .hint(format!("widen the column: ALTER TABLE {table} CHANGE `{name}` `{name}` {wider}{cascade}"));
+                    error = error.hint(format!(
+                        "widen the column: ALTER TABLE {table} CHANGE `{name}` `{name}` {wider}{cascade}"
+                    ));
                 }
                 let rounded = fit_each(&batch.column(column).slice(row, 1), &target.hive_type, true);
                 if rounded.is_ok_and(|rounded| rounded.misfits.is_empty()) {
@@ -152,7 +153,8 @@ impl<'a> Conformer<'a> {
             Fault::Flaw { flaw, .. } => {
                 error = Error::refused(format!("{value} {flaw}{place}")).hint(flaw.hint());
                 if target.hive_type.is_text() && is_replaceable(batch.column(column), flaw) {
-                    error = error.hint(way_out("replace them", "--replace-delimiters ' '", "replace_delimiters = \" \""));
+                    error =
+                        error.hint(way_out("replace them", "--replace-delimiters ' '", "replace_delimiters = \" \""));
                 }
             }
         }

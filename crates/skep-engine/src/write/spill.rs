@@ -18,7 +18,9 @@ pub(super) struct Place(u64);
 
 impl Spill {
     pub(super) fn new(folder: &Path) -> Result<Self> {
-        tempfile::tempfile_in(folder).map(Self).context(|| format!("cannot make a scratch file in {}", folder.display()))
+        tempfile::tempfile_in(folder)
+            .map(Self)
+            .context(|| format!("cannot make a scratch file in {}", folder.display()))
     }
 
     pub(super) fn put(&mut self, batch: &RecordBatch) -> Result<Place> {

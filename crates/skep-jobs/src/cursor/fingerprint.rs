@@ -19,7 +19,10 @@ impl Identity {
     pub(super) fn find(columns: Vec<Column>, available: &[Column]) -> Option<Self> {
         let position = |column: &Column| available.iter().position(|other| other.is_named(&column.name));
         let positions = columns.iter().map(position).collect::<Option<_>>()?;
-        Some(Self { columns: columns.into_iter().map(|column| Column { comment: None, ..column }).collect(), positions })
+        Some(Self {
+            columns: columns.into_iter().map(|column| Column { comment: None, ..column }).collect(),
+            positions,
+        })
     }
 
     pub(super) fn hashes(&self, batch: &RecordBatch, rows: &[usize]) -> Result<Vec<u128>> {

@@ -91,7 +91,8 @@ impl Increment {
         let hashes = self.identity.hashes(batch, &recent)?;
         self.window.lock().extend(recent.iter().map(|&row| points[row]).zip(hashes))?;
 
-        let mut rows = rows_from(&points, self.start.through.map(|last: Point| last.saturating_add(1)).max(self.start.floor));
+        let mut rows =
+            rows_from(&points, self.start.through.map(|last: Point| last.saturating_add(1)).max(self.start.floor));
         if let (Some(unmatched), Some(identity)) = (&self.unmatched, &self.start.identity) {
             let mut hashes = identity.hashes(batch, &rows)?.into_iter();
             let mut unmatched = unmatched.lock();

@@ -14,6 +14,6 @@ mod start;
 mod window;
 
 pub use commands::{Standing, list, reset, set};
+pub(crate) use increment::Increment;
 pub use lookback::Lookback;
 pub(crate) use position::Origin;
-pub(crate) use increment::Increment;

@@ -36,7 +36,8 @@ impl Scale {
                 }
             };
             scale = Some(Self::join(scale, own).ok_or_else(|| {
-                Error::invalid("the cursor columns mix numbers and times").hint("give --incremental columns of one kind")
+                Error::invalid("the cursor columns mix numbers and times")
+                    .hint("give --incremental columns of one kind")
             })?);
         }
         Ok(scale)
@@ -73,7 +74,12 @@ impl Scale {
 }
 
 /// Raises each row's point to its value in this column. Text that is blank counts as NULL, and other text settles `scale`.
-pub(super) fn raise(points: &mut [Option<Point>], array: &ArrayRef, name: &str, scale: &mut Option<Scale>) -> Result<()> {
+pub(super) fn raise(
+    points: &mut [Option<Point>],
+    array: &ArrayRef,
+    name: &str,
+    scale: &mut Option<Scale>,
+) -> Result<()> {
     let mut take = |values: &mut dyn Iterator<Item = Option<Point>>| {
         points.iter_mut().zip(values).for_each(|(point, value)| *point = value.max(*point));
     };
@@ -105,9 +111,8 @@ pub(super) fn raise(points: &mut [Option<Point>], array: &ArrayRef, name: &str, 
 }
 
 fn read_text(text: &str, name: &str, scale: &mut Option<Scale>) -> Result<Point> {
-    let (joined, point) = Scale::parse(text)
-        .and_then(|(own, point)| Some((Scale::join(*scale, own)?, point)))
-        .ok_or_else(|| {
+    let (joined, point) =
+        Scale::parse(text).and_then(|(own, point)| Some((Scale::join(*scale, own)?, point))).ok_or_else(|| {
             Error::refused(format!("the cursor {name} = {} cannot be put in order", quote_value(text)))
                 .hint("a text cursor must hold only whole numbers, or only times such as 2024-03-01 08:30:00")
                 .hint("choose another column, or compute one in a --query")

@@ -110,7 +110,8 @@ fn require_empty(warehouse: &Warehouse, target: &Target, values: &[String]) -> R
     if !values.is_empty() {
         let partition = partition_name(&table.partition_keys, values);
         let known = warehouse.catalog().partition(&table.name, values)?;
-        (folder, name) = (known.map_or_else(|| folder.join(&partition), |it| it.location), format!("the partition {partition}"));
+        (folder, name) =
+            (known.map_or_else(|| folder.join(&partition), |it| it.location), format!("the partition {partition}"));
     }
     if warehouse.data_files(&folder)?.is_empty() {
         return Ok(());

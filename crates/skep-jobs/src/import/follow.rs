@@ -26,9 +26,12 @@ fn remembered(table: &Table) -> Option<BTreeMap<String, String>> {
 /// The table with the source's new columns added and its wider types followed.
 pub(super) fn source(mut table: Table, offered: &[Column], notes: &mut Vec<String>) -> Result<Table> {
     let Some(before) = remembered(&table) else { return Ok(table) };
-    for new in offered.iter().filter(|new| !table.partition_keys.iter().any(|key| key.is_named(&new.name))).collect_vec() {
+    for new in
+        offered.iter().filter(|new| !table.partition_keys.iter().any(|key| key.is_named(&new.name))).collect_vec()
+    {
         let (was, now) = (before.get(&new.name), new.hive_type.to_string());
-        let is_accepted = table.properties.get(&acceptance(new)).is_some_and(|it| it.replace(' ', "").eq_ignore_ascii_case(&now));
+        let is_accepted =
+            table.properties.get(&acceptance(new)).is_some_and(|it| it.replace(' ', "").eq_ignore_ascii_case(&now));
         match (table.layout.columns.iter_mut().find(|column| column.is_named(&new.name)), was) {
             (None, None) => {
                 notes.push(format!("added the column {} {now}", new.name));

@@ -66,7 +66,10 @@ impl Merge<'_> {
             emptied = sides.rows(&touched, |printer, row| printer.text(row))?;
             // An empty string and NULL share a partition.
             let same = |it: usize| format!("nvl(string(a.c{it}), '') = nvl(string(b.c{it}), '')");
-            old = format!("select {all} from ({old}) a left semi join ({touched}) b on {}", dynamic.map(same).join(" and "));
+            old = format!(
+                "select {all} from ({old}) a left semi join ({touched}) b on {}",
+                dynamic.map(same).join(" and ")
+            );
         }
 
         let mut order = newness.iter().cloned().chain(["is_new desc".to_owned()]).collect_vec();

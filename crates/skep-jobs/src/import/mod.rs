@@ -89,7 +89,8 @@ pub fn import(session: &Session, job: &Import) -> Result<Imported> {
     let copies = sources::list(job, &source, &into)?;
 
     let names = || copies.iter().map(|copy| copy.table.clone());
-    let mut is_alone = !job.incremental.is_empty() || !matches!(job.mode, Some(ImportMode::Append | ImportMode::Overwrite));
+    let mut is_alone =
+        !job.incremental.is_empty() || !matches!(job.mode, Some(ImportMode::Append | ImportMode::Overwrite));
     let mut writer = loop {
         let writer = warehouse.write(names(), if is_alone { Access::Exclusive } else { Access::Shared })?;
         // Whether the import would create or alter a table can only be known under a lock, and none is ever upgraded.
@@ -119,5 +120,10 @@ pub fn import(session: &Session, job: &Import) -> Result<Imported> {
         let published = staged.into_iter().zip(&copies);
         published.map(|(staged, copy)| staged.publish(warehouse, change).context(|| copy.failure())).collect()
     })?;
-    Ok(Imported { tables, created_database: existing.is_none().then_some(database.name), snapshot: method, connections })
+    Ok(Imported {
+        tables,
+        created_database: existing.is_none().then_some(database.name),
+        snapshot: method,
+        connections,
+    })
 }

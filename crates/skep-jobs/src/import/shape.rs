@@ -11,7 +11,8 @@ use super::sources::Copy;
 
 /// A computed column takes the place of a source column of the same name. Each sees those before it.
 pub(super) fn offer(session: &Session, job: &Import, copy: &Copy, readers: Vec<Batches>) -> Result<Relation> {
-    let computed = || job.add.iter().map(|it| ("--add", it)).chain(job.partition_by.iter().map(|it| ("--partition-by", it)));
+    let computed =
+        || job.add.iter().map(|it| ("--add", it)).chain(job.partition_by.iter().map(|it| ("--partition-by", it)));
     let named = computed().map(|(_, (name, _))| name).chain(job.partition.iter().map(|(key, _)| key));
     if let Some(twice) = named.map(|name| name.to_lowercase()).duplicates().next() {
         return Err(Error::usage(format!("`{twice}` is given a value twice")));

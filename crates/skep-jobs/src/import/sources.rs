@@ -66,7 +66,8 @@ pub(super) fn list(job: &Import, source: &Source, into: &Target) -> Result<Vec<C
             Relation::Query(_) => "the query".to_owned(),
         };
         // Only a name that the user typed can start with a database.
-        let bare = name.split_once('.').filter(|_| !matches!(job.sources, Sources::AllTables)).map_or(&*name, |it| it.1);
+        let bare =
+            name.split_once('.').filter(|_| !matches!(job.sources, Sources::AllTables)).map_or(&*name, |it| it.1);
         let table = TableName::new(&into.database, into.table.as_deref().unwrap_or(bare));
         let selection = Selection { relation, columns: job.columns.clone(), condition: job.condition.clone() };
         Ok(Copy { description: source.describe(&selection)?, name, selection, table })

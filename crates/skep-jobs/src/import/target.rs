@@ -93,7 +93,11 @@ fn fixed_values(job: &Import, table: &Table) -> Result<Vec<Option<String>>> {
     let mut given = job.partition.iter().chain(&job.partition_by).map(|(key, _)| key);
     if let Some(unknown) = given.find(|name| !keys.iter().any(|key| key.is_named(name))) {
         let names = || keys.iter().map(|key| &key.name);
-        let known = if keys.is_empty() { "it is not partitioned".to_owned() } else { format!("its keys are {}", names().join(", ")) };
+        let known = if keys.is_empty() {
+            "it is not partitioned".to_owned()
+        } else {
+            format!("its keys are {}", names().join(", "))
+        };
         return Err(Error::not_found(format!("{} has no partition key `{unknown}`: {known}", table.name))
             .suggest(unknown, names()));
     }

@@ -37,7 +37,9 @@ fn a_drop_survives_a_stop_at_every_step() {
 fn a_rename_survives_a_stop_at_every_step() {
     stop_at_every_step(|warehouse| {
         let (old, new) = (table("t"), table("u"));
-        warehouse.write([old.name.clone(), new.name.clone()], Access::Exclusive)?.publish(|change| change.rename_table(&old, new))
+        warehouse
+            .write([old.name.clone(), new.name.clone()], Access::Exclusive)?
+            .publish(|change| change.rename_table(&old, new))
     });
 }
 

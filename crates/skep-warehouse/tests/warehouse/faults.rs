@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rustix::process::{Signal, getpid, kill_process};
 use skep_error::{Error, Result};
 use skep_warehouse::{
-    Catalog, CatalogChange, Database, Entry, FileReader, FileSink, Location, Partition, Storage, Table, TableName, Warehouse,
+    Catalog, CatalogChange, Database, Entry, FileReader, FileSink, Location, Partition, Storage, Table, TableName,
+    Warehouse,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,7 +25,8 @@ struct Faulty<T: ?Sized> {
 
 pub(crate) fn inject(warehouse: Warehouse, fault: Fault, step: usize) -> Arc<Warehouse> {
     let steps_left = Arc::new(AtomicUsize::new(step));
-    let warehouse = warehouse.wrap_storage(|inner| Arc::new(Faulty { inner, fault, steps_left: Arc::clone(&steps_left) }));
+    let warehouse =
+        warehouse.wrap_storage(|inner| Arc::new(Faulty { inner, fault, steps_left: Arc::clone(&steps_left) }));
     Arc::new(warehouse.wrap_catalog(|inner| Arc::new(Faulty { inner, fault, steps_left })))
 }
 

@@ -36,7 +36,8 @@ pub(crate) fn load(warehouse: &Arc<Warehouse>, table: &Table, days: &[&str], ver
         for (day, files) in days.iter().zip(files) {
             change.fill(table, &[(*day).to_owned()], files, Fill::Overwrite)?;
         }
-        let cursor = Cursor { source: "shop".to_owned(), position: version.to_owned(), seen: Vec::new(), is_stale: false };
+        let cursor =
+            Cursor { source: "shop".to_owned(), position: version.to_owned(), seen: Vec::new(), is_stale: false };
         change.set_cursor(&table.name, cursor);
         Ok(())
     })
@@ -60,7 +61,9 @@ pub(crate) fn state(warehouse: &Warehouse, tables: &[&str]) -> Vec<String> {
                 seen.push(text);
             }
         }
-        seen.extend(warehouse.cursors(&name).unwrap().into_iter().map(|cursor| format!("{name} at {}", cursor.position)));
+        seen.extend(
+            warehouse.cursors(&name).unwrap().into_iter().map(|cursor| format!("{name} at {}", cursor.position)),
+        );
     }
     seen
 }
@@ -69,5 +72,9 @@ pub(crate) fn state(warehouse: &Warehouse, tables: &[&str]) -> Vec<String> {
 pub(crate) fn files(folder: &Path) -> Vec<String> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
     let name = |path: &Path| path.file_name().unwrap().to_string_lossy().into_owned();
-    entries.flat_map(|path| if path.is_dir() && !name(&path).starts_with(".staging") { files(&path) } else { vec![name(&path)] }).collect()
+    entries
+        .flat_map(
+            |path| if path.is_dir() && !name(&path).starts_with(".staging") { files(&path) } else { vec![name(&path)] },
+        )
+        .collect()
 }

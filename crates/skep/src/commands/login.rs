@@ -22,7 +22,8 @@ impl Login {
         let mut connection = config.connection(url)?;
         let Connection::Server(server) = &mut connection else { return Ok(connection) };
         if let Some(path) = &self.password_file {
-            let text = fs::read_to_string(path).context(|| format!("cannot read the password in {}", path.display()))?;
+            let text =
+                fs::read_to_string(path).context(|| format!("cannot read the password in {}", path.display()))?;
             server.password = Some(Secret::new(text.trim_start_matches('\u{feff}').lines().next().unwrap_or_default()));
         } else if self.ask_password {
             let typed = rpassword::prompt_password(format!("Password for {server}: "));

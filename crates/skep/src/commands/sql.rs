@@ -1,9 +1,9 @@
 //! `skep sql`.
 
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
-use std::fs;
 
 use serde_json::json;
 use skep_engine::Session;

@@ -45,7 +45,11 @@ impl Layout for Pages {
     }
 }
 
-pub(crate) fn draw_table(header: Option<&[String]>, is_numeric: &[bool], rows: impl Iterator<Item = Vec<String>>) -> String {
+pub(crate) fn draw_table(
+    header: Option<&[String]>,
+    is_numeric: &[bool],
+    rows: impl Iterator<Item = Vec<String>>,
+) -> String {
     let mut table = Table::new();
     table.load_preset(BORDERS);
     if let Some(names) = header {

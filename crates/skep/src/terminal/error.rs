@@ -54,10 +54,14 @@ pub(crate) fn show_error(error: &Error) {
 fn place(excerpt: &Excerpt, span: Option<Span>) -> Option<String> {
     let Excerpt { origin, first_line, text } = excerpt;
     let Some(span) = span.filter(|span| text.get(span.start..span.end).is_some()) else {
-        return origin.as_ref().filter(|origin| !origin.starts_with('-')).map(|file| format!(" --> {file}:{first_line}"));
+        return origin
+            .as_ref()
+            .filter(|origin| !origin.starts_with('-'))
+            .map(|file| format!(" --> {file}:{first_line}"));
     };
     let snippet = Snippet::source(text).line_start(*first_line).path(origin.as_deref());
-    let marked = Group::with_level(Level::ERROR).element(snippet.annotation(AnnotationKind::Primary.span(span.start..span.end)));
+    let marked =
+        Group::with_level(Level::ERROR).element(snippet.annotation(AnnotationKind::Primary.span(span.start..span.end)));
     let is_coloured = io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none();
     Some(if is_coloured { Renderer::styled() } else { Renderer::plain() }.render(&[marked]))
 }

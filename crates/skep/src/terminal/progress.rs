@@ -22,7 +22,9 @@ pub(crate) fn show_progress<T>(verb: &str, progress: &Progress, job: impl FnOnce
     thread::scope(|scope| {
         scope.spawn(move || {
             let (started, is_terminal) = (Instant::now(), io::stderr().is_terminal());
-            while ended.recv_timeout(if is_terminal { BAR_PERIOD } else { LOG_PERIOD }) == Err(RecvTimeoutError::Timeout) {
+            while ended.recv_timeout(if is_terminal { BAR_PERIOD } else { LOG_PERIOD })
+                == Err(RecvTimeoutError::Timeout)
+            {
                 let rows = progress.rows();
                 let rate = HumanCount((rows as f64 / started.elapsed().as_secs_f64()) as u64);
                 let status = format!("{} rows, {rate} rows/s", HumanCount(rows));

@@ -51,7 +51,9 @@ pub(crate) fn written_remarks(written: &Written) -> Vec<String> {
         (*partitions > 0).then(|| count(*partitions as u64, "partition")),
         (*rounded_values > 0).then(|| format!("rounded {}", count(*rounded_values, "value"))),
         (*replaced_values > 0).then(|| format!("replaced delimiters in {}", count(*replaced_values, "value"))),
-        rejects_file.as_ref().map(|file| format!("rejected {}, kept in {}", count(*rejected_rows, "row"), file.display())),
+        rejects_file
+            .as_ref()
+            .map(|file| format!("rejected {}, kept in {}", count(*rejected_rows, "row"), file.display())),
     ];
     remarks.into_iter().flatten().collect()
 }

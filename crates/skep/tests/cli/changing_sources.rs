@@ -22,7 +22,10 @@ fn new_columns_and_wider_types_are_followed() {
             "ALTER TABLE t ADD note TEXT AFTER id, MODIFY n BIGINT, MODIFY price DECIMAL(20,3);
              INSERT INTO t VALUES (2, '新', 5000000000, 12345.678, '2024-03-01 08:30')",
         );
-        assert_mentions(&feed.home.ok(&feed.line()).stderr, &["1 row", "added the column note", "widened n from int to bigint"]);
+        assert_mentions(
+            &feed.home.ok(&feed.line()).stderr,
+            &["1 row", "added the column note", "widened n from int to bigint"],
+        );
         assert_eq!(feed.load(), 0);
         feed.assert_same("id, note, n, price");
     }

@@ -11,7 +11,14 @@ use crate::incremental::Feed;
 
 fn twenty_at_once<T: Send>(job: impl Fn(usize) -> T + Sync) -> Vec<T> {
     thread::scope(|scope| {
-        let jobs: Vec<_> = (0..20).map(|number| scope.spawn({ let job = &job; move || job(number) })).collect();
+        let jobs: Vec<_> = (0..20)
+            .map(|number| {
+                scope.spawn({
+                    let job = &job;
+                    move || job(number)
+                })
+            })
+            .collect();
         jobs.into_iter().map(|job| job.join().unwrap()).collect()
     })
 }
@@ -42,7 +49,9 @@ fn twenty_imports_load_each_row_once() {
 fn a_reader_during_overwrites_sees_one_whole_version() {
     let home = Home::new();
     let overwrite = |version| {
-        format!("insert overwrite table t partition (p) select {version}, p from (select posexplode(split(space(9), ' ')) as (p, s)) e")
+        format!(
+            "insert overwrite table t partition (p) select {version}, p from (select posexplode(split(space(9), ' ')) as (p, s)) e"
+        )
     };
     home.sql(&format!("create table t (version int) partitioned by (p int); {}", overwrite(0)));
     twenty_at_once(|number| match number % 2 {
@@ -56,8 +65,12 @@ fn slow_import(feed: &Feed) -> Child {
     let query = "select seq id, repeat('x', 100000) pad, sleep(0.005) s from seq_1_to_50000";
     let line = format!("import {} --query \"{query}\" --columns id,pad --into ods.t --incremental id", feed.db.url());
     let child = feed.home.command(&line).stderr(Stdio::piped()).spawn().unwrap();
-    let is_staging = || feed.home.files().iter().any(|file| file.contains(".staging") && file.matches('/').count() == 3);
-    assert!((0..3000).any(|_| is_staging() || { thread::sleep(Duration::from_millis(20)); false }));
+    let is_staging =
+        || feed.home.files().iter().any(|file| file.contains(".staging") && file.matches('/').count() == 3);
+    assert!((0..3000).any(|_| is_staging() || {
+        thread::sleep(Duration::from_millis(20));
+        false
+    }));
     child
 }
 

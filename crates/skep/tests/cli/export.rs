@@ -12,10 +12,19 @@ fn a_table_makes_the_round_trip_through_each_database() {
     let (db, home) = (MariaDb::shared().database(), Home::new());
     home.sql(SCORES);
     for (index, url) in [db.url(), "sqlite://scores.db".to_owned()].iter().enumerate() {
-        assert_mentions(&home.ok(&format!("export {url} marks --from scores")).stderr, &["2 rows", "created the table"]);
-        assert_mentions(&home.fails(&format!("export {url} marks --from scores")), &["--append", "--upsert", "--replace"]);
+        assert_mentions(
+            &home.ok(&format!("export {url} marks --from scores")).stderr,
+            &["2 rows", "created the table"],
+        );
+        assert_mentions(
+            &home.fails(&format!("export {url} marks --from scores")),
+            &["--append", "--upsert", "--replace"],
+        );
         home.ok(&format!("import {url} marks --into back.t{index}"));
-        assert_eq!(home.sql(&format!("select * from back.t{index} order by id")), home.sql("select * from scores order by id"));
+        assert_eq!(
+            home.sql(&format!("select * from back.t{index} order by id")),
+            home.sql("select * from scores order by id")
+        );
     }
 }
 

@@ -29,7 +29,10 @@ fn a_created_table_has_the_rows_types_and_comments_of_its_source() {
         assert_eq!(home.sql(&format!("select * from lib.{format}_loans order by id")), db.lines("SELECT * FROM loans"));
     }
     let definition = home.sql("show create table lib.text_loans").join("\n");
-    assert_mentions(&definition, &["`id` bigint COMMENT '借阅号'", "`fee` decimal(6,2)", "`taken` timestamp", "借阅记录"]);
+    assert_mentions(
+        &definition,
+        &["`id` bigint COMMENT '借阅号'", "`fee` decimal(6,2)", "`taken` timestamp", "借阅记录"],
+    );
 }
 
 #[test]
@@ -74,7 +77,8 @@ fn partitions_have_hives_names() {
 #[test]
 fn a_full_load_must_say_what_becomes_of_the_rows_that_are_there() {
     let (db, home) = (library(), Home::new());
-    let import = |flags: &str| format!("import {} loans --into lib.loans --partition-by 'y=year(taken)' {flags}", db.url());
+    let import =
+        |flags: &str| format!("import {} loans --into lib.loans --partition-by 'y=year(taken)' {flags}", db.url());
     let counts = || home.sql("select y, count(*) from lib.loans where y is not null group by y order by y");
     home.ok(&import("--where 'id = 1'"));
     home.ok(&import("--where 'id > 1'"));
@@ -102,7 +106,8 @@ fn a_large_table_goes_into_many_partitions_on_several_connections() {
     db.run("ANALYZE TABLE t");
     let run = home.ok(&format!("import {} t --into a.t --partition-by 'p=id % 100' --jobs 2 --json", db.url()));
     assert_eq!((&run.json()["connections"], &run.json()["tables"][0]["partitions"]), (&2.into(), &100.into()));
-    let totals = "select count(distinct id), count(*), sum(if(p = id % 100 and pad = repeat(id % 10, 200), 1, 0)) from a.t";
+    let totals =
+        "select count(distinct id), count(*), sum(if(p = id % 100 and pad = repeat(id % 10, 200), 1, 0)) from a.t";
     assert_eq!(home.sql(totals), ["300000|300000|300000"]);
     assert!(home.files().iter().filter(|file| file.ends_with(".parquet")).count() <= 200);
 }
@@ -112,14 +117,20 @@ fn a_password_comes_from_a_file_the_environment_or_the_configuration_and_is_neve
     let (db, home) = (library(), Home::new());
     let bare = db.url().replace(&format!(":{}", MariaDb::PASSWORD), "");
     home.write("secret", format!("\u{feff}{}\r\n", MariaDb::PASSWORD));
-    home.write("home/config.toml", format!("[connections]\nlib = '{}'", db.url().replace(MariaDb::PASSWORD, "${env:P}")));
+    home.write(
+        "home/config.toml",
+        format!("[connections]\nlib = '{}'", db.url().replace(MariaDb::PASSWORD, "${env:P}")),
+    );
     home.ok(&format!("import {bare} readers --into a.t1 --password-file secret"));
-    Run::of(home.command(&format!("import {bare} readers --into a.t2")).env("SKEP_PASSWORD", MariaDb::PASSWORD)).expect(0);
+    Run::of(home.command(&format!("import {bare} readers --into a.t2")).env("SKEP_PASSWORD", MariaDb::PASSWORD))
+        .expect(0);
     Run::of(home.command("import lib readers --into a.t3").env("P", MariaDb::PASSWORD)).expect(0);
     home.ok(&format!("import {} readers --into a.t4 --incremental id", db.url()));
 
     let mut seen = String::from_utf8_lossy(&std::fs::read(home.path("home/catalog.db")).unwrap()).into_owned();
-    for misplaced in ["import lib URL --into a", "URL", "sql URL", "import lib readers --into URL", "import URL --jobs=URL"] {
+    for misplaced in
+        ["import lib URL --into a", "URL", "sql URL", "import lib readers --into URL", "import URL --jobs=URL"]
+    {
         let run = Run::of(home.command(&misplaced.replace("URL", &db.url())).env("P", MariaDb::PASSWORD).arg("--json"));
         assert_ne!(run.code, Some(0));
         seen += &(run.stdout + &run.stderr);

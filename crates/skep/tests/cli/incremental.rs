@@ -32,8 +32,10 @@ impl Feed {
 
     #[track_caller]
     pub(crate) fn assert_same(&self, columns: &str) {
-        let (mut copy, mut source) =
-            (self.home.sql(&format!("select {columns} from ods.t")), self.db.lines(&format!("SELECT {columns} FROM t")));
+        let (mut copy, mut source) = (
+            self.home.sql(&format!("select {columns} from ods.t")),
+            self.db.lines(&format!("SELECT {columns} FROM t")),
+        );
         copy.sort();
         source.sort();
         assert_eq!(copy, source);
@@ -51,7 +53,8 @@ fn ties_nulls_and_late_commits_arrive_once_with_or_without_a_key() {
             "--incremental at",
         );
         assert_eq!(feed.load(), 3);
-        feed.db.run("INSERT INTO t VALUES (4, '2024-03-01 12:00'), (5, NULL), (6, '2024-03-01 10:00'), (7, '2024-03-02')");
+        feed.db
+            .run("INSERT INTO t VALUES (4, '2024-03-01 12:00'), (5, NULL), (6, '2024-03-01 10:00'), (7, '2024-03-02')");
         assert_eq!(feed.load(), 4);
         feed.assert_same("id, at");
     }
@@ -59,7 +62,8 @@ fn ties_nulls_and_late_commits_arrive_once_with_or_without_a_key() {
 
 #[test]
 fn equal_rows_of_a_table_with_no_key_are_counted() {
-    let feed = Feed::new("CREATE TABLE t (at DATE); INSERT INTO t VALUES ('2024-03-01'), ('2024-03-01')", "--incremental at");
+    let feed =
+        Feed::new("CREATE TABLE t (at DATE); INSERT INTO t VALUES ('2024-03-01'), ('2024-03-01')", "--incremental at");
     assert_eq!(feed.load(), 2);
     feed.db.run("INSERT INTO t VALUES ('2024-03-01'), ('2024-02-29')");
     assert_eq!(feed.load(), 2);
@@ -119,7 +123,8 @@ fn digits_in_text_compare_as_numbers_and_an_update_is_not_a_new_row() {
 
 #[test]
 fn times_in_text_compare_as_times() {
-    let feed = Feed::new("CREATE TABLE t (at VARCHAR(30)); INSERT INTO t VALUES ('2024-03-01 08:00:00')", "--incremental at");
+    let feed =
+        Feed::new("CREATE TABLE t (at VARCHAR(30)); INSERT INTO t VALUES ('2024-03-01 08:00:00')", "--incremental at");
     assert_eq!(feed.load(), 1);
     feed.db.run("INSERT INTO t VALUES ('2024-03-01 07:00:00'), ('2024-10-01 00:00:00.5'), ('')");
     assert_eq!(feed.load(), 3);
@@ -127,7 +132,10 @@ fn times_in_text_compare_as_times() {
 
 #[test]
 fn the_look_back_is_how_late_a_row_may_be() {
-    let feed = Feed::new("CREATE TABLE t (at DATETIME); INSERT INTO t VALUES ('2024-03-10')", "--incremental at --lookback 3d");
+    let feed = Feed::new(
+        "CREATE TABLE t (at DATETIME); INSERT INTO t VALUES ('2024-03-10')",
+        "--incremental at --lookback 3d",
+    );
     assert_eq!(feed.load(), 1);
     feed.db.run("INSERT INTO t VALUES ('2024-03-07'), ('2024-03-06 23:59:59')");
     assert_eq!(feed.load(), 1);

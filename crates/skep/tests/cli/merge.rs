@@ -8,10 +8,14 @@ const ACCOUNTS: &str = "CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9), at DAT
 
 #[test]
 fn the_newest_version_replaces_the_old_wherever_it_lay() {
-    for layout in ["", "--stored-as text", "--partition-by 'day=to_date(at)'", "--partition s=x\\'y --partition-by 'p=lower(v)'"] {
+    for layout in
+        ["", "--stored-as text", "--partition-by 'day=to_date(at)'", "--partition s=x\\'y --partition-by 'p=lower(v)'"]
+    {
         let feed = Feed::new(ACCOUNTS, &format!("--incremental at --merge-key id {layout}"));
         assert_eq!(feed.load(), 4);
-        feed.db.run("UPDATE t SET v = 'new', at = '2024-03-05' WHERE id IN (1, 2, 4); INSERT INTO t VALUES (5, 'c', NULL)");
+        feed.db.run(
+            "UPDATE t SET v = 'new', at = '2024-03-05' WHERE id IN (1, 2, 4); INSERT INTO t VALUES (5, 'c', NULL)",
+        );
         assert_eq!(feed.load(), 4);
         feed.assert_same("id, v, at");
     }
@@ -33,7 +37,9 @@ fn a_log_of_versions_keeps_the_newest_even_if_an_older_comes_late() {
 #[test]
 fn a_full_load_merges_and_leaves_other_static_partitions_alone() {
     let feed = Feed::new(ACCOUNTS, "--merge-key id");
-    ["dt=1", "dt=2"].map(|day| feed.home.ok(&format!("{} --partition {day}", feed.line())));
+    for day in 1..=2 {
+        feed.home.ok(&format!("{} --partition dt={day}", feed.line()));
+    }
     feed.db.run("UPDATE t SET v = 'new' WHERE id = 1; DELETE FROM t WHERE id = 2");
     feed.home.ok(&format!("{} --partition dt=2", feed.line()));
     let rows = feed.home.sql("select dt, id, v from ods.t where id < 3 order by dt, id");

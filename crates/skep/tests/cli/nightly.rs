@@ -15,11 +15,17 @@ fn a_table_for_each_day_becomes_partitions_and_daily_counts() {
         db.run(&format!(
             "CREATE TABLE rides{day} SELECT seq id, TIMESTAMP'2024-05-0{day} 20:00:00' + INTERVAL seq MINUTE started FROM seq_1_to_500"
         ));
-        home.ok(&format!("import {} rides{day} --into default.rides --partition-by 'day=date(started)' --append", db.url()));
+        home.ok(&format!(
+            "import {} rides{day} --into default.rides --partition-by 'day=date(started)' --append",
+            db.url()
+        ));
     }
     home.ok(&format!("export {} counts --query 'select day, count(id) rides from rides group by day'", db.url()));
     let all = "SELECT * FROM rides1 UNION ALL SELECT * FROM rides2 UNION ALL SELECT * FROM rides3";
-    assert_eq!(db.lines("SELECT * FROM counts"), db.lines(&format!("SELECT DATE(started), COUNT(*) FROM ({all}) t GROUP BY 1")));
+    assert_eq!(
+        db.lines("SELECT * FROM counts"),
+        db.lines(&format!("SELECT DATE(started), COUNT(*) FROM ({all}) t GROUP BY 1"))
+    );
 }
 
 #[test]
@@ -67,10 +73,14 @@ fn a_ranking_is_built_from_a_script_and_replaces_one_day_of_the_report() {
 fn the_demo_leaves_the_users_warehouse_alone_and_its_commands_can_be_repeated() {
     let home = Home::new();
     let run = home.ok("demo --dir 'a shop'");
-    assert_mentions(&run.stderr, &["Imported 28,800 rows", "Imported 5,288 rows", "Exported 4 rows", "Exported 12 rows"]);
+    assert_mentions(
+        &run.stderr,
+        &["Imported 28,800 rows", "Imported 5,288 rows", "Exported 4 rows", "Exported 12 rows"],
+    );
     assert!(!home.path("home").exists());
 
-    let commands = run.stdout.split("\n$ ").skip(1).map(|step| step.split("\n\n").next().unwrap().split("\n+-").next().unwrap());
+    let commands =
+        run.stdout.split("\n$ ").skip(1).map(|step| step.split("\n\n").next().unwrap().split("\n+-").next().unwrap());
     let script: Vec<_> = commands.filter(|command| !command.starts_with("sqlite3")).collect();
     let script = format!("skep() {{ '{}' \"$@\"; }}\n{}", env!("CARGO_BIN_EXE_skep"), script.join("\n"));
     let again = Run::of(Command::new("sh").args(["-ec", &script])).expect(0);

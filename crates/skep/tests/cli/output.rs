@@ -70,6 +70,9 @@ fn an_error_in_a_script_shows_its_line_and_stops_there() {
 #[test]
 fn every_command_has_examples_in_its_help() {
     for command in ["", "demo", "import", "sql", "export", "cursor"] {
-        assert_mentions(&Home::new().ok(&format!("{command} --help")).stdout, &["Examples:", &format!("skep {command}")]);
+        assert_mentions(
+            &Home::new().ok(&format!("{command} --help")).stdout,
+            &["Examples:", &format!("skep {command}")],
+        );
     }
 }

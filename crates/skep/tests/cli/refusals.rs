@@ -55,7 +55,10 @@ fn a_value_that_does_not_fit_has_three_ways_out() {
     home.sql("create table t (id int, fee decimal(4,1))");
     let import = format!("import {} loans --into default.t --overwrite", db.url());
     let message = home.fails(&import);
-    assert_mentions(&message, &["fee = 0.05 does not fit decimal(4,1), in the row with id = 4", "--round", "--max-rejects"]);
+    assert_mentions(
+        &message,
+        &["fee = 0.05 does not fit decimal(4,1), in the row with id = 4", "--round", "--max-rejects"],
+    );
 
     assert_mentions(&home.ok(&format!("{import} --round")).stderr, &["rounded 1 value"]);
     assert_eq!(home.sql("select fee from t where id = 4"), ["0.1"]);
@@ -98,6 +101,9 @@ fn a_delimiter_in_a_value_is_refused_escaped_or_replaced() {
     // The setting serves every command that writes the table.
     home.fails("sql -e 'insert overwrite table plain select * from escaped'");
     home.write("home/config.toml", "[tables.'default.plain']\nreplace_delimiters = ''");
-    assert_eq!(home.sql("insert overwrite table plain select * from escaped; select title from plain where id = 2"), ["abc"]);
+    assert_eq!(
+        home.sql("insert overwrite table plain select * from escaped; select title from plain where id = 2"),
+        ["abc"]
+    );
     assert_mentions(&home.fails(&format!("{} --replace-delimiters ,", import("plain"))), &["id = 2"]);
 }
