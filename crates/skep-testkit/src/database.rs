@@ -3,9 +3,10 @@
 use mysql::prelude::Queryable;
 use mysql::{Conn, Row, Value};
 
-use crate::MariaDb;
+use crate::{Flavor, MariaDb};
 
 /// Each helper runs on a new connection as the administrator, in UTC, and takes several statements separated by `;`.
+/// MariaDB's tables of numbers, such as `seq_1_to_100`, work in them on MySQL too.
 pub struct Database<'a> {
     server: &'a MariaDb,
     name: String,
@@ -49,7 +50,7 @@ impl<'a> Database<'a> {
     /// The rows of every result as text, with `NULL` for NULL. Select `HEX(column)` for bytes that are not UTF-8.
     #[track_caller]
     pub fn rows(&self, sql: &str) -> Vec<Vec<String>> {
-        match fetch(&mut self.connect(), sql) {
+        match fetch(&mut self.connect(), &Flavor::current().with_sequences(sql)) {
             Ok(rows) => rows.into_iter().map(|row| row.unwrap().iter().map(text).collect()).collect(),
             Err(error) => panic!("{error}\nin: {sql:.2000}"),
         }

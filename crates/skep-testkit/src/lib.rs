@@ -5,9 +5,13 @@
 
 #![allow(clippy::expect_used, clippy::panic, reason = "a helper that fails must fail its test")]
 
+mod certificates;
 mod database;
+mod flavor;
 mod mariadb;
 mod sandbox;
 
+pub use certificates::Certificates;
 pub use database::Database;
+pub use flavor::Flavor;
 pub use mariadb::MariaDb;

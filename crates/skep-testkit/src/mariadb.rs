@@ -1,35 +1,39 @@
-//! A private MariaDB.
+//! A private MariaDB, or a MySQL in its place.
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use mysql::prelude::Queryable;
 use mysql::{Conn, OptsBuilder};
 
-use crate::Database;
 use crate::sandbox::Sandbox;
+use crate::{Database, Flavor};
 
 const PATIENCE: Duration = Duration::from_secs(180);
 const POLL: Duration = Duration::from_millis(20);
+/// The same for both flavors, whose own modes differ over zero dates.
+const SESSION: &str = "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'STRICT_TRANS_TABLES'";
 
 /// Small files and no waiting for the disk, since the data is thrown away.
-const QUICK: [&str; 6] = [
-    "--debug-no-sync",
+const QUICK: [&str; 4] = [
     "--innodb-buffer-pool-size=64M",
     "--innodb-doublewrite=0",
     "--innodb-flush-log-at-trx-commit=0",
-    "--innodb-log-file-size=32M",
     "--innodb-use-native-aio=0",
 ];
 
 /// A server on a free loopback port. It stops, and its files go, when it is dropped or the process ends in any way.
+///
+/// It is a MySQL if [`Flavor::current`] says so.
 pub struct MariaDb {
-    sandbox: Sandbox,
+    sandbox: Mutex<Sandbox>,
+    folder: PathBuf,
+    options: Vec<String>,
     port: u16,
     databases: AtomicUsize,
 }
@@ -47,11 +51,22 @@ impl MariaDb {
 
     /// A server of its own, with extra options such as `--local-infile=0`.
     pub fn start(options: &[&str]) -> Self {
-        let mut server = Self { sandbox: Sandbox::new(), port: 0, databases: AtomicUsize::new(0) };
+        let sandbox = Sandbox::new();
+        let mut server = Self {
+            folder: sandbox.folder().to_owned(),
+            sandbox: Mutex::new(sandbox),
+            options: options.iter().map(|&option| option.to_owned()).collect(),
+            port: 0,
+            databases: AtomicUsize::new(0),
+        };
         server.install();
         // Another process may take the port between our finding it free and the server binding it.
-        let admin = (0..5).find_map(|_| server.launch(options));
-        let mut admin = admin.unwrap_or_else(|| panic!("MariaDB did not start:\n{}", server.sandbox.log()));
+        let admin = (0..5).find_map(|_| {
+            let probe = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+            server.port = probe.expect("no free port").port();
+            server.launch()
+        });
+        let mut admin = admin.unwrap_or_else(|| panic!("MariaDB did not start:\n{}", server.sandbox().log()));
         let (user, password) = (Self::USER, Self::PASSWORD);
         for statement in [
             "DROP USER IF EXISTS root@'127.0.0.1'".to_owned(),
@@ -67,6 +82,15 @@ impl MariaDb {
         self.port
     }
 
+    /// Kills the server, and starts it again with the same port and files.
+    /// Start it with `--innodb-flush-log-at-trx-commit=2`, or it may forget its last commits.
+    pub fn crash_and_restart(&self) {
+        self.sandbox().kill();
+        // A client elsewhere may have been given the port meanwhile.
+        let admin = (0..5).find_map(|_| self.launch());
+        assert!(admin.is_some(), "the server did not start again:\n{}", self.sandbox().log());
+    }
+
     /// A new, empty database.
     pub fn database(&self) -> Database<'_> {
         let name = format!("test{}", self.databases.fetch_add(1, Ordering::Relaxed));
@@ -77,53 +101,54 @@ impl MariaDb {
 
     /// Goes through the socket in our own folder, where no other server can be listening.
     pub(crate) fn connect(&self, database: Option<&str>) -> mysql::Result<Conn> {
-        let socket = self.sandbox.folder().join("socket");
+        let socket = self.folder.join("socket");
         let options = OptsBuilder::new().socket(Some(socket.to_string_lossy())).user(Some("root")).db_name(database);
-        Conn::new(options.init(vec!["SET NAMES utf8mb4, time_zone = '+00:00'"]))
+        Conn::new(options.init(vec![SESSION]))
     }
 
-    fn command(&self, program: &str) -> Command {
-        let folder = self.sandbox.folder().display();
-        let mut command = Command::new(find_program(program));
-        command.args(["--no-defaults", &format!("--datadir={folder}/data"), &format!("--tmpdir={folder}")]).args(QUICK);
+    fn sandbox(&self) -> MutexGuard<'_, Sandbox> {
+        self.sandbox.lock().expect("the server has already failed")
+    }
+
+    fn command(&self, (program, options): (String, &[&str])) -> Command {
+        let folder = self.folder.display();
+        let mut command = Command::new(find_program(&program));
+        command.args(["--no-defaults", &format!("--datadir={folder}/data"), &format!("--tmpdir={folder}")]);
+        command.args(QUICK).args(Flavor::current().quick_options()).args(options);
         if rustix::process::geteuid().is_root() {
             command.arg("--user=root");
         }
         command
     }
 
-    fn install(&mut self) {
-        let mut command = self.command("mariadb-install-db");
-        command.args(["--auth-root-authentication-method=normal", "--skip-name-resolve", "--skip-test-db"]);
-        self.sandbox.start(&mut command);
-        let status = self.wait_for(|server| server.sandbox.ended());
-        assert!(status.success(), "mariadb-install-db failed:\n{}", self.sandbox.log());
+    fn install(&self) {
+        self.sandbox().start(&mut self.command(Flavor::current().installer()));
+        let status = self.wait_for(|| self.sandbox().ended());
+        assert!(status.success(), "cannot make the server's files:\n{}", self.sandbox().log());
     }
 
     /// `None` if the server gave up. It opens its socket only after it has bound its port.
-    fn launch(&mut self, options: &[&str]) -> Option<Conn> {
-        let probe = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-        self.port = probe.expect("no free port").port();
-        let mut command = self.command("mariadbd");
+    fn launch(&self) -> Option<Conn> {
+        let mut command = self.command(Flavor::current().server());
         command
-            .args([format!("--socket={}/socket", self.sandbox.folder().display()), format!("--port={}", self.port)])
+            .args([format!("--socket={}/socket", self.folder.display()), format!("--port={}", self.port)])
             .args(["--bind-address=127.0.0.1", "--skip-name-resolve", "--character-set-server=utf8mb4"])
             .args(["--max-allowed-packet=64M", "--max-connections=500"])
-            .args(options);
-        self.sandbox.start(&mut command);
-        self.wait_for(|server| match server.sandbox.ended() {
+            .args(&self.options);
+        self.sandbox().start(&mut command);
+        self.wait_for(|| match self.sandbox().ended() {
             Some(_) => Some(None),
-            None => server.connect(None).ok().map(Some),
+            None => self.connect(None).ok().map(Some),
         })
     }
 
-    fn wait_for<T>(&mut self, mut outcome: impl FnMut(&mut Self) -> Option<T>) -> T {
+    fn wait_for<T>(&self, outcome: impl Fn() -> Option<T>) -> T {
         let start = Instant::now();
         loop {
-            if let Some(outcome) = outcome(self) {
+            if let Some(outcome) = outcome() {
                 return outcome;
             }
-            assert!(start.elapsed() < PATIENCE, "MariaDB is not ready after {PATIENCE:?}:\n{}", self.sandbox.log());
+            assert!(start.elapsed() < PATIENCE, "no server after {PATIENCE:?}:\n{}", self.sandbox().log());
             thread::sleep(POLL);
         }
     }

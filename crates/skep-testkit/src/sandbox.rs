@@ -59,6 +59,14 @@ impl Sandbox {
         Some(status)
     }
 
+    /// Ends the program with no warning.
+    pub(crate) fn kill(&mut self) {
+        let mut program = self.program.take().expect("no program is running");
+        program.kill().expect("cannot kill the program");
+        self.watch("");
+        program.wait().expect("cannot wait for the program");
+    }
+
     /// What the last program has printed.
     pub(crate) fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.folder.join("log")).unwrap_or_default()).into_owned()

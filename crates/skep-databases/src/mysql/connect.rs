@@ -1,14 +1,16 @@
 //! Opening a session, quoting for it, and reading its errors.
 
-use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use mysql::prelude::Queryable;
 use mysql::{Conn, DriverError, OptsBuilder, SslOpts};
+use parking_lot::Mutex;
 use skep_config::Server;
 use skep_error::{Context, Error, Kind, Result};
+
+use super::tls::{self, Tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const KEEPALIVE_MILLIS: u32 = 60_000;
@@ -24,11 +26,36 @@ const HARMFUL_MODES: [&str; 3] = ["NO_BACKSLASH_ESCAPES", "EMPTY_STRING_IS_NULL"
 const SETTINGS: &str = "SET NAMES utf8mb4, autocommit = 1, net_write_timeout = 86400, net_read_timeout = 86400, \
                         wait_timeout = 86400, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0";
 
+/// The servers that were found to have no TLS that we can use. Finding that out breaks off a handshake, and a server
+/// blocks a host that does so many times in a row.
+static WITHOUT_TLS: Mutex<Vec<(String, u16)>> = Mutex::new(Vec::new());
+
 pub(crate) fn connect(server: &Server) -> Result<Conn> {
     log_in(server).and_then(configure).context(|| format!("cannot connect to {server}"))
 }
 
 fn log_in(server: &Server) -> Result<Conn> {
+    let address = (server.host.clone(), server.port);
+    let outcome = match Tls::of(server)? {
+        Tls::Required(options) => attempt(server, Some(options))?,
+        Tls::Preferred(options) if !WITHOUT_TLS.lock().contains(&address) => match attempt(server, Some(options))? {
+            Err(cause) if tls::refusal(&cause).is_some() => {
+                attempt(server, None)?.inspect(|_| WITHOUT_TLS.lock().push(address))
+            }
+            outcome => outcome,
+        },
+        Tls::Preferred(_) | Tls::Disabled => attempt(server, None)?,
+    };
+    outcome.map_err(|cause| {
+        tls::refusal(&cause).unwrap_or_else(|| match cause {
+            mysql::Error::IoError(_) | mysql::Error::CodecError(_) => no_answer(),
+            cause => error(cause),
+        })
+    })
+}
+
+/// The driver's outcome, if there is one in time.
+fn attempt(server: &Server, tls: Option<SslOpts>) -> Result<mysql::Result<Conn>> {
     let options = OptsBuilder::new()
         .ip_or_hostname(Some(&server.host))
         .tcp_port(server.port)
@@ -36,38 +63,18 @@ fn log_in(server: &Server) -> Result<Conn> {
         .user(server.user.as_ref())
         .pass(server.password.as_ref().map(|password| password.expose()))
         .db_name(server.database.as_ref())
-        .ssl_opts(tls(server)?)
+        .ssl_opts(tls)
         .tcp_connect_timeout(Some(CONNECT_TIMEOUT))
         .tcp_keepalive_time_ms(Some(KEEPALIVE_MILLIS))
         .max_allowed_packet(Some(MAX_PACKET_BYTES));
     // The driver's timeout ends once TCP is up, and another kind of server may then never say a word.
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().spawn(move || drop(sender.send(Conn::new(options))))?;
-    match receiver.recv_timeout(CONNECT_TIMEOUT) {
-        Ok(Ok(connection)) => Ok(connection),
-        Ok(Err(mysql::Error::IoError(_) | mysql::Error::CodecError(_))) | Err(_) => {
-            Err(Error::external("no MySQL server answered").hint("check the host and the port"))
-        }
-        Ok(Err(cause)) => Err(error(cause)),
-    }
+    receiver.recv_timeout(CONNECT_TIMEOUT).map_err(|_| no_answer())
 }
 
-fn tls(server: &Server) -> Result<Option<SslOpts>> {
-    let is_on = |name| server.parameter(name).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-    let implied = match (is_on("verifyServerCertificate"), is_on("requireSSL")) {
-        (true, _) => "verify_ca",
-        (false, true) => "required",
-        (false, false) => "disabled",
-    };
-    let verified = SslOpts::default().with_root_cert_path(server.parameter("ssl-ca").map(PathBuf::from));
-    match server.parameter("ssl-mode").unwrap_or(implied).to_ascii_lowercase().replace('-', "_").as_str() {
-        "disabled" => Ok(None),
-        "required" => Ok(Some(verified.with_danger_accept_invalid_certs(true))),
-        "verify_ca" => Ok(Some(verified.with_danger_skip_domain_validation(true))),
-        "verify_identity" => Ok(Some(verified)),
-        _ => Err(Error::unsupported("this ssl-mode is not supported")
-            .hint("use disabled, required, verify_ca or verify_identity")),
-    }
+fn no_answer() -> Error {
+    Error::external("no MySQL server answered").hint("check the host and the port")
 }
 
 fn configure(mut connection: Conn) -> Result<Conn> {
@@ -112,7 +119,6 @@ pub(crate) fn error(error: mysql::Error) -> Error {
         mysql::Error::DriverError(cause) => Error::external(cause),
         mysql::Error::IoError(cause) => Error::external(format!("the connection was lost: {cause}")),
         mysql::Error::CodecError(cause) => Error::external(format!("the connection was lost: {cause}")),
-        mysql::Error::TlsError(cause) => Error::external(format!("TLS failed: {cause}")),
         other => Error::external(other),
     }
 }

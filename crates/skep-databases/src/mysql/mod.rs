@@ -11,3 +11,4 @@ mod write;
 
 pub(crate) use read::MySqlSession;
 pub(crate) use write::MySqlTarget;
+mod tls;
