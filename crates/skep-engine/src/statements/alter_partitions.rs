@@ -37,18 +37,19 @@ pub(super) fn add(scope: &Scope, name: &TableName, partitions: &[NewPartition], 
 /// As in Hive, it is no error if nothing matches, even without IF EXISTS.
 pub(super) fn drop(scope: &Scope, name: &TableName, specs: &[Vec<PartitionComparison>]) -> Result<Reply> {
     scope.change_table(name, |change, table| {
-        let mut kept = scope.warehouse.catalog().partitions(&table.name)?;
+        let (mut kept, mut dropped) = (scope.warehouse.catalog().partitions(&table.name)?, Vec::new());
         for spec in specs {
             let terms = spec.iter().map(|term| Term::new(&table, term)).collect::<Result<Vec<_>>>()?;
             for partition in std::mem::take(&mut kept) {
                 if terms.iter().try_fold(true, |all, term| Ok::<_, Error>(all && term.holds_for(&partition)?))? {
-                    change.drop_partition(&table, &partition)?;
+                    dropped.push(partition);
                 } else {
                     kept.push(partition);
                 }
             }
         }
-        Ok(())
+        partition_spec::check_unshared(scope, &table, &dropped)?;
+        dropped.iter().try_for_each(|partition| change.drop_partition(&table, partition))
     })
 }
 
@@ -64,6 +65,7 @@ pub(super) fn rename(scope: &Scope, name: &TableName, from: &[PartitionKey], to:
             TableKind::Managed => usual_folder(&table, &values),
             TableKind::External => old.location.clone(),
         };
+        partition_spec::check_unshared(scope, &table, std::slice::from_ref(&old))?;
         change.move_folder(&old.location, &location)?;
         change.forget_partition(&table.name, &old.values);
         change.put_partition(&table.name, Partition { values, location, layout: old.layout });

@@ -33,6 +33,7 @@ pub(super) fn truncate(scope: &Scope, name: &TableName, spec: &[PartitionKey]) -
                 spec,
             ));
         } else {
+            partition_spec::check_unshared(scope, &table, &partitions)?;
             change.distrust_cursors(&table.name);
         }
         let unpartitioned = table.partition_keys.is_empty().then_some(&table.location);

@@ -1,5 +1,6 @@
 //! What `PARTITION (...)` means for a table.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, StringArray};
@@ -7,7 +8,7 @@ use itertools::Itertools;
 use skep_error::{Error, Result, Span};
 use skep_hiveql::ast::{Ident, PartitionKey};
 use skep_types::{Column, Printer, fit, quote_value};
-use skep_warehouse::{DEFAULT_PARTITION, Partition, Table, partition_name};
+use skep_warehouse::{DEFAULT_PARTITION, Partition, Table, TableKind, partition_name};
 
 use super::scope::Scope;
 
@@ -57,6 +58,23 @@ pub(super) fn matching(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> R
         wanted.iter().zip(&partition.values).all(|(wanted, value)| wanted.as_ref().is_none_or(|wanted| wanted == value))
     });
     Ok(partitions)
+}
+
+/// Refuses to take away the files of some partitions when another partition's folder is among them.
+pub(super) fn check_unshared(scope: &Scope, table: &Table, leaving: &[Partition]) -> Result<()> {
+    if table.kind == TableKind::External {
+        return Ok(());
+    }
+    let values: HashSet<_> = leaving.iter().map(|partition| &partition.values).collect();
+    let folders: HashSet<_> = leaving.iter().map(|partition| &partition.location).collect();
+    for other in scope.warehouse.catalog().partitions(&table.name)?.iter().filter(|it| !values.contains(&it.values)) {
+        if let Some(folder) = other.location.ancestors().find(|folder| folders.contains(folder)) {
+            let name = partition_name(&table.partition_keys, &other.values);
+            return Err(Error::refused(format!("{folder} also holds the partition {name}"))
+                .hint("give each partition a folder of its own with SET LOCATION"));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn require_partitioned(table: &Table) -> Result<()> {

@@ -58,10 +58,12 @@ fn new_folders(
             }
         }
     }
+    // A partition that was pointed elsewhere on purpose may have left its old folder behind.
+    let is_in_place =
+        |folder: &&Location| table.location.contains(folder) && parse_partition_folder(folder.name()).is_some();
     let mut found = BTreeMap::new();
     for (values, folder) in folders {
-        // A partition that was pointed elsewhere on purpose may have left its old folder behind.
-        let other = known.get(&values).filter(|other| other.parent() == folder.parent()).or(found.get(&values));
+        let other = known.get(&values).filter(is_in_place).or(found.get(&values));
         if let Some(other) = other {
             let name = partition_name(&table.partition_keys, &values);
             return Err(Error::invalid(format!("{other} and {folder} are both the partition {name}"))
