@@ -70,6 +70,11 @@ impl Seen {
         self.0.get_mut(&hash.to_le_bytes()).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
     }
 
+    /// Whether some row has had all its sightings used up.
+    pub(super) fn has_matched(&self) -> bool {
+        self.0.values().any(|&count| count == 0)
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

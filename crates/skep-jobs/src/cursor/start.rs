@@ -5,7 +5,7 @@ use itertools::Itertools;
 use skep_databases::Description;
 use skep_engine::Session;
 use skep_error::{Error, Result};
-use skep_types::{Column, Printer, arrow_schema, fit_each};
+use skep_types::{Column, Printer, fit_each};
 use skep_warehouse::{Cursor, Table};
 
 use super::Origin;
@@ -26,6 +26,8 @@ pub(super) struct Start {
     pub(super) seen: Seen,
     pub(super) identity: Option<Identity>,
     pub(super) note: Option<String>,
+    /// The source of another cursor that is probably this one's, under an older address or condition.
+    pub(super) twin: Option<String>,
 }
 
 pub(super) struct Situation<'a> {
@@ -58,13 +60,15 @@ impl Situation<'_> {
             }
         }
         let Some(table) = self.filled else { return Ok(fresh) };
-        let relations: Vec<_> = others.iter().map(|other| Ok(Position::of(other)?.relation)).collect::<Result<_>>()?;
+        let is_twin = |other: &&Cursor| Position::of(other).is_ok_and(|other| other.relation == origin.relation);
+        let twins = others.iter().filter(is_twin).map(|twin| twin.source.clone()).collect_vec();
         if others.is_empty() {
             self.taken_from(table, own.is_some())
-        } else if own.is_some() || relations.contains(&origin.relation) {
+        } else if own.is_some() || !twins.is_empty() {
             // Other imports' rows are mixed in with ours, so the table's greatest value says nothing about this source.
             let (start, _) = self.match_rows(table, self.shared_columns(table), Window::new(self.scale, None, None))?;
-            Ok(Start { note: Some(format!("read every row, and skipped those that {} held", table.name)), ..start })
+            let note = Some(format!("read every row, and skipped those that {} held", table.name));
+            Ok(Start { note, twin: twins.into_iter().exactly_one().ok().filter(|_| own.is_none()), ..start })
         } else {
             Ok(fresh)
         }
@@ -121,8 +125,8 @@ impl Situation<'_> {
         let held = Identity::find(columns.clone(), &columns).ok_or_else(|| Error::internal("columns were lost"))?;
 
         for batch in self.session.run(&scan.project(wanted)?)? {
-            let batch = batch?;
-            let points = window.observe(&in_source_types(&batch, &cursor, table)?, &in_order(&cursor))?;
+            let batch = in_source_types(&batch?, &cursor, table)?;
+            let points = window.observe(&batch, &cursor)?;
             let rows = rows_from(&points, window.floor);
             window.extend(rows.iter().map(|&row| points[row]).zip(held.hashes(&batch, &rows)?))?;
         }
@@ -153,11 +157,7 @@ impl Situation<'_> {
     }
 }
 
-fn in_order(cursor: &[(usize, Column)]) -> Vec<(usize, Column)> {
-    cursor.iter().map(|(_, column)| column.clone()).enumerate().collect()
-}
-
-/// The cursor columns of a table that may hold them in other types, such as a time in a string.
+/// Converts the cursor columns, which a table may hold in other types, such as a time in a string.
 fn in_source_types(batch: &RecordBatch, cursor: &[(usize, Column)], table: &Table) -> Result<RecordBatch> {
     let convert = |(position, column): &(usize, Column)| {
         let (fitted, values) = (fit_each(batch.column(*position), &column.hive_type, true)?, batch.column(*position));
@@ -173,6 +173,9 @@ fn in_source_types(batch: &RecordBatch, cursor: &[(usize, Column)], table: &Tabl
             }
         }
     };
-    let arrays = cursor.iter().map(convert).collect::<Result<_>>()?;
-    RecordBatch::try_new(arrow_schema(cursor.iter().map(|(_, column)| column)), arrays).map_err(Error::internal)
+    let mut arrays = batch.columns().to_vec();
+    for column in cursor {
+        arrays[column.0] = convert(column)?;
+    }
+    RecordBatch::try_from_iter(arrays.into_iter().map(|array| ("", array))).map_err(Error::internal)
 }

@@ -1,6 +1,6 @@
 //! Describing a change. Nothing happens until all of it has been described and checked.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use skep_error::{Error, Result};
 
@@ -18,6 +18,8 @@ pub struct Change<'a> {
     trash: Location,
     /// Made before the commit, so that a bad name or a missing right cannot stop the steps after it.
     folders: BTreeSet<Location>,
+    /// The partitions that this change has put so far.
+    partitions: HashMap<(TableName, Vec<String>), Partition>,
     /// Folders that this change must not remove, and what they belong to. Listed when first needed.
     protected: Option<Vec<(String, Location)>>,
 }
@@ -30,6 +32,7 @@ impl<'a> Change<'a> {
             entry: JournalEntry { id, subjects, ..JournalEntry::default() },
             cursors: Vec::new(),
             folders: BTreeSet::new(),
+            partitions: HashMap::new(),
             protected: None,
         }
     }
@@ -86,7 +89,16 @@ impl<'a> Change<'a> {
     /// Creates or replaces a partition's definition.
     pub fn put_partition(&mut self, table: &TableName, partition: Partition) {
         self.create_folder(partition.location.clone());
+        self.partitions.insert((table.clone(), partition.values.clone()), partition.clone());
         self.record_partition(table, partition);
+    }
+
+    /// A partition as this change has put it, or else as the catalog has it.
+    pub(super) fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>> {
+        match self.partitions.get(&(table.clone(), values.to_vec())) {
+            Some(partition) => Ok(Some(partition.clone())),
+            None => self.warehouse.catalog.partition(table, values),
+        }
     }
 
     fn record_partition(&mut self, name: &TableName, partition: Partition) {

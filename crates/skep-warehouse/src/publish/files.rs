@@ -51,7 +51,7 @@ impl Change<'_> {
         let mut folder = table.location.clone();
         if !values.is_empty() {
             let name = partition_name(&table.partition_keys, values);
-            let existing = self.warehouse.catalog.partition(&table.name, values)?;
+            let existing = self.partition(&table.name, values)?;
             folder = existing.as_ref().map_or_else(|| folder.join(&name), |partition| partition.location.clone());
             if let Some(old) = &existing
                 && fill == Fill::Append

@@ -21,5 +21,5 @@ WITH RECURSIVE draws (id, draw) AS (
 )
 INSERT INTO orders
 SELECT draws.id, 1 + draw % 4, products.id, price * (1 + draw / 64 % 3), 'paid',
-       datetime('2024-03-01', (draws.id - 1) * 9 || ' seconds'), NULL
+       datetime('2024-03-01', ((draws.id - 1) * 9) || ' seconds'), NULL
 FROM draws JOIN products ON products.id = 1 + (min(draw / 7 % 8, draw / 997 % 8) + 2 * (draw % 4)) % 8;
