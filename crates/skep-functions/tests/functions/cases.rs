@@ -1,0 +1,60 @@
+//! The files in `cases`. A line is `expression => type value`, or `expression => error: part of the message`.
+
+use crate::evaluate::{Literals, Query};
+
+const SCALAR: [&str; 5] = [
+    include_str!("cases/operators.txt"),
+    include_str!("cases/casts.txt"),
+    include_str!("cases/strings.txt"),
+    include_str!("cases/dates.txt"),
+    include_str!("cases/values.txt"),
+];
+/// In these, the value is that of every row, with ` | ` between.
+const ROWS: &str = include_str!("cases/rows.txt");
+
+fn cases(file: &str) -> impl Iterator<Item = (&str, &str)> {
+    file.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| line.split_once(" => ").unwrap())
+}
+
+/// A description of the case if it fails.
+async fn check(text: &str, expected: &str, literals: Literals, show: fn(Vec<String>) -> String) -> Option<String> {
+    let found = match Query::new(literals).run(text).await {
+        Ok((hive_type, values)) => format!("{hive_type} {}", show(values)).trim_end().to_owned(),
+        Err(error) => format!("error: {error} ({})", error.hints().join("; ")),
+    };
+    let holds = match expected.strip_prefix("error: ") {
+        Some(part) => found.starts_with("error: ") && found.contains(part),
+        None => found == expected,
+    };
+    (!holds).then(|| format!("{text} on {literals:?}\n  expected {expected}\n  found    {found}\n"))
+}
+
+#[tokio::test]
+async fn scalars_give_hives_answers_on_constants_and_on_columns() {
+    let ends = |values: Vec<String>| if values[0] == values[3] { values[0].clone() } else { format!("{values:?}") };
+    let mut failures = String::new();
+    for (text, expected) in SCALAR.into_iter().flat_map(cases) {
+        for literals in [Literals::Constants, Literals::Columns] {
+            failures.extend(check(text, expected, literals, ends).await);
+        }
+    }
+    assert!(failures.is_empty(), "{failures}");
+}
+
+#[tokio::test]
+async fn aggregates_windows_and_table_functions_give_hives_answers() {
+    let mut failures = String::new();
+    for (text, expected) in cases(ROWS) {
+        failures.extend(check(text, expected, Literals::Constants, |values| values.join(" | ")).await);
+    }
+    assert!(failures.is_empty(), "{failures}");
+}
+
+#[test]
+fn every_function_has_a_case() {
+    let all = SCALAR.concat() + ROWS;
+    let words = all.split_inclusive('(').filter_map(|before| before.strip_suffix('('));
+    let called: Vec<_> = words.filter_map(|text| text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()).collect();
+    let untried = skep_functions::functions().map(|function| function.name).filter(|name| !called.contains(name));
+    assert_eq!(untried.collect::<Vec<_>>(), [""; 0]);
+}

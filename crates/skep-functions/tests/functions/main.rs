@@ -1,0 +1,9 @@
+//! Casts, operators and functions, run through DataFusion.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod cases;
+mod evaluate;
+mod plans;
+mod properties;
+mod reference;
