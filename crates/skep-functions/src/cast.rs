@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, new_null_array};
+use arrow::datatypes::ArrowNativeType;
 use skep_error::{Error, Result};
 use skep_types::HiveType::{self, *};
 use skep_types::calendar::{self, MICROS_PER_SECOND};
@@ -109,8 +110,8 @@ const SECONDS: HiveType = Decimal(19, 6);
 
 fn map<A, B>(batch: &Batch, convert: impl Fn(A) -> Option<B>) -> Result<ArrayRef>
 where
-    A: arrow::datatypes::ArrowNativeType,
-    B: arrow::datatypes::ArrowNativeType,
+    A: ArrowNativeType,
+    B: ArrowNativeType,
 {
     let values = batch.number::<A>(0);
     batch.numbers(|row| convert(values.at(row)?))

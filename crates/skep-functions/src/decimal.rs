@@ -1,5 +1,7 @@
 //! Exact arithmetic on the unscaled values of decimals.
 
+use std::cmp::Ordering;
+
 use arrow::array::ArrowNativeTypeOp;
 use arrow::datatypes::i256;
 use skep_types::parse::POWERS_OF_TEN;
@@ -76,9 +78,9 @@ pub(crate) fn rescale<N: Wide>(from: u8, precision: u8, scale: u8) -> impl Fn(N)
     let limit = POWERS_OF_TEN[usize::from(precision)].unsigned_abs();
     move |value| {
         let value = match from.cmp(&scale) {
-            std::cmp::Ordering::Less => value.mul_checked(factor).ok()?,
-            std::cmp::Ordering::Equal => value,
-            std::cmp::Ordering::Greater => value.divide(factor, Rounding::HalfUp)?,
+            Ordering::Less => value.mul_checked(factor).ok()?,
+            Ordering::Equal => value,
+            Ordering::Greater => value.divide(factor, Rounding::HalfUp)?,
         };
         value.narrow().filter(|value| value.unsigned_abs() < limit)
     }

@@ -23,6 +23,7 @@ pub use aggregate::Deferred;
 pub use cast::cast;
 pub use coercion::{common_type, condition, union_type};
 pub use environment::Environment;
+pub use java::zone::Zone;
 pub use registry::{Function, FunctionKind, functions, lookup};
 pub use table::Generator;
 pub use typed::Typed;

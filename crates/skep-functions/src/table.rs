@@ -1,5 +1,8 @@
 //! Table functions, which turn one row into many.
 
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, Int32Array};
 use datafusion::logical_expr::Expr;
 use skep_error::Result;
 use skep_types::{Column, HiveType};
@@ -54,7 +57,7 @@ fn explode(call: Call) -> Result<Generator> {
         }
         HiveType::Map(key, value) => pairs(call, [("key", *key), ("value", *value)], |batch, item| {
             let maps = nested::Lists::of(&batch.array(0)?)?;
-            let entries = arrow::array::AsArray::as_struct(&maps.items).columns().to_vec();
+            let entries = maps.items.as_struct().columns().to_vec();
             maps.holding(batch.result(), nested::structs(item, entries, None)?)
         }),
         _ => Err(call.expected(0, "an array or a map")),
@@ -69,7 +72,7 @@ fn posexplode(call: Call) -> Result<Generator> {
         for row in 0..batch.rows {
             lists.range(row).into_iter().flatten().zip(0..).for_each(|(index, place)| positions[index] = place);
         }
-        let positions = std::sync::Arc::new(arrow::array::Int32Array::from(positions));
+        let positions = Arc::new(Int32Array::from(positions));
         lists.holding(batch.result(), nested::structs(item, vec![positions, lists.items.clone()], None)?)
     })
 }
@@ -78,7 +81,7 @@ fn posexplode(call: Call) -> Result<Generator> {
 fn pairs(
     call: Call,
     fields: [(&str, HiveType); 2],
-    run: fn(&kernel::Batch, &HiveType) -> Result<arrow::array::ArrayRef>,
+    run: fn(&kernel::Batch, &HiveType) -> Result<ArrayRef>,
 ) -> Result<Generator> {
     let fields = fields.map(|(name, hive_type)| (name.to_owned(), hive_type));
     let item = HiveType::Struct(fields.to_vec());

@@ -1,12 +1,11 @@
 //! The patterns of Java's `SimpleDateFormat`, in the US locale, with its lenient reading.
 
-use chrono_tz::Tz;
 use itertools::Itertools;
 use skep_error::{Error, Result};
 use skep_types::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
 use skep_types::quote_value;
 
-use super::zone;
+use super::zone::{self, Zone};
 
 const LETTERS: &str = "GyYMLwWDdFEuaHkKhmsSzZX";
 const MONTHS: [&str; 12] = [
@@ -77,7 +76,7 @@ impl DatePattern {
     }
 
     /// Appends `local`, a time on the wall clock of `zone`.
-    pub(crate) fn format(&self, local: i64, zone: Tz, out: &mut Vec<u8>) -> Option<()> {
+    pub(crate) fn format(&self, local: i64, zone: Zone, out: &mut Vec<u8>) -> Option<()> {
         let (time, days) = (Civil::from_micros(local), calendar::day_of(local));
         for &part in &self.0 {
             let name = |name: &'static str, width| if width > 3 { name } else { &name[..3] }.as_bytes();
@@ -92,14 +91,14 @@ impl DatePattern {
                 Part::Field('E', width) => out.extend(name(WEEKDAYS[weekday(days) as usize], width)),
                 Part::Field('G', _) => out.extend(if time.year > 0 { b"AD" } else { b"BC" }),
                 Part::Field('a', _) => out.extend(if time.hour < 12 { b"AM" } else { b"PM" }),
-                Part::Field(letter, width) => zone_field(letter, width, zone, zone::to_utc(zone, local)?, out)?,
+                Part::Field(letter, width) => zone_field(letter, width, zone, zone.to_utc(local)?, out)?,
             }
         }
         Some(())
     }
 
     /// The UTC time that `text` starts with, read on the clock of `zone` unless it has an offset of its own.
-    pub(crate) fn parse(&self, mut text: &str, zone: Tz) -> Option<i64> {
+    pub(crate) fn parse(&self, mut text: &str, zone: Zone) -> Option<i64> {
         let mut fields = Fields::default();
         for (index, &part) in self.0.iter().enumerate() {
             text = match part {
@@ -115,11 +114,7 @@ impl DatePattern {
                 Part::Field(letter, _) => fields.read_word(letter, text.trim_start_matches([' ', '\t']))?,
             };
         }
-        let local = fields.local_time()?;
-        match fields.offset {
-            Some(seconds) => local.checked_sub(seconds * MICROS_PER_SECOND),
-            None => zone::to_utc(fields.zone.unwrap_or(zone), local),
-        }
+        fields.zone.unwrap_or(zone).to_utc(fields.local_time()?)
     }
 }
 
@@ -160,11 +155,11 @@ fn padded(value: u32, width: usize, out: &mut Vec<u8>) {
     skep_types::print::integer(value, out);
 }
 
-fn zone_field(letter: char, width: usize, zone: Tz, utc: i64, out: &mut Vec<u8>) -> Option<()> {
-    let minutes = zone::offset_micros(zone, utc)? / (60 * MICROS_PER_SECOND);
+fn zone_field(letter: char, width: usize, zone: Zone, utc: i64, out: &mut Vec<u8>) -> Option<()> {
+    let minutes = zone.offset_micros(utc)? / (60 * MICROS_PER_SECOND);
     let (sign, hour, minute) = (if minutes < 0 { '-' } else { '+' }, minutes.abs() / 60, minutes.abs() % 60);
     let text = match (letter, width) {
-        ('z', _) => zone::offset_at(zone, utc)?.to_string(),
+        ('z', _) => zone.abbreviation(utc)?,
         ('X', _) if minutes == 0 => "Z".to_owned(),
         ('X', 1) => format!("{sign}{hour:02}"),
         ('X', 3..) => format!("{sign}{hour:02}:{minute:02}"),
@@ -188,8 +183,7 @@ struct Fields {
     hour_of_half: i64,
     afternoon: bool,
     millis: i64,
-    offset: Option<i64>,
-    zone: Option<Tz>,
+    zone: Option<Zone>,
 }
 
 impl Fields {
@@ -241,9 +235,9 @@ impl Fields {
             _ => {
                 let (name, after) = text.split_at(text.bytes().take_while(u8::is_ascii_alphabetic).count());
                 if let ("" | "GMT" | "UTC", Some((offset, after))) = (name, zone::read_offset(after)) {
-                    (self.offset, rest) = (Some(offset), after);
+                    (self.zone, rest) = (Some(offset), after);
                 } else {
-                    (self.zone, rest) = (Some(zone::named(name)?), after);
+                    (self.zone, rest) = (Some(Zone::named(name).ok()?), after);
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use std::str::Chars;
 
-use fancy_regex::{Captures, Regex};
+use fancy_regex::{Captures, Match, Regex};
 use skep_error::{Error, Result};
 use skep_types::quote_value;
 
@@ -129,11 +129,24 @@ fn group<'a>(reference: &'a str, found: &Captures<'a, str>) -> Option<(&'a str, 
     Some((found.get(number).map_or("", |group| group.as_str()), rest))
 }
 
+/// Every match. Unlike Rust's regexes, Java's also find an empty match right after another match.
+pub(crate) fn matches<'t>(regex: &Regex, text: &'t str) -> impl Iterator<Item = Result<Match<'t>>> {
+    let mut next = Some(0);
+    std::iter::from_fn(move || {
+        let found = regex.find_from_pos(text, next.take()?).map_err(gave_up).transpose()?;
+        next = found.as_ref().ok().and_then(|found| match found.range().is_empty() {
+            true => text[found.end()..].chars().next().map(|skipped| found.end() + skipped.len_utf8()),
+            false => Some(found.end()),
+        });
+        Some(found)
+    })
+}
+
 /// The parts of `text` between matches, as Java's `split` with a negative limit gives them.
 pub(crate) fn split<'t>(regex: &Regex, text: &'t str, mut part: impl FnMut(&'t str)) -> Result<()> {
     let mut start = 0;
-    for found in regex.find_iter(text) {
-        let found = found.map_err(gave_up)?;
+    for found in matches(regex, text) {
+        let found = found?;
         if found.end() > 0 {
             part(&text[start..found.start()]);
             start = found.end();

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::{
     Array, ArrayRef, AsArray, DynComparator, ListArray, MapArray, NullBufferBuilder, StructArray, UInt32Array,
-    make_comparator,
+    make_comparator, new_null_array,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{SortOptions, take};
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field};
 use skep_error::{Error, Result};
 use skep_types::HiveType;
 
@@ -122,7 +122,7 @@ pub(crate) fn chosen(
 ) -> Result<ArrayRef> {
     let indices: UInt32Array = (0..rows).map(|row| Some(choose(row)? as u32)).collect();
     if indices.null_count() == rows {
-        return Ok(arrow::array::new_null_array(items.data_type(), rows));
+        return Ok(new_null_array(items.data_type(), rows));
     }
     take(items, &indices, None).map_err(Error::internal)
 }
@@ -136,7 +136,7 @@ pub(crate) fn structs(struct_type: &HiveType, columns: Vec<ArrayRef>, nulls: Opt
 
 /// The items of maps. A key may still be NULL here.
 pub(crate) fn entries(keys: ArrayRef, values: ArrayRef) -> Result<ArrayRef> {
-    let field = |name, array: &ArrayRef| arrow::datatypes::Field::new(name, array.data_type().clone(), true);
+    let field = |name, array: &ArrayRef| Field::new(name, array.data_type().clone(), true);
     let fields = vec![field("key", &keys), field("value", &values)];
     Ok(Arc::new(StructArray::try_new(fields.into(), vec![keys, values], None).map_err(Error::internal)?))
 }

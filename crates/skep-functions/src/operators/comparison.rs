@@ -1,10 +1,15 @@
-//! Comparisons, `BETWEEN` and `IN`. All are DataFusion's own, on operands of one type.
+//! Comparisons, `BETWEEN` and `IN`, as DataFusion's own on operands of one type.
 
+use std::sync::Arc;
+
+use arrow::compute::and_kleene;
+use arrow::compute::kernels::cmp;
 use datafusion::logical_expr::{Operator, binary_expr};
-use skep_error::Result;
+use skep_error::{Error, Result};
+use skep_types::HiveType;
 
-use crate::coercion::{comparable, matchable};
-use crate::{Environment, Typed};
+use crate::coercion::{cast_all, comparable, comparison_type, matchable};
+use crate::{Environment, Typed, kernel};
 
 pub(super) fn compare(op: Operator, left: Typed, right: Typed, env: &Environment) -> Result<Typed> {
     let (left, right) = comparable(left, right, env)?;
@@ -12,7 +17,21 @@ pub(super) fn compare(op: Operator, left: Typed, right: Typed, env: &Environment
 }
 
 pub fn between(operand: Typed, low: Typed, high: Typed, env: &Environment) -> Result<Typed> {
+    if operand.expr.is_volatile() {
+        return between_once(operand, low, high, env);
+    }
     super::and(vec![compare(Operator::GtEq, operand.clone(), low, env)?, compare(Operator::LtEq, operand, high, env)?])
+}
+
+/// Two comparisons would each draw their own `rand()`.
+fn between_once(operand: Typed, low: Typed, high: Typed, env: &Environment) -> Result<Typed> {
+    let common = comparison_type(&comparison_type(&operand.hive_type, &low.hive_type)?, &high.hive_type)?;
+    let args = cast_all(vec![operand, low, high], &common, env)?.into_iter().map(|arg| arg.expr).collect();
+    kernel::apply("between", args, HiveType::Boolean, |batch| {
+        let (value, low, high) = (batch.array(0)?, batch.array(1)?, batch.array(2)?);
+        let within = cmp::gt_eq(&value, &low).and_then(|above| and_kleene(&above, &cmp::lt_eq(&value, &high)?));
+        Ok(Arc::new(within.map_err(Error::unsupported)?))
+    })
 }
 
 pub fn in_list(operand: Typed, list: Vec<Typed>, env: &Environment) -> Result<Typed> {

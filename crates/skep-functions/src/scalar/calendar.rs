@@ -21,7 +21,8 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     ("month(date)", "The month, from 1 to 12.", Scalar(|call| of_date(call, month))),
     ("day|dayofmonth(date)", "The day of the month.",
         Scalar(|call| of_date(call, |days| Civil::from_days(days).day.into()))),
-    ("dayofweek(date)", "The day of the week, from 1 for Sunday.", Scalar(|call| of_date(call, |days| weekday(days) + 1))),
+    ("dayofweek(date)", "The day of the week, from 1 for Sunday.",
+        Scalar(|call| of_date(call, |days| weekday(days) + 1))),
     ("weekofyear(date)", "The ISO week number.", Scalar(|call| of_date(call, iso_week))),
     ("hour(timestamp)", "The hour, from 0 to 23.", Scalar(|call| of_time(call, 3600, 24))),
     ("minute(timestamp)", "The minute.", Scalar(|call| of_time(call, 60, 60))),
@@ -35,7 +36,7 @@ pub(super) const FUNCTIONS: &[Entry] = &[
         Scalar(months_between)),
     ("last_day(date)", "The last day of the month, as a string.", Scalar(last_day)),
     ("next_day(date, weekday)", "The next date that is this weekday, such as `MO`, as a string.", Scalar(next_day)),
-    ("trunc(value[, unit])", "The first day of the `MM`, `Q` or `YYYY`, as a string; or a number cut to so many digits.",
+    ("trunc(value[, unit])", "The first day of the `MM`, `Q` or `YYYY`, as a string; or a number cut short.",
         Scalar(trunc)),
 ];
 

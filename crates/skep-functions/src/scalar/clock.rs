@@ -1,18 +1,15 @@
 //! The time now, Unix time, date patterns and time zones.
 
-use chrono_tz::Tz;
 use skep_error::{Error, Result};
-use skep_types::HiveType;
 use skep_types::calendar::{self, MICROS_PER_SECOND};
+use skep_types::{HiveType, parse};
 
 use crate::call::Call;
 use crate::call::Parameter::{BigInt, Text, Timestamp};
-use crate::environment::unknown_zone;
 use crate::java::date_pattern::DatePattern;
-use crate::java::zone;
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
-use crate::{Typed, cast};
+use crate::{Typed, Zone, cast, kernel};
 
 const USUAL_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
 
@@ -27,18 +24,32 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     ("unix_timestamp|to_unix_timestamp([time, pattern])", "The seconds since 1970 of a local time, or of now.",
         Scalar(unix_timestamp)),
     ("from_utc_timestamp(timestamp, zone)", "A UTC time on the clock of a zone.",
-        Scalar(|call| change_zone(call, zone::to_local))),
+        Scalar(|call| change_zone(call, Zone::to_local))),
     ("to_utc_timestamp(timestamp, zone)", "A time on the clock of a zone in UTC.",
-        Scalar(|call| change_zone(call, zone::to_utc))),
+        Scalar(|call| change_zone(call, Zone::to_utc))),
 ];
 
 /// To the millisecond, like Java's clock.
 fn now(call: &Call) -> Result<i64> {
-    let local = zone::to_local(call.env.time_zone, call.env.now.timestamp_millis() * 1000);
+    let local = call.env.time_zone.to_local(call.env.now.timestamp_millis() * 1000);
     local.ok_or_else(|| Error::internal("the clock is out of range"))
 }
 
-fn date_format(call: Call) -> Result<Typed> {
+/// A string as a timestamp or, if only its date can be read, as that midnight.
+fn time_or_date(text: Typed) -> Result<Typed> {
+    kernel::apply("time_or_date", vec![text.expr], HiveType::Timestamp, |batch| {
+        let texts = batch.text(0);
+        batch.numbers(|row| {
+            let text = texts.at(row)?.trim_ascii().as_bytes();
+            parse::timestamp(text).map(|time| time.value).or_else(|| Some(calendar::start_of(parse::date(text)?.value)))
+        })
+    })
+}
+
+fn date_format(mut call: Call) -> Result<Typed> {
+    if call.arg(0).hive_type.is_text() {
+        call.args[0] = time_or_date(call.arg(0).clone())?;
+    }
     let (pattern, zone) = (call.pattern(1, DatePattern::compile)?, call.env.time_zone);
     call.kernel(&[Timestamp, Text], HiveType::String, move |batch| {
         let (times, mut patterns) = (batch.number::<i64>(0), pattern.read(batch));
@@ -52,7 +63,7 @@ fn from_unixtime(call: Call) -> Result<Typed> {
     call.kernel(&[BigInt, Text], HiveType::String, move |batch| {
         let (seconds, mut patterns) = (batch.number::<i64>(0), pattern.read(batch));
         batch.written(|row, out| {
-            let local = zone::to_local(zone, seconds.at(row)?.checked_mul(MICROS_PER_SECOND)?)?;
+            let local = zone.to_local(seconds.at(row)?.checked_mul(MICROS_PER_SECOND)?)?;
             patterns.at(row)?.format(local, zone, out)
         })
     })
@@ -64,7 +75,7 @@ fn unix_timestamp(call: Call) -> Result<Typed> {
     if time.hive_type.is_temporal() {
         return call.kernel(&[Timestamp, Text], HiveType::BigInt, move |batch| {
             let times = batch.number::<i64>(0);
-            batch.numbers(|row| Some(zone::to_utc(zone, times.at(row)?)?.div_euclid(MICROS_PER_SECOND)))
+            batch.numbers(|row| Some(zone.to_utc(times.at(row)?)?.div_euclid(MICROS_PER_SECOND)))
         });
     }
     let call = call.or_default(1, Typed::string(USUAL_PATTERN));
@@ -75,12 +86,12 @@ fn unix_timestamp(call: Call) -> Result<Typed> {
     })
 }
 
-fn change_zone(mut call: Call, change: fn(Tz, i64) -> Option<i64>) -> Result<Typed> {
+fn change_zone(mut call: Call, change: fn(Zone, i64) -> Option<i64>) -> Result<Typed> {
     // These two also take a number, which is read as a cast reads it.
     if call.arg(0).hive_type.is_numeric() {
         call.args[0] = cast(call.arg(0).clone(), &HiveType::Timestamp, call.env)?;
     }
-    let zone = call.pattern(1, |name| zone::named(name).ok_or_else(|| unknown_zone(name)))?;
+    let zone = call.pattern(1, Zone::named)?;
     call.kernel(&[Timestamp, Text], HiveType::Timestamp, move |batch| {
         let (times, mut zones) = (batch.number::<i64>(0), zone.read(batch));
         batch.numbers(|row| change(*zones.at(row)?, times.at(row)?))

@@ -1,14 +1,15 @@
 //! Arrays, maps and structs.
 
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, new_empty_array};
 use arrow::compute::interleave;
+use arrow::datatypes::DataType;
 use datafusion::logical_expr::{Expr, lit};
 use itertools::Itertools;
 use skep_error::{Context, Error, Result};
 use skep_types::HiveType;
 
 use crate::call::Call;
-use crate::coercion::{comparison_type, solid, unify};
+use crate::coercion::{common_type, comparison_type, number_type, solid, unify};
 use crate::kernel::nested::{self, Lists};
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
@@ -38,8 +39,8 @@ fn array(call: Call) -> Result<Typed> {
 }
 
 /// The values of columns of one type, row after row.
-fn row_by_row(columns: &[ArrayRef], data_type: &arrow::datatypes::DataType) -> Result<ArrayRef> {
-    let Some(first) = columns.first() else { return Ok(arrow::array::new_empty_array(data_type)) };
+fn row_by_row(columns: &[ArrayRef], data_type: &DataType) -> Result<ArrayRef> {
+    let Some(first) = columns.first() else { return Ok(new_empty_array(data_type)) };
     let places: Vec<_> = (0..first.len()).flat_map(|row| (0..columns.len()).map(move |column| (column, row))).collect();
     interleave(&columns.iter().map(AsRef::as_ref).collect_vec(), &places).map_err(Error::internal)
 }
@@ -153,7 +154,7 @@ fn map_side(call: Call, side: usize) -> Result<Typed> {
 pub fn subscript(base: Typed, index: Typed, env: &Environment) -> Result<Typed> {
     match &base.hive_type {
         HiveType::Array(item) => {
-            if crate::coercion::number_type(&index.hive_type).is_none() {
+            if number_type(&index.hive_type).is_none() {
                 return Err(Error::invalid(format!(
                     "the index of an array must be an integer, not {}",
                     index.hive_type
@@ -166,7 +167,7 @@ pub fn subscript(base: Typed, index: Typed, env: &Environment) -> Result<Typed> 
             })
         }
         HiveType::Map(key, value) => {
-            let common = crate::common_type(key, &index.hive_type)
+            let common = common_type(key, &index.hive_type)
                 .map(solid)
                 .ok_or_else(|| Error::invalid(format!("the keys of this map are {key}, not {}", index.hive_type)))?;
             let value = value.clone();

@@ -24,12 +24,12 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     ("rlike|regexp(text, regex)", "Whether a regular expression matches anywhere in a string.", Scalar(rlike)),
     ("regexp_replace(text, regex, replacement)", "With every match replaced. `$1` stands for a group.",
         Scalar(regexp_replace)),
-    ("regexp_extract(text, regex[, group])", "A group of the first match, the first by default. Empty if none matches.",
+    ("regexp_extract(text, regex[, group])", "A group of the first match, by default group 1. Empty if no match.",
         Scalar(regexp_extract)),
     ("split(text, regex)", "An array of the parts between matches.", Scalar(split)),
-    ("str_to_map(text[, between_pairs, within_pair])", "A map from text such as `a:1,b:2`. Both delimiters are regexes.",
+    ("str_to_map(text[, between_pairs, within_pair])", "A map from text like `a:1,b:2`. The delimiters are regexes.",
         Scalar(str_to_map)),
-    ("parse_url(url, part[, key])", "The HOST, PATH, QUERY, REF, PROTOCOL, FILE, AUTHORITY or USERINFO, or a query key.",
+    ("parse_url(url, part[, key])", "Its HOST, PATH, QUERY, REF, PROTOCOL, FILE, AUTHORITY or USERINFO, or a key.",
         Scalar(parse_url)),
 ];
 
@@ -61,21 +61,16 @@ fn regexp_replace(call: Call) -> Result<Typed> {
         let (texts, mut regexes, replacements) = (batch.text(0), pattern.read(batch), batch.text(2));
         batch.written(|row, out| {
             let (text, regex, replacement) = (texts.at(row)?, regexes.at(row)?, replacements.at(row)?);
-            let mut copied = 0;
-            let mut copy_up_to = |found: fancy_regex::Match, out: &mut Vec<u8>| {
+            let (mut copied, has_groups) = (0, replacement.contains(['$', '\\']));
+            for found in regex::matches(regex, text) {
+                let found = batch.check(found)?;
                 batch.make_room(out, replacement.len())?;
-                put(out, &text[std::mem::replace(&mut copied, found.end())..found.start()])
-            };
-            // Finding the groups is much slower than finding the matches.
-            if replacement.contains(['$', '\\']) {
-                for groups in regex.captures_iter(text) {
-                    let groups = batch.check(groups.map_err(gave_up))?;
-                    copy_up_to(groups.get(0)?, out)?;
+                put(out, &text[std::mem::replace(&mut copied, found.end())..found.start()])?;
+                // Finding the groups is much slower than finding the match.
+                if has_groups {
+                    let groups = batch.check(regex.captures_from_pos(text, found.start()).map_err(gave_up))??;
                     batch.check(regex::expand(replacement, &groups, out))?;
-                }
-            } else {
-                for found in regex.find_iter(text) {
-                    copy_up_to(batch.check(found.map_err(gave_up))?, out)?;
+                } else {
                     put(out, replacement)?;
                 }
             }

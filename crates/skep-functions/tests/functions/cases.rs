@@ -17,8 +17,8 @@ fn cases(file: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// A description of the case if it fails.
-async fn check(text: &str, expected: &str, literals: Literals, show: fn(Vec<String>) -> String) -> Option<String> {
-    let found = match Query::new(literals).run(text).await {
+async fn check(text: &str, expected: &str, query: Query, show: fn(Vec<String>) -> String) -> Option<String> {
+    let found = match query.run(text).await {
         Ok((hive_type, values)) => format!("{hive_type} {}", show(values)).trim_end().to_owned(),
         Err(error) => format!("error: {error} ({})", error.hints().join("; ")),
     };
@@ -26,7 +26,7 @@ async fn check(text: &str, expected: &str, literals: Literals, show: fn(Vec<Stri
         Some(part) => found.starts_with("error: ") && found.contains(part),
         None => found == expected,
     };
-    (!holds).then(|| format!("{text} on {literals:?}\n  expected {expected}\n  found    {found}\n"))
+    (!holds).then(|| format!("{text}\n  expected {expected}\n  found    {found}\n"))
 }
 
 #[tokio::test]
@@ -35,7 +35,7 @@ async fn scalars_give_hives_answers_on_constants_and_on_columns() {
     let mut failures = String::new();
     for (text, expected) in SCALAR.into_iter().flat_map(cases) {
         for literals in [Literals::Constants, Literals::Columns] {
-            failures.extend(check(text, expected, literals, ends).await);
+            failures.extend(check(text, expected, Query::new(literals), ends).await);
         }
     }
     assert!(failures.is_empty(), "{failures}");
@@ -45,16 +45,19 @@ async fn scalars_give_hives_answers_on_constants_and_on_columns() {
 async fn aggregates_windows_and_table_functions_give_hives_answers() {
     let mut failures = String::new();
     for (text, expected) in cases(ROWS) {
-        failures.extend(check(text, expected, Literals::Constants, |values| values.join(" | ")).await);
+        for query in [Query::new(Literals::Constants), Query::new(Literals::Constants).grouped()] {
+            failures.extend(check(text, expected, query, |values| values.join(" | ")).await);
+        }
     }
     assert!(failures.is_empty(), "{failures}");
 }
 
 #[test]
 fn every_function_has_a_case() {
-    let all = SCALAR.concat() + ROWS;
+    let all = (SCALAR.concat() + ROWS).replace('`', "");
     let words = all.split_inclusive('(').filter_map(|before| before.strip_suffix('('));
-    let called: Vec<_> = words.filter_map(|text| text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()).collect();
+    let called: Vec<_> =
+        words.filter_map(|text| text.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()).collect();
     let untried = skep_functions::functions().map(|function| function.name).filter(|name| !called.contains(name));
     assert_eq!(untried.collect::<Vec<_>>(), [""; 0]);
 }

@@ -22,7 +22,7 @@ pub(crate) fn environment() -> Environment {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Literals {
     Constants,
-    /// Each is a column that holds the literal in the first and the last row, and NULL between.
+    /// Each is a column that holds the literal in the first and the last row, and NULL in those between.
     Columns,
 }
 
@@ -31,6 +31,7 @@ pub(crate) struct Query {
     literals: Literals,
     env: Environment,
     columns: Vec<(String, ArrayRef)>,
+    groups: Vec<Expr>,
     deferred: Option<Deferred>,
     generator: Option<Generator>,
 }
@@ -40,7 +41,12 @@ impl Query {
         let numbers: ArrayRef = Arc::new(Int32Array::from(vec![Some(3), None, Some(1), Some(3)]));
         let rows: ArrayRef = Arc::new(Int32Array::from(vec![0, 1, 2, 3]));
         let columns = vec![("n".to_owned(), numbers), ("row".to_owned(), rows)];
-        Self { literals, env: environment(), columns, deferred: None, generator: None }
+        Self { literals, env: environment(), columns, groups: Vec::new(), deferred: None, generator: None }
+    }
+
+    /// Aggregates by a key that all rows share, since DataFusion computes groups with other code.
+    pub(crate) fn grouped(self) -> Self {
+        Self { groups: vec![col("row").is_null()], ..self }
     }
 
     pub(crate) fn resolve(&mut self, text: &str) -> Result<Typed> {
@@ -65,15 +71,18 @@ impl Query {
 
     fn frame(&self) -> datafusion::common::Result<DataFrame> {
         let state = SessionStateBuilder::new().with_config(SessionConfig::new().with_target_partitions(1)).build();
-        let table = RecordBatch::try_from_iter(self.columns.clone())?;
+        let table = RecordBatch::try_from_iter_with_nullable(
+            self.columns.iter().map(|(name, values)| (name, values.clone(), true)),
+        )?;
         // Two batches, so that slices and state that outlives a batch are tried too.
         let frame = SessionContext::new_with_state(state).read_batches([table.slice(0, 1), table.slice(1, 3)])?;
         match (self.deferred.as_ref().map(|deferred| deferred.call.clone()), &self.generator) {
             (Some(call @ Expr::WindowFunction(_)), _) => frame.window(vec![call.alias("output")]),
-            (Some(call), _) => frame.aggregate(Vec::new(), vec![call.alias("output")]),
-            (None, Some(generator)) => {
-                frame.limit(0, Some(1))?.select(vec![generator.list.clone().alias("output")])?.unnest_columns(&["output"])
-            }
+            (Some(call), _) => frame.aggregate(self.groups.clone(), vec![call.alias("output")]),
+            (None, Some(generator)) => frame
+                .limit(0, Some(1))?
+                .select(vec![generator.list.clone().alias("output")])?
+                .unnest_columns(&["output"]),
             (None, None) => Ok(frame),
         }
     }
@@ -93,7 +102,8 @@ impl Query {
             ExprKind::Unary { op, operand } => operators::unary(*op, self.expr(operand)?, env),
             ExprKind::Binary { op, left, right } => match &right.kind {
                 ExprKind::Interval { amount, unit } => {
-                    let shift = if *op == BinaryOp::Add { operators::add_interval } else { operators::subtract_interval };
+                    let shift =
+                        if *op == BinaryOp::Add { operators::add_interval } else { operators::subtract_interval };
                     shift(self.expr(left)?, self.expr(amount)?, *unit, env)
                 }
                 _ => operators::binary(*op, self.expr(left)?, self.expr(right)?, env),

@@ -31,6 +31,10 @@ fn decimal() -> impl Strategy<Value = Typed> {
     })
 }
 
+fn is_large_int(hive_type: &HiveType) -> bool {
+    matches!(hive_type, HiveType::Decimal(precision, scale) if (5..14).contains(&(precision - scale)))
+}
+
 fn any_value() -> impl Strategy<Value = Typed> {
     prop_oneof![
         Just(Typed::null()),
@@ -38,7 +42,7 @@ fn any_value() -> impl Strategy<Value = Typed> {
         (-3..40).prop_map(Typed::int),
         select(vec![i64::MIN, i32::MIN.into(), i64::MAX]).prop_map(Typed::bigint),
         select(vec![f64::NAN, f64::MIN, f64::NEG_INFINITY, 5e-324, -0.0, 2.5]).prop_map(Typed::double),
-        decimal().prop_filter("a count of billions is slow", |value| !matches!(value.hive_type, HiveType::Decimal(precision, scale) if (5..14).contains(&(precision - scale)))),
+        decimal().prop_filter("a count of billions is slow", |value| !is_large_int(&value.hive_type)),
         "[-0-9yMdDwWYEaZ'$.*(\\[\\]\\\\{}\":北 ]{0,6}".prop_map(Typed::string),
         select(vec![i32::MIN, 0, i32::MAX]).prop_map(Typed::date),
         select(vec![i64::MIN, 0, i64::MAX]).prop_map(Typed::timestamp),
@@ -54,7 +58,8 @@ proptest! {
     fn date_patterns_write_what_chrono_writes(seconds in seconds()) {
         let pattern = Typed::string("yyyy-MM-dd HH:mm:ss DDD EEE MMMM hh a u");
         let expected = DateTime::from_timestamp(seconds, 0).unwrap().format("%F %T %j %a %B %I %p %u").to_string();
-        prop_assert_eq!(call("date_format", &[Typed::timestamp(seconds * 1_000_000), pattern]), Typed::string(expected));
+        let written = call("date_format", &[Typed::timestamp(seconds * 1_000_000), pattern]);
+        prop_assert_eq!(written, Typed::string(expected));
     }
 
     #[test]
