@@ -54,10 +54,11 @@ impl Correlation {
 
     /// Applies conditions that are not equalities, by joining `inner` with each outer value that they read.
     fn join_outer_values(&mut self, outer: &LogicalPlan, inner: &mut LogicalPlan, conditions: Vec<Expr>) -> Result<()> {
-        check_repeatable(outer)?;
         let columns = plan::columns_read(&conditions).into_iter().filter(|read| plan::covers(outer, read));
         let columns = columns.collect_vec();
-        let (mut values, mut copies) = (outer.clone(), columns.clone());
+        let source = narrowest_source(outer, &columns);
+        check_repeatable(source)?;
+        let (mut values, mut copies) = (source.clone(), columns.clone());
         plan::distinct(&mut values, &mut copies)?;
         let copy = |part: &Expr| copies.get(columns.iter().position(|column| column == part)?);
         let mut conditions: Vec<_> = conditions.into_iter().map(|term| plan::substitute(term, copy)).try_collect()?;
@@ -106,6 +107,30 @@ pub(super) fn split_equality<'c>(
     [(&**left, &**right), (&**right, &**left)]
         .into_iter()
         .find(|(key, value)| plan::covers(inner, key) && plan::covers(outer, value) && !value.is_volatile())
+}
+
+/// The smallest part of `plan` that has every value that `columns` have in it. It may have more.
+fn narrowest_source<'p>(plan: &'p LogicalPlan, columns: &[Expr]) -> &'p LogicalPlan {
+    let (mut source, mut node) = (plan, plan);
+    loop {
+        let inputs = match node {
+            LogicalPlan::Filter(_) | LogicalPlan::Projection(_) | LogicalPlan::Window(_) => node.inputs(),
+            LogicalPlan::Join(join) => match join.join_type {
+                JoinType::Full => Vec::new(),
+                JoinType::Left => vec![&*join.left],
+                JoinType::Right => vec![&*join.right],
+                _ => node.inputs(),
+            },
+            _ => Vec::new(),
+        };
+        let has_columns = |input: &&LogicalPlan| columns.iter().all(|column| plan::covers(input, column));
+        let Some(input) = inputs.into_iter().find(has_columns) else { return source };
+        // A filter is worth keeping, as long as what is below it is.
+        if !matches!(node, LogicalPlan::Filter(_)) {
+            source = input;
+        }
+        node = input;
+    }
 }
 
 /// The outer rows are about to be read twice, and must be the same both times.

@@ -1,13 +1,13 @@
 //! GROUPING SETS, ROLLUP and CUBE. A set is a list of indices into the keys.
+//!
+//! Each row is repeated for each set, with NULL for the keys that the set leaves out, and then grouped once.
+//! DataFusion's own grouping sets are not used: they take a key that was constant or sorted to be so still.
 
 use std::mem;
-use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use datafusion::logical_expr::{
-    Aggregate, Expr, GroupingSet, LogicalPlan, bitwise_and, bitwise_shift_right, cast, lit,
-};
-use indexmap::IndexSet;
+use datafusion::common::{JoinType, NullHandling, ScalarValue};
+use datafusion::logical_expr::{Expr, LogicalPlan, lit, when};
 use itertools::Itertools;
 use skep_error::{Error, Result};
 use skep_functions::Typed;
@@ -20,7 +20,7 @@ use crate::error::from_datafusion;
 
 const MAX_CUBE_KEYS: usize = 12;
 const MAX_SETS: usize = 1 << MAX_CUBE_KEYS;
-/// With the bits that tell repeated sets apart, this fills a 63-bit id.
+/// The id of a set has a bit for each key that it leaves out, and above those its own index, since sets may repeat.
 const MAX_KEYS: usize = 50;
 
 pub(super) fn rollup(keys: &[usize]) -> Vec<Vec<usize>> {
@@ -45,34 +45,40 @@ pub(super) fn aggregate(
     if keys.len() > MAX_KEYS || sets.len() > MAX_SETS {
         return Err(Error::unsupported(format_args!("a query can group {MAX_KEYS} keys in at most {MAX_SETS} sets")));
     }
-    // DataFusion numbers the keys by their first appearance, and needs there to be one.
-    let constant = keys.len();
-    let sets = sets.iter().map(|set| [constant].into_iter().chain(set.iter().copied()).unique().collect_vec());
-    let sets = sets.collect_vec();
-    let used: IndexSet<_> = sets.iter().flatten().copied().collect();
-    let mut columns = keys.iter().map(|key| key.expr.clone()).chain([lit(true)]).collect_vec();
-    plan::compute(plan, "key", &mut columns)?;
-    plan::pin(plan, &mut *calls)?;
-    let sets = sets.iter().map(|set| set.iter().filter_map(|&key| columns.get(key).cloned()).collect()).collect();
-    let definitions = calls.iter_mut().map(|call| plan::define("aggregate", call)).collect();
-    let grouping = vec![Expr::GroupingSet(GroupingSet::GroupingSets(sets))];
-    let aggregate = Aggregate::try_new(Arc::new(mem::take(plan)), grouping, definitions);
-    *plan = LogicalPlan::Aggregate(aggregate.map_err(from_datafusion)?);
+    let all_keys = (1_i64 << keys.len()) - 1;
+    let id_of = |(index, set): (i64, &Vec<usize>)| {
+        (index << MAX_KEYS) | set.iter().fold(all_keys, |left_out, key| left_out & !(1 << key))
+    };
+    let ids = (0..).zip(sets).map(id_of).collect_vec();
+    let flag = |id: &Expr, key: usize| (id.clone() >> lit(key as i64)) & lit(1_i64);
 
-    let mut id = cast(plan::reference(Aggregate::INTERNAL_GROUPING_ID), DataType::Int64);
-    plan::compute(plan, "grouping", [&mut id])?;
-    let mut rolled_up = Vec::new();
-    for (index, (key, column)) in keys.iter_mut().zip(columns).enumerate() {
-        if let Some(position) = used.get_index_of(&index) {
-            let bit = lit((used.len() - 1 - position) as i64);
-            key.expr = column;
-            rolled_up.push(bitwise_and(bitwise_shift_right(id.clone(), bit), lit(1_i64)));
-        } else {
-            *key = Typed::null_of(&key.hive_type)?;
-            rolled_up.push(lit(1_i64));
-        }
+    let (mut unmatched, no_rows) = (calls.to_vec(), plan::emptied(plan));
+    plan::compute(plan, "key", keys.iter_mut().map(|key| &mut key.expr))?;
+    plan::pin(plan, &mut *calls)?;
+    let mut id = repeat_for_each(plan, &ids)?;
+    for (index, key) in keys.iter_mut().enumerate() {
+        key.expr = when(flag(&id, index).eq(lit(0_i64)), mem::take(&mut key.expr)).end().map_err(from_datafusion)?;
     }
-    Ok(rolled_up)
+    plan::aggregate(plan, keys.iter_mut().map(|key| &mut key.expr).chain([&mut id]), calls)?;
+
+    // A grand total has its row even if there is nothing to total.
+    let totals = ids.into_iter().filter(|id| id & all_keys == all_keys).collect_vec();
+    if !totals.is_empty() {
+        let mut defaults = no_rows;
+        plan::aggregate(&mut defaults, [], &mut unmatched)?;
+        let default_id = repeat_for_each(&mut defaults, &totals)?;
+        *plan = plan::join(defaults, JoinType::Full, mem::take(plan), vec![default_id.clone().eq(id.clone())])?;
+        let found = id.clone().is_not_null();
+        plan::fall_back(&found, calls.iter_mut().chain([&mut id]), unmatched.into_iter().chain([default_id]))?;
+    }
+    Ok((0..keys.len()).map(|key| flag(&id, key)).collect())
+}
+
+fn repeat_for_each(plan: &mut LogicalPlan, ids: &[i64]) -> Result<Expr> {
+    let ids = ids.iter().copied().map(ScalarValue::from).collect_vec();
+    let mut id = lit(ScalarValue::List(ScalarValue::new_list_nullable(&ids, &DataType::Int64)));
+    plan::unnest(plan, &mut id, NullHandling::Drop)?;
+    Ok(id)
 }
 
 impl Resolver<'_> {

@@ -52,7 +52,8 @@ impl Resolver<'_> {
         let key = |key: &ast::OrderKey| Ok(sort_key(self.order_value(&rows.scope, outputs, &key.expr)?, key));
         let mut order: Vec<_> = arrangement.order.iter().map(key).collect::<Result<_>>()?;
         order.retain(|key| plan::varies(&key.expr));
-        plan::pin(&mut rows.plan, order.iter_mut().map(|key| &mut key.expr))?;
+        let calculated = order.iter_mut().map(|key| &mut key.expr).filter(|key| key.try_as_col().is_none());
+        plan::compute(&mut rows.plan, "order", calculated)?;
         match arrangement.limit {
             Some(limit) if !partitions.is_empty() => limit_each(&mut rows.plan, partitions, order, limit),
             limit => {

@@ -10,11 +10,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, DFSchema, JoinConstraint, JoinType, NullEquality};
+use datafusion::common::{Column, DFSchema, JoinConstraint, JoinType, NullEquality, NullHandling, UnnestOptions};
 use datafusion::functions_window::row_number::row_number_udwf;
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::{
-    Aggregate, EmptyRelation, Expr, Filter, Join, LogicalPlan, Operator, Projection, SortExpr, Window, binary_expr,
+    Aggregate, EmptyRelation, Expr, Filter, Join, LogicalPlan, Operator, Projection, SortExpr, Unnest, Window,
+    binary_expr, when,
 };
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -181,6 +182,27 @@ pub(super) fn distinct<'e>(plan: &mut LogicalPlan, keys: impl IntoIterator<Item 
 pub(super) fn window<'e>(plan: &mut LogicalPlan, calls: impl IntoIterator<Item = &'e mut Expr>) -> Result<()> {
     let definitions = define_all(plan, "window", calls)?;
     *plan = LogicalPlan::Window(Window::try_new(definitions, Arc::new(mem::take(plan))).map_err(from_datafusion)?);
+    Ok(())
+}
+
+/// Repeats each row for each item of `list`.
+pub(super) fn unnest(plan: &mut LogicalPlan, list: &mut Expr, empty: NullHandling) -> Result<()> {
+    compute(plan, "item", [&mut *list])?;
+    let (lists, options) =
+        (list.try_as_col().into_iter().cloned().collect(), UnnestOptions::new().with_null_handling(empty));
+    *plan = LogicalPlan::Unnest(Unnest::try_new(Arc::new(mem::take(plan)), lists, options).map_err(from_datafusion)?);
+    Ok(())
+}
+
+/// Makes each of `values` its default where `found` does not hold.
+pub(super) fn fall_back<'e>(
+    found: &Expr,
+    values: impl IntoIterator<Item = &'e mut Expr>,
+    defaults: impl IntoIterator<Item = Expr>,
+) -> Result<()> {
+    for (value, default) in values.into_iter().zip(defaults) {
+        *value = when(found.clone(), mem::take(value)).otherwise(default).map_err(from_datafusion)?;
+    }
     Ok(())
 }
 

@@ -219,8 +219,7 @@ impl Resolver<'_> {
             results.push(count_rows());
             correlation.attach(outer, rows.plan, &mut results)?;
             let matched = results.pop().unwrap_or_default().is_not_null();
-            let either = |(result, unmatched)| when(matched.clone(), result).otherwise(unmatched);
-            results = results.into_iter().zip(unmatched).map(either).try_collect().map_err(from_datafusion)?;
+            plan::fall_back(&matched, &mut results, unmatched)?;
         }
         let mut rows = Rows { plan: mem::take(outer), scope: rows.scope };
         rows.scope.regroup([], Cause::GroupBy);

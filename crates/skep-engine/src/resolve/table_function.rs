@@ -1,10 +1,6 @@
 //! LATERAL VIEW, and table functions in the select list.
 
-use std::mem;
-use std::sync::Arc;
-
-use datafusion::common::{NullHandling, UnnestOptions};
-use datafusion::logical_expr::{LogicalPlan, Unnest};
+use datafusion::common::NullHandling;
 use skep_error::Result;
 use skep_functions::{FunctionKind, Typed, lookup};
 use skep_hiveql::ast;
@@ -12,7 +8,6 @@ use skep_hiveql::ast;
 use super::call::{is_kind, refuse_modifiers};
 use super::scope::{Rows, Scope};
 use super::{Resolver, plan, relation, syntax};
-use crate::error::from_datafusion;
 
 pub(super) fn as_table_call(expr: &ast::Expr) -> Option<&ast::Call> {
     syntax::as_call(expr).filter(|call| call.over.is_none() && is_kind(call, FunctionKind::Table))
@@ -53,10 +48,7 @@ impl Resolver<'_> {
             .and_then(|function| function.table(self.arguments(&rows.scope, args)?, self.environment))
             .map_err(|error| error.at(function.span))?;
         let mut item = generator.list.clone();
-        plan::compute(&mut rows.plan, &function.name, [&mut item])?;
-        let (input, lists) = (Arc::new(mem::take(&mut rows.plan)), item.try_as_col().into_iter().cloned().collect());
-        let unnest = Unnest::try_new(input, lists, UnnestOptions::new().with_null_handling(empty));
-        rows.plan = LogicalPlan::Unnest(unnest.map_err(from_datafusion)?);
+        plan::unnest(&mut rows.plan, &mut item, empty)?;
         let mut values = generator.outputs(item)?;
         plan::compute(&mut rows.plan, &function.name, values.iter_mut().map(|value| &mut value.expr))?;
         Ok(generator.columns.into_iter().map(|column| column.name).zip(values).collect())

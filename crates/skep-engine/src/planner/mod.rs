@@ -1,14 +1,18 @@
 //! How DataFusion is set up.
 
+mod null_safe_keys;
+
 use std::path::Path;
+use std::sync::Arc;
 
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
-use datafusion::optimizer::Optimizer;
+use datafusion::optimizer::{Optimizer, OptimizerRule};
 use datafusion::prelude::SessionConfig;
 use skep_error::Result;
 
+use self::null_safe_keys::NullSafeKeys;
 use crate::error::from_datafusion;
 
 /// Rules for plans that the resolver never makes. Each would cost a walk over every plan.
@@ -22,6 +26,9 @@ const IDLE_RULES: [&str; 7] = [
     "push_down_leaf_projections",
 ];
 
+/// These take a key of GROUP BY to be unique even after a lateral view has repeated it, and give wrong rows.
+const UNSOUND_RULES: [&str; 2] = ["eliminate_duplicated_expr", "eliminate_join"];
+
 /// A state with no catalog, functions or formats, since plans hold all that they use. Sorts and aggregates spill to
 /// `spill_folder` once they hold `memory_limit` bytes.
 pub fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<SessionState> {
@@ -29,19 +36,27 @@ pub fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<Session
         .with_mode(DiskManagerMode::Directories(vec![spill_folder.to_owned()]))
         .with_max_temp_directory_size(u64::MAX);
     let runtime = RuntimeEnvBuilder::new().with_memory_limit(memory_limit, 1.0).with_disk_manager_builder(disk);
-    let mut rules = Optimizer::new().rules;
-    rules.retain(|rule| !IDLE_RULES.contains(&rule.name()));
     Ok(SessionStateBuilder::new()
         .with_config(config())
         .with_runtime_env(runtime.build_arc().map_err(from_datafusion)?)
-        .with_optimizer_rules(rules)
+        .with_optimizer_rules(rules())
         .build())
+}
+
+fn rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
+    let mut rules = Optimizer::new().rules;
+    rules.retain(|rule| !IDLE_RULES.contains(&rule.name()) && !UNSOUND_RULES.contains(&rule.name()));
+    let keys_are_chosen = rules.iter().position(|rule| rule.name() == "extract_equijoin_predicate");
+    rules.insert(keys_are_chosen.unwrap_or_default(), Arc::new(NullSafeKeys));
+    rules
 }
 
 fn config() -> SessionConfig {
     let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
     let options = config.options_mut();
     options.execution.parquet.schema_force_view_types = false;
+    // The logical and the physical planner disagree on whether some CASE expressions can be NULL.
+    options.execution.skip_physical_aggregate_schema_check = true;
     // Scans are parallel already, and dealing batches out would lose the order that `collect_list` is expected to keep.
     options.optimizer.enable_round_robin_repartition = false;
     config

@@ -1,0 +1,7 @@
+//! The engine, through its public interface.
+
+#![cfg(test)]
+
+mod plans;
+mod sql_logic;
+mod support;

@@ -1,0 +1,88 @@
+//! The shape of plans, and queries too large for a test file.
+
+use itertools::Itertools;
+
+use crate::support::Engine;
+
+fn plan(engine: &mut Engine, query: &str) -> String {
+    engine.rows(&format!("EXPLAIN {query}")).concat().join("\n")
+}
+
+fn shop() -> Engine {
+    let mut engine = Engine::new();
+    let tables = "
+        CREATE TABLE towns (id int, region string);
+        CREATE TABLE goods (id int, name string);
+        CREATE TABLE visits (town string, good string);
+        INSERT INTO towns VALUES (1, 'north'), (2, 'south');
+        INSERT INTO goods VALUES (10, 'tea'), (20, 'rice');
+        INSERT INTO visits VALUES ('1', '10'), ('01', '10'), ('2', '20'), (NULL, '10'), ('2', NULL)";
+    engine.run(tables).unwrap();
+    engine
+}
+
+#[test]
+fn one_condition_for_three_tables_with_scattered_keys_gives_hash_joins() {
+    let mut engine = shop();
+    for tables in ["towns t JOIN visits v JOIN goods g", "towns t JOIN goods g JOIN visits v"] {
+        let query = format!(
+            "SELECT t.region, g.name, count(*) FROM {tables}
+             ON t.id = CASE WHEN v.town IS NULL THEN concat('town', rand()) ELSE v.town END
+             AND g.id = CASE WHEN v.good IS NULL THEN concat('good', rand()) ELSE v.good END
+             GROUP BY t.region, g.name ORDER BY 1"
+        );
+        let plan = plan(&mut engine, &query);
+        let counts =
+            ["HashJoinExec", "CrossJoinExec", "NestedLoopJoinExec", "rand("].map(|it| plan.matches(it).count());
+        assert_eq!(counts, [2, 0, 0, 2], "{plan}");
+        assert_eq!(engine.rows(&query), [["north", "tea", "2"], ["south", "rice", "1"]]);
+    }
+}
+
+#[test]
+fn comma_joins_and_subqueries_are_hashed() {
+    let mut engine = shop();
+    for query in [
+        "SELECT 1 FROM towns t, goods g, visits v WHERE t.id = v.town AND g.id = v.good AND rand() < 0.5",
+        "SELECT 1 FROM towns t WHERE id IN (SELECT town FROM visits)",
+        "SELECT 1 FROM towns t WHERE NOT EXISTS (SELECT 1 FROM visits v WHERE v.town = t.id AND v.good > t.id)",
+        "SELECT (SELECT max(good) FROM visits v WHERE v.town = t.id) FROM towns t",
+        "SELECT id FROM towns EXCEPT SELECT id FROM goods",
+    ] {
+        let plan = plan(&mut engine, query);
+        assert!(plan.contains("HashJoinExec") && !plan.contains("NestedLoopJoinExec"), "{plan}");
+    }
+}
+
+#[test]
+fn collected_values_keep_their_order_across_batches() {
+    let mut engine = Engine::new();
+    let table = "CREATE TABLE events AS SELECT pos % 7 AS who, pos * 7919 % 50000 AS moment
+                 FROM (SELECT posexplode(split(space(49999), ' '))) n";
+    engine.run(table).unwrap();
+    for ordered in [
+        "SELECT * FROM events DISTRIBUTE BY who SORT BY who, moment",
+        "SELECT * FROM events ORDER BY moment",
+        "SELECT * FROM (SELECT *, rank() OVER (PARTITION BY who ORDER BY moment) n FROM events) e WHERE n > 1",
+    ] {
+        let lists = format!("SELECT collect_list(moment) moments FROM ({ordered}) e GROUP BY who");
+        let query = format!("SELECT count(*) FROM ({lists}) l WHERE moments = sort_array(moments)");
+        assert_eq!(engine.rows(&query), [["7"]], "{ordered}");
+    }
+}
+
+#[test]
+fn long_lists_are_planned() {
+    let mut engine = Engine::new();
+    let rows = (1..=5000).map(|n| format!("({n}, 'row {n}', {n}.5)")).join(", ");
+    assert_eq!(engine.rows(&format!("SELECT count(*), sum(col1) FROM (VALUES {rows}) t")), [["5000", "12502500"]]);
+    let selects = (1..=300).map(|n| format!("SELECT {n} AS n")).join(" UNION ALL ");
+    assert_eq!(engine.rows(&format!("SELECT sum(n) FROM ({selects}) t")), [["45150"]]);
+}
+
+#[test]
+fn a_plan_that_doubles_at_each_step_is_refused() {
+    let steps = (1..60).map(|n| format!("t{n} AS (SELECT * FROM t{0} UNION ALL SELECT * FROM t{0})", n - 1)).join(", ");
+    let error = Engine::new().run(&format!("WITH t0 AS (SELECT 1), {steps} SELECT * FROM t59")).unwrap_err();
+    assert!(error.to_string().contains("too large"), "{error}");
+}

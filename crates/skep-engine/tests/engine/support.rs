@@ -1,0 +1,50 @@
+//! A session on a warehouse of its own.
+
+use std::sync::Arc;
+use std::thread;
+
+use skep_config::Config;
+use skep_engine::{Outcome, STACK_BYTES, Session, statements};
+use skep_error::Result;
+use skep_types::Printer;
+use skep_warehouse::Warehouse;
+use tempfile::TempDir;
+
+pub(crate) struct Engine {
+    session: Session,
+    _home: TempDir,
+}
+
+impl Engine {
+    pub(crate) fn new() -> Self {
+        let home = TempDir::new().unwrap();
+        let warehouse = Warehouse::open(&Config::load_from(home.path()).unwrap()).unwrap();
+        Self { session: Session::new(Arc::new(warehouse)), _home: home }
+    }
+
+    /// Runs a script, and returns the rows of its last statement as Hive prints them, if it gives rows.
+    pub(crate) fn run(&mut self, script: &str) -> Result<Option<Vec<Vec<String>>>> {
+        let run_all = || statements(script, None).iter().try_fold(None, |_, next| printed(self.session.execute(next)?));
+        thread::scope(|scope| {
+            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run_all).unwrap().join().unwrap()
+        })
+    }
+
+    pub(crate) fn rows(&mut self, script: &str) -> Vec<Vec<String>> {
+        self.run(script).unwrap().unwrap()
+    }
+}
+
+fn printed(outcome: Outcome) -> Result<Option<Vec<Vec<String>>>> {
+    let Outcome::Rows(batches) = outcome else { return Ok(None) };
+    let types: Vec<_> = batches.columns().iter().map(|column| column.hive_type.to_arrow()).collect();
+    let mut rows = Vec::new();
+    for batch in batches {
+        let batch = batch?;
+        assert!(batch.columns().iter().map(|column| column.data_type()).eq(&types), "{:?}", batch.schema());
+        let printers = batch.columns().iter().map(|column| Printer::new(column)).collect::<Result<Vec<_>>>()?;
+        let text = |printer: &Printer, row| printer.text(row).unwrap_or_else(|| "NULL".to_owned());
+        rows.extend((0..batch.num_rows()).map(|row| printers.iter().map(|printer| text(printer, row)).collect()));
+    }
+    Ok(Some(rows))
+}
