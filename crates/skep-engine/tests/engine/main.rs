@@ -4,4 +4,5 @@
 
 mod plans;
 mod sql_logic;
+mod statements;
 mod support;

@@ -22,6 +22,10 @@ impl Engine {
         Self { session: Session::new(Arc::new(warehouse)), _home: home }
     }
 
+    pub(crate) fn warehouse(&self) -> &Arc<Warehouse> {
+        self.session.warehouse()
+    }
+
     /// Runs a script, and returns the rows of its last statement as Hive prints them, if it gives rows.
     pub(crate) fn run(&mut self, script: &str) -> Result<Option<Vec<Vec<String>>>> {
         let run_all = || statements(script, None).iter().try_fold(None, |_, next| printed(self.session.execute(next)?));
