@@ -23,6 +23,7 @@ use skep_types::arrow_schema;
 use skep_warehouse::{Table, Warehouse};
 
 use self::source::TableFiles;
+use crate::error::to_datafusion;
 
 /// The table's columns, then its partition keys. Files are listed when a plan is made, under the caller's read gate.
 pub(crate) fn provider(warehouse: Arc<Warehouse>, table: Arc<Table>) -> Result<Arc<dyn TableProvider>> {
@@ -107,5 +108,5 @@ fn needs_another_query(expr: &Expr) -> bool {
 }
 
 fn unreadable(table: &Table, error: Error) -> DataFusionError {
-    DataFusionError::External(Box::new(error.context(format_args!("cannot read {}", table.name))))
+    to_datafusion(error.context(format_args!("cannot read {}", table.name)))
 }
