@@ -19,7 +19,8 @@ pub struct Split {
     pub name: String,
     pub content: Box<dyn Content>,
     pub bytes: u64,
-    /// The lines or row groups that start in these bytes. Ranges that cover a file give each row once.
+    /// The lines that start in these bytes, or the row groups whose middle is in them. Ranges that cover a file give
+    /// each row once.
     pub range: Range<u64>,
 }
 

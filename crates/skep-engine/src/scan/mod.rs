@@ -80,10 +80,13 @@ impl TableProvider for TableScan {
         let files = splits::list(&self.warehouse, folders).map_err(|error| unreadable(&self.table, error))?;
         let pruner = row_groups::Pruner::new(&self.table, &self.schema, state, on_data)?;
         let source = TableFiles::new(Arc::clone(self.warehouse.storage()), Arc::clone(&self.table), pruner);
+        // A glance at a table shows its first rows, as in Hive.
+        let is_glance = limit.is_some_and(|rows| rows <= state.config().batch_size());
+        let cores = if is_glance { 1 } else { state.config().target_partitions() };
         // DataFusion wants an object store, but the source reads through the warehouse's storage.
         let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
             .with_statistics(splits::estimate(&files, &self.schema))
-            .with_file_groups(splits::spread(files, state.config().target_partitions()))
+            .with_file_groups(splits::spread(files, cores))
             .with_projection_indices(projection.cloned())?
             .with_limit(limit);
         Ok(DataSourceExec::from_data_source(config.build()))

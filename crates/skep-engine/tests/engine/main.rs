@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod plans;
+mod scans;
 mod sql_logic;
 mod statements;
 mod support;

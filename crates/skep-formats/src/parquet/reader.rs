@@ -51,7 +51,8 @@ fn open(split: Split, selection: &Selection, prune: Prune<'_>) -> Result<Batches
     let (mut groups, mut batch_rows) = (Vec::new(), selection.batch_rows);
     for (index, group) in footer.metadata().row_groups().iter().enumerate() {
         let start = group.columns().first().map_or(0, |chunk| chunk.data_page_offset().cast_unsigned());
-        let is_ours = split.range.contains(&start.min(split.bytes - 1));
+        let middle = start.saturating_add(group.compressed_size().cast_unsigned() / 2);
+        let is_ours = split.range.contains(&middle.min(split.bytes - 1));
         if is_ours && kept.as_ref().is_none_or(|kept| kept.get(index) != Some(&false)) {
             groups.push(index);
             batch_rows = batch_rows.min(rows_per_batch(group, &mask)?);

@@ -1,0 +1,120 @@
+//! Reading the files that are in a table's folders, whoever put them there.
+
+use std::fs;
+
+use itertools::Itertools;
+use tempfile::TempDir;
+
+use crate::support::Engine;
+
+/// An external table `t`, whose folder the test can reach.
+struct Table {
+    engine: Engine,
+    folder: TempDir,
+}
+
+impl Table {
+    fn new(definition: &str) -> Self {
+        let (mut engine, folder) = (Engine::new(), TempDir::new().unwrap());
+        let location = folder.path().display();
+        engine.run(&format!("CREATE EXTERNAL TABLE t {definition} LOCATION 'file://{location}'")).unwrap();
+        Self { engine, folder }
+    }
+
+    fn text(columns: &str) -> Self {
+        Self::new(&format!("{columns} ROW FORMAT DELIMITED FIELDS TERMINATED BY ','"))
+    }
+
+    fn put(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    fn lines(&mut self, script: &str) -> Vec<String> {
+        self.engine.rows(script).iter().map(|row| row.join("|")).collect()
+    }
+
+    fn error(&mut self, script: &str) -> String {
+        self.engine.run(script).unwrap_err().to_string()
+    }
+}
+
+#[test]
+fn visible_files_are_read_in_order_whatever_their_names() {
+    let mut table = Table::text("(id int, name string)");
+    assert_eq!(table.lines("SELECT count(*) FROM t"), ["0"]);
+    for (name, content) in
+        [("b 50%#", "2,b"), ("a", "1,a\n"), ("c/华北", "3"), ("_SUCCESS", "4"), (".a.crc", "5"), ("d", "")]
+    {
+        table.put(name, content);
+    }
+    assert_eq!(table.lines("SELECT name, id FROM t"), ["a|1", "b|2", "NULL|3"]);
+}
+
+#[test]
+fn a_large_file_among_many_small_ones_gives_each_row_once() {
+    let mut table = Table::text("(id int, padding string)");
+    let padding = "x".repeat(1000);
+    table.put("5", (0..10_000).map(|id| format!("{id},{padding}")).join("\r\n"));
+    (10_000..10_300).for_each(|id| table.put(&format!("{}-{id}", id % 10), id.to_string()));
+    assert_eq!(table.lines("SELECT count(*), count(DISTINCT id), max(id) FROM t"), ["10300|10300|10299"]);
+    assert_eq!(table.lines("SELECT id FROM t LIMIT 3"), ["10000", "10010", "10020"]);
+}
+
+#[test]
+fn only_what_a_query_needs_is_read_and_a_bad_file_is_named() {
+    let mut table = Table::text("(id int, name string)");
+    table.put("a", "1,a");
+    table.put("gbk.txt", b"2,\xBB\xAA");
+    assert_eq!(table.lines("SELECT count(*), sum(id) FROM t"), ["2|3"]);
+    assert_eq!(table.lines("SELECT name FROM t LIMIT 1"), ["a"]);
+    let error = table.error("SELECT name FROM t");
+    assert!(error.starts_with("cannot read default.t: "), "{error}");
+    assert!(error.ends_with("/gbk.txt: column name: a value is not valid UTF-8"), "{error}");
+}
+
+#[test]
+fn filters_on_keys_keep_other_partitions_closed() {
+    let mut table = Table::text("(id int) PARTITIONED BY (day date, hour int)");
+    table.put("day=2024-03-01/hour=9/a", "1");
+    table.put("day=2024-03-01/hour=10/a", "2\n3");
+    table.put("day=2024-03-02/hour=__HIVE_DEFAULT_PARTITION__/a", "4");
+    table.put("day=2024-04-01/hour=0/broken.gz", "not gzip");
+    table.engine.run("MSCK REPAIR TABLE t").unwrap();
+    assert_eq!(table.lines("SELECT * FROM t WHERE hour > 9 AND id > 2"), ["3|2024-03-01|10"]);
+    assert_eq!(table.lines("SELECT day, id FROM t WHERE hour IS NULL"), ["2024-03-02|4"]);
+    assert_eq!(table.lines("SELECT count(*) FROM t WHERE day < '2024-04-01'"), ["4"]);
+    assert_eq!(table.lines("SELECT count(*) FROM t WHERE day = '2030-01-01'"), ["0"]);
+    assert!(table.error("SELECT count(*) FROM t").contains("broken.gz"));
+}
+
+#[test]
+fn partitions_keep_the_columns_that_they_were_made_with() {
+    let mut table = Table::text("(id int) PARTITIONED BY (p string)");
+    table.put("p=old/a", "1,unseen");
+    let script = "ALTER TABLE t ADD PARTITION (p='old');
+        ALTER TABLE t ADD COLUMNS (name string);
+        ALTER TABLE t CHANGE id id bigint;
+        INSERT INTO t PARTITION (p='new') VALUES (2, 'b');
+        SELECT * FROM t ORDER BY id";
+    assert_eq!(table.lines(script), ["1|NULL|old", "2|b|new"]);
+}
+
+#[test]
+fn statistics_skip_row_groups_but_never_a_wanted_row() {
+    let mut table = Table::new("(id int, name string, price decimal(5,2)) STORED AS PARQUET");
+    table.engine.run("INSERT INTO t VALUES (1, 'a', -1.5), (2, NULL, 2.56)").unwrap();
+    let first = fs::read_dir(table.folder.path()).unwrap().next().unwrap().unwrap().path();
+    table.engine.run("INSERT INTO t VALUES (8, '华', NULL), (9, 'b', 0.01)").unwrap();
+    for (filter, id) in [("name IS NULL", "2"), ("name > 'z'", "8"), ("price < 0", "1"), ("price IS NULL", "8")] {
+        assert_eq!(table.lines(&format!("SELECT id FROM t WHERE {filter}")), [id], "{filter}");
+    }
+
+    // With its first page ruined, the file can be skipped but not read.
+    let mut bytes = fs::read(&first).unwrap();
+    bytes[4..12].fill(0xFF);
+    fs::write(&first, bytes).unwrap();
+    assert_eq!(table.lines("SELECT name FROM t WHERE id = 9"), ["b"]);
+    assert!(table.error("SELECT name FROM t WHERE id = 1").contains(first.file_name().unwrap().to_str().unwrap()));
+}
