@@ -1,6 +1,7 @@
 //! How DataFusion is set up.
 
 mod null_safe_keys;
+mod push_down_filter;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use datafusion::prelude::SessionConfig;
 use skep_error::Result;
 
 use self::null_safe_keys::NullSafeKeys;
+use self::push_down_filter::GuardedPushDownFilter;
 use crate::error::from_datafusion;
 
 /// Rules for plans that the resolver never makes. Each would cost a walk over every plan.
@@ -44,10 +46,15 @@ pub fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<Session
 }
 
 fn rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
-    let mut rules = Optimizer::new().rules;
-    rules.retain(|rule| !IDLE_RULES.contains(&rule.name()) && !UNSOUND_RULES.contains(&rule.name()));
-    let keys_are_chosen = rules.iter().position(|rule| rule.name() == "extract_equijoin_predicate");
-    rules.insert(keys_are_chosen.unwrap_or_default(), Arc::new(NullSafeKeys));
+    let mut rules: Vec<Arc<dyn OptimizerRule + Send + Sync>> = Vec::new();
+    for rule in Optimizer::new().rules {
+        match rule.name() {
+            name if IDLE_RULES.contains(&name) || UNSOUND_RULES.contains(&name) => {}
+            "extract_equijoin_predicate" => rules.extend([Arc::new(NullSafeKeys), rule]),
+            "push_down_filter" => rules.push(Arc::new(GuardedPushDownFilter::default())),
+            _ => rules.push(rule),
+        }
+    }
     rules
 }
 
