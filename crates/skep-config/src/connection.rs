@@ -19,22 +19,29 @@ pub enum Connection {
 pub enum Vendor {
     /// MySQL or MariaDB.
     MySql,
+    Postgres,
 }
 
 impl Vendor {
     fn from_scheme(scheme: &str) -> Option<Self> {
-        matches!(scheme, "mysql" | "mariadb").then_some(Self::MySql)
+        match scheme {
+            "mysql" | "mariadb" => Some(Self::MySql),
+            "postgres" | "postgresql" => Some(Self::Postgres),
+            _ => None,
+        }
     }
 
     fn scheme(self) -> &'static str {
         match self {
             Self::MySql => "mysql",
+            Self::Postgres => "postgres",
         }
     }
 
     fn default_port(self) -> u16 {
         match self {
             Self::MySql => 3306,
+            Self::Postgres => 5432,
         }
     }
 }
@@ -120,12 +127,13 @@ fn decode(text: &str) -> String {
 }
 
 fn malformed(cause: &str) -> Error {
-    Error::usage(format!("the database URL is not valid: {cause}"))
-        .hint("write it as mysql://user:password@host:3306/database?name=value, or sqlite://path/to/file.db")
+    Error::usage(format!("the database URL is not valid: {cause}")).hint(
+        "write it as mysql://user:password@host:3306/database?name=value, likewise with postgres://, or sqlite://file",
+    )
 }
 
 impl Connection {
-    /// Reads `mysql://` and `sqlite://` URLs, and their `jdbc:` forms.
+    /// Reads `mysql://`, `postgres://` and `sqlite://` URLs, and their `jdbc:` forms.
     pub fn parse(url: &str) -> Result<Self> {
         let url = url.trim();
         let url = url.get(..5).filter(|start| start.eq_ignore_ascii_case("jdbc:")).map_or(url, |_| &url[5..]);
@@ -138,7 +146,7 @@ impl Connection {
                 path => Ok(Self::Sqlite(path.into())),
             },
             (None, Some(_)) => Err(Error::unsupported(format!("{scheme} databases are not supported"))
-                .hint("use a mysql:// or sqlite:// URL")),
+                .hint("use a mysql://, postgres:// or sqlite:// URL")),
             (_, None) => Err(malformed("it does not start with scheme://")),
         }
     }
@@ -212,6 +220,13 @@ mod tests {
         let server = server("JDBC:MySQL://[::1]/shop?\n  useUnicode=true&user=etl&\n  password=a@b&ssl-mode=REQUIRED");
         assert_eq!((&server.password, server.parameter("sslMode")), (&Some(Secret::new("a@b")), Some("REQUIRED")));
         assert_eq!(format!("{server:?}"), "mysql://etl@[::1]:3306/shop");
+    }
+
+    #[test]
+    fn postgres_has_three_spellings_and_one_address() {
+        for scheme in ["postgres", "postgresql", "jdbc:postgresql"] {
+            assert_eq!(server(&format!("{scheme}://db/shop?user=etl")).to_string(), "postgres://etl@db:5432/shop");
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Databases, to and from Arrow.
 
 mod mysql;
+mod postgres;
 mod source;
 mod sqlite;
 mod target;

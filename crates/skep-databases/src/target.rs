@@ -2,6 +2,7 @@
 
 mod check;
 mod digits;
+mod fields;
 mod json;
 mod misfit;
 mod plan;
@@ -16,17 +17,19 @@ use skep_config::{Connection, Vendor};
 use skep_error::Result;
 use skep_types::Column;
 
+pub(crate) use self::fields::{Fields, Syntax};
 pub(crate) use self::plan::Plan;
-pub(crate) use self::rows::{Rows, repeated_key};
+pub(crate) use self::rows::{Rows, repeated_key, second_key};
 pub(crate) use self::table::{DOUBLE_DIGITS, Domain, LAST_OF_THREE_BYTES, Table, TargetColumn};
-pub(crate) use self::transaction::{Chunks, Encoder, Target};
+pub(crate) use self::transaction::{Chunks, Encoder, Target, unknown_result};
 use crate::mysql::MySqlTarget;
+use crate::postgres::PostgresTarget;
 use crate::sqlite::SqliteTarget;
 
 /// What to write, and where.
 #[derive(Debug, Clone)]
 pub struct Export {
-    /// A table's name, unquoted. On a server it may be `database.table`.
+    /// A table's name, unquoted. On a server it may be `database.table`, or `schema.table` on PostgreSQL.
     pub table: String,
     /// The columns of every batch, in order. They are matched to the table's by name.
     pub columns: Vec<Column>,
@@ -65,6 +68,7 @@ pub struct Exported {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Method {
     LoadData,
+    Copy,
     Inserts,
 }
 
@@ -72,6 +76,7 @@ impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::LoadData => "LOAD DATA LOCAL",
+            Self::Copy => "COPY",
             Self::Inserts => "batched inserts",
         })
     }
@@ -93,6 +98,9 @@ pub fn export(
         Connection::Server(server) => match server.vendor {
             Vendor::MySql => {
                 MySqlTarget::open(server, table).and_then(|target| transaction::run(target, export, batches))
+            }
+            Vendor::Postgres => {
+                PostgresTarget::open(server, table).and_then(|target| transaction::run(target, export, batches))
             }
         },
         Connection::Sqlite(path) => {

@@ -1,7 +1,6 @@
 //! MySQL's conditions for incremental reads.
 
 use skep_types::HiveType;
-use skep_types::calendar::Civil;
 
 use crate::source::Floor;
 use crate::source::fragment::Lexis;
@@ -19,14 +18,9 @@ fn is_null(Field { column, quoted, .. }: &Field) -> String {
 
 fn reaches(Field { column, quoted, .. }: &Field, floor: &Floor) -> String {
     let text = floor.text();
-    // The server takes a date before its calendar for NULL, which no row would reach.
-    let before_all_dates = match *floor {
-        Floor::Date(days) => Civil::from_days(days).year < 1,
-        Floor::Timestamp(micros) => Civil::from_micros(micros).year < 1,
-        _ => false,
-    };
     match (floor, &column.hive_type) {
-        _ if before_all_dates => format!("{quoted} IS NOT NULL"),
+        // The server takes a date before its calendar for NULL, which no row would reach.
+        _ if floor.is_before_all_dates() => format!("{quoted} IS NOT NULL"),
         // Left to itself, the server would compare text with a number as doubles, and an ENUM by its position.
         (Floor::Number(_), HiveType::String) => format!(
             "CHAR_LENGTH({quoted}) NOT BETWEEN 1 AND 65 OR {quoted} REGEXP '[^0-9]' \

@@ -27,6 +27,7 @@ pub(super) fn table_shape(database: &str, table: &str, schema: &TableSchema) -> 
         estimated_rows: (!schema.is_view).then_some(schema.estimated_rows),
         estimated_bytes: schema.estimated_bytes,
         split_key: split_key.collect(),
+        pages: None,
         keys: keys.into_iter().map(|(_, places)| places).collect(),
     }
 }

@@ -16,7 +16,7 @@ use self::chunks::{Chunk, Chunker, Insert};
 use self::load::Failure;
 use super::connect::{connect, error, error_code, quote_name};
 use super::schema::TableSchema;
-use crate::target::{Chunks, Plan, Table, Target, repeated_key};
+use crate::target::{Chunks, Plan, Table, Target, repeated_key, unknown_result};
 
 /// Strict, with notes counted as warnings, and 0 an ordinary value for an auto-increment column.
 /// The modes that say how to read the user's condition stay.
@@ -152,9 +152,7 @@ impl Target for MySqlTarget<'_> {
         }
         // The table may hold the rows now.
         self.created = false;
-        Err(error(cause)
-            .context("the result is unknown, because the server did not answer COMMIT")
-            .hint("the table has all of the rows or none; look before you run an --append again"))
+        Err(unknown_result(error(cause)))
     }
 
     fn undo(mut self) -> Result<()> {

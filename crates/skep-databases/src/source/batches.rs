@@ -57,7 +57,7 @@ impl<'a> Batches<'a> {
         let mut bytes = self.row_bytes;
         for (column, (values, cell)) in self.columns.iter_mut().zip(cells).enumerate() {
             match cell {
-                Cell::Bytes(value) => bytes += value.len(),
+                Cell::Bytes(value) | Cell::List(value, _) => bytes += value.len(),
                 Cell::ZeroDate => self.zero_dates += 1,
                 _ => {}
             }
@@ -106,8 +106,8 @@ impl<'a> Batches<'a> {
         let (name, hive_type) = (&columns[*column].name, &columns[*column].hive_type);
         let (fault, conversion) = match hive_type {
             HiveType::String => ("is not UTF-8 text".to_owned(), "selects its hex()"),
-            HiveType::Decimal(..) => (format!("does not fit {hive_type}"), "rounds it or casts it to CHAR"),
-            _ => (format!("is not a valid {hive_type}"), "casts it to CHAR"),
+            HiveType::Decimal(..) => (format!("does not fit {hive_type}"), "rounds it or selects it as text"),
+            _ => (format!("is not a valid {hive_type}"), "selects it as text"),
         };
         Error::refused(format!("{name} = {shown} {fault}{place}")).hint(format!(
             "correct the value at the source, leave the row out with --where, or import a --query that {conversion}"

@@ -6,6 +6,7 @@ use skep_error::{Error, Result};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lexis {
     MySql,
+    Postgres,
     Sqlite,
 }
 
@@ -45,29 +46,61 @@ fn blank_length(rest: &[u8], lexis: Lexis) -> Option<usize> {
         ([space, ..], _) if space.is_ascii_whitespace() => Some(1),
         ([b'#', ..] | [b'-', b'-'] | [b'-', b'-', ..=b' ', ..], Lexis::MySql) => line(),
         ([b'-', b'-', ..], Lexis::Sqlite) => line(),
+        ([b'-', b'-', ..], Lexis::Postgres) => Some(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())),
         // The server runs what these comments hold.
         ([b'/', b'*', b'!', ..] | [b'/', b'*', b'M', b'!', ..], Lexis::MySql) => None,
-        ([b'/', b'*', ..], _) => comment_length(rest),
+        ([b'/', b'*', ..], _) => comment_length(rest, lexis),
         _ => None,
     }
 }
 
-fn comment_length(rest: &[u8]) -> Option<usize> {
-    Some(memchr::memmem::find(rest.get(2..)?, b"*/")? + 4)
+fn comment_length(rest: &[u8], lexis: Lexis) -> Option<usize> {
+    let (mut place, mut depth) = (2, 1_usize);
+    while depth > 0 {
+        (place, depth) = match rest.get(place..place + 2)? {
+            b"*/" => (place + 2, depth - 1),
+            b"/*" if lexis == Lexis::Postgres => (place + 2, depth + 1),
+            _ => (place + 1, depth),
+        };
+    }
+    Some(place)
+}
+
+/// The length of a word or of `$tag$text$tag$`. Taking a word whole keeps an `e` or a `$` in it from opening a string.
+fn postgres_word_length(rest: &[u8]) -> Option<usize> {
+    let length =
+        |from: usize, within: fn(&u8) -> bool| from + rest[from..].iter().take_while(|byte| within(byte)).count();
+    if !rest.starts_with(b"$") {
+        return Some(length(1, |byte| is_letter(*byte) || byte.is_ascii_digit() || *byte == b'$'));
+    }
+    match rest.split_at_checked(length(1, |byte| is_letter(*byte) || byte.is_ascii_digit()) + 1) {
+        Some((tag, text)) if tag.ends_with(b"$") => Some(memchr::memmem::find(text, tag)? + 2 * tag.len()),
+        _ => Some(1),
+    }
+}
+
+fn is_letter(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() || byte == b'_' || !byte.is_ascii()
 }
 
 /// The length of the quoted text that starts `rest`, or else 1. `None` if it is never closed.
 fn token_length(rest: &[u8], lexis: Lexis) -> Option<usize> {
+    let mut place = 1;
     let (closing, escapes) = match (rest, lexis) {
+        ([b'e' | b'E', b'\'', ..], Lexis::Postgres) => {
+            place += 1;
+            (b'\'', true)
+        }
+        ([first, ..], Lexis::Postgres) if is_letter(*first) || *first == b'$' => return postgres_word_length(rest),
         ([quote @ (b'\'' | b'"'), ..], _) => (*quote, lexis == Lexis::MySql),
-        ([b'`', ..], _) => (b'`', false),
+        ([b'`', ..], Lexis::MySql | Lexis::Sqlite) => (b'`', false),
         ([b'[', ..], Lexis::Sqlite) => (b']', false),
-        ([b'/', b'*', ..], _) => return comment_length(rest),
+        ([b'/', b'*', ..], _) => return comment_length(rest, lexis),
         _ => return Some(1),
     };
-    let mut place = 1;
     loop {
         match *rest.get(place)? {
+            byte if byte == closing && escapes && rest.get(place + 1) == Some(&closing) => place += 2,
             byte if byte == closing => return Some(place + 1),
             b'\\' if escapes => place += 2,
             _ => place += 1,
@@ -90,6 +123,8 @@ mod tests {
             (Lexis::MySql, "a -- why\n = 1--1", "a -- why\n = 1--1"),
             (Lexis::MySql, "a /*! AND b */;", "a /*! AND b */"),
             (Lexis::MySql, "`a;(` = 名;", "`a;(` = 名"),
+            (Lexis::Postgres, r"a$b$ = $x$;$$'$x$ /* /* ) */ ( */", r"a$b$ = $x$;$$'$x$"),
+            (Lexis::Postgres, r"date'\' # E'''\';';--x", r"date'\' # E'''\';'"),
             (Lexis::Sqlite, r"[a;] = '\'--x", r"[a;] = '\'"),
         ] {
             assert_eq!(trim(text, lexis).unwrap(), expected);
@@ -107,8 +142,8 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
         #[test]
-        fn a_trimmed_text_stays_whole_in_parentheses(text in r#"[a名'"`\\;()#/*! \n\[\]-]{0,8}"#) {
-            for lexis in [Lexis::MySql, Lexis::Sqlite] {
+        fn a_trimmed_text_stays_whole_in_parentheses(text in r#"[ae$名'"`\\;()#/*! \n\[\]-]{0,8}"#) {
+            for lexis in [Lexis::MySql, Lexis::Postgres, Lexis::Sqlite] {
                 if let Ok(trimmed) = trim(&text, lexis) {
                     let wrapped = format!("({trimmed})");
                     prop_assert_eq!(trim(&wrapped, lexis).unwrap(), &wrapped);

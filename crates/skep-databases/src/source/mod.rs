@@ -24,6 +24,7 @@ use session::{Session, Shape};
 pub use snapshot::{Snapshot, SnapshotMethod};
 
 use crate::mysql::MySqlSession;
+use crate::postgres::PostgresSession;
 use crate::sqlite::SqliteSession;
 
 /// A database to read. It remembers each definition, so that every description and reading of a relation agree.
@@ -78,6 +79,7 @@ fn open(connection: &Connection) -> Result<Box<dyn Session>> {
     Ok(match connection {
         Connection::Server(server) => match server.vendor {
             Vendor::MySql => Box::new(MySqlSession::open(server)?),
+            Vendor::Postgres => Box::new(PostgresSession::open(server)?),
         },
         Connection::Sqlite(path) => Box::new(SqliteSession::open(path)?),
     })

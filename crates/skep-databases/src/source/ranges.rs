@@ -1,4 +1,4 @@
-//! Cutting a table into ranges of its key.
+//! Cutting a table into ranges of its key, or of its pages.
 //!
 //! Each range starts where the last one ended, and the first and the last are open. So the ranges cover every row once
 //! as long as the bounds rise. Only integers are compared here; for any other key, the server picks the next bound.
@@ -29,6 +29,8 @@ enum Stride {
     Whole,
     /// Costs the server nothing.
     Arithmetic { last: i128, step: i128, greatest: i128 },
+    /// Each row version stays on one page for as long as a snapshot can see it.
+    Pages { last: u64, step: u64, count: u64 },
     /// Counts rows along the index, so neither gaps nor collations matter.
     Walk { rows: u64 },
 }
@@ -44,10 +46,13 @@ impl Ranges {
         if self.finished {
             return Ok(None);
         }
-        let key = &shape.split_key;
+        let key: Vec<_> = match self.stride {
+            Stride::Pages { .. } => vec!["ctid"],
+            _ => shape.split_key.iter().map(|part| part.quoted.as_str()).collect(),
+        };
         let upper = self.next_bound(session, shape)?;
-        let from = self.lower.as_ref().map(|lower| compare(key, lower, ">", ">="));
-        let to = upper.as_ref().map(|upper| compare(key, upper, "<", "<"));
+        let from = self.lower.as_ref().map(|lower| compare(&key, lower, ">", ">="));
+        let to = upper.as_ref().map(|upper| compare(&key, upper, "<", "<"));
         self.finished = upper.is_none();
         self.lower = upper;
         Ok(Some(from.into_iter().chain(to).collect()))
@@ -60,16 +65,20 @@ impl Ranges {
                 *last += *step;
                 Ok((last <= greatest).then(|| vec![last.to_string()]))
             }
+            Stride::Pages { last, step, count } => {
+                *last += *step;
+                Ok((last < count).then(|| vec![format!("'({last},0)'")]))
+            }
             Stride::Walk { rows } => {
-                let key = &shape.split_key;
-                let list = |text: fn(&KeyPart) -> &str| key.iter().map(text).collect::<Vec<_>>().join(", ");
-                let after = self.lower.as_ref().map(|lower| format!("WHERE {}", compare(key, lower, ">", ">")));
+                let list = |text: fn(&KeyPart) -> &str| shape.split_key.iter().map(text).collect::<Vec<_>>();
+                let key = list(|part| &part.quoted);
+                let after = self.lower.as_ref().map(|lower| format!("WHERE {}", compare(&key, lower, ">", ">")));
                 session.first_row(&format!(
                     "SELECT {} FROM {} {} ORDER BY {} LIMIT 1 OFFSET {rows}",
-                    list(|part| &part.literal),
+                    list(|part| &part.literal).join(", "),
                     shape.from,
                     after.unwrap_or_default(),
-                    list(|part| &part.quoted),
+                    key.join(", "),
                 ))
             }
         }
@@ -80,6 +89,9 @@ impl Stride {
     fn choose(session: &mut dyn Session, shape: &Shape, readers: u64) -> Result<Self> {
         let rows = shape.estimated_rows.unwrap_or(0);
         let count = readers * RANGES_PER_READER;
+        if let Some(pages) = shape.pages {
+            return Ok(Self::Pages { last: 0, step: pages / count + 1, count: pages });
+        }
         if let [KeyPart { quoted, is_integer: true, .. }] = &shape.split_key[..]
             && let Some(ends) =
                 session.first_row(&format!("SELECT MIN({quoted}), MAX({quoted}) FROM {}", shape.from))?
@@ -94,8 +106,8 @@ impl Stride {
 }
 
 /// Compares the key with a bound part by part, since MySQL uses no index for `(a, b) > (x, y)`.
-fn compare(key: &[KeyPart], bound: &Bound, operator: &str, last_operator: &str) -> String {
-    key.iter().zip(bound).rfold(String::new(), |rest, (KeyPart { quoted, .. }, literal)| {
+fn compare(key: &[&str], bound: &Bound, operator: &str, last_operator: &str) -> String {
+    key.iter().zip(bound).rfold(String::new(), |rest, (quoted, literal)| {
         if rest.is_empty() {
             format!("{quoted} {last_operator} {literal}")
         } else {

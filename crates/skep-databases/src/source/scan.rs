@@ -50,7 +50,7 @@ impl Scan {
             let mut words = condition.split(|character: char| !character.is_ascii_alphabetic() && character != '_');
             words.any(|word| word.eq_ignore_ascii_case("select") || word.eq_ignore_ascii_case("table"))
         };
-        if self.shape.split_key.is_empty() || self.conditions.iter().any(has_subquery) {
+        if (self.shape.split_key.is_empty() && self.shape.pages.is_none()) || self.conditions.iter().any(has_subquery) {
             return Ok(false);
         }
         if self.conditions.is_empty() {

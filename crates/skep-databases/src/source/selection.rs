@@ -1,10 +1,12 @@
 //! What to read, and what it looks like.
 
+use skep_types::calendar::Civil;
 use skep_types::{Column, print};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Relation {
-    /// A table or a view, unquoted and in any case. On a server it may be `database.table`.
+    /// A table or a view, unquoted and in any case. On a server it may be `database.table`, or
+    /// `schema.table` on PostgreSQL.
     Table(String),
     /// One statement in the source's own SQL. It cannot change anything.
     Query(String),
@@ -60,6 +62,14 @@ pub enum Floor {
 }
 
 impl Floor {
+    pub(crate) fn is_before_all_dates(&self) -> bool {
+        match *self {
+            Self::Date(days) => Civil::from_days(days).year < 1,
+            Self::Timestamp(micros) => Civil::from_micros(micros).year < 1,
+            _ => false,
+        }
+    }
+
     /// The floor as it is written, with no quotes.
     pub(crate) fn text(&self) -> String {
         let mut text = Vec::new();

@@ -18,6 +18,11 @@ pub(crate) trait Session: Send {
     /// The columns of a query's result.
     fn query(&mut self, sql: &str) -> Result<Vec<Field>>;
 
+    /// Learns all that the coming snapshot will read, each given as [`Shape::from`].
+    fn announce(&mut self, _relations: &[&str]) -> Result<()> {
+        Ok(())
+    }
+
     /// Starts a snapshot on this session and, if it can, on more, up to `wanted` in all. The others agree with this
     /// one, which comes first, at least on `tables`, which are given as [`Shape::from`].
     fn begin(self: Box<Self>, wanted: usize, tables: &[&str]) -> Result<(Vec<Box<dyn Session>>, SnapshotMethod)>;
@@ -64,6 +69,8 @@ pub(crate) struct Shape {
     pub(crate) estimated_bytes: u64,
     /// The leading parts of the key in whose order rows are stored. Empty if ranges cannot be read apart.
     pub(crate) split_key: Vec<KeyPart>,
+    /// PostgreSQL's pages, if ranges of them can be read apart. That needs no key.
+    pub(crate) pages: Option<u64>,
 }
 
 pub(crate) struct Field {

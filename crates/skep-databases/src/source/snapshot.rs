@@ -42,6 +42,7 @@ pub enum SnapshotMethod {
     BriefLock,
     LogPosition,
     QuietServer,
+    Exported,
     /// One connection, because no way to share an instant worked, for this reason.
     Fallback(String),
 }
@@ -53,6 +54,7 @@ impl fmt::Display for SnapshotMethod {
             Self::BriefLock => f.write_str("snapshot by a brief lock"),
             Self::LogPosition => f.write_str("snapshot by log position"),
             Self::QuietServer => f.write_str("snapshot of a quiet server"),
+            Self::Exported => f.write_str("exported snapshot"),
             Self::Fallback(reason) => write!(f, "one connection, because {reason}"),
         }
     }
@@ -68,6 +70,7 @@ impl Snapshot {
         let scans = selections.iter().map(|selection| shapes.scan(session.as_mut(), selection));
         let mut scans = scans.collect::<Result<Vec<_>>>()?;
         scans.sort_by_key(|scan| Reverse(scan.shape.estimated_bytes));
+        session.announce(&scans.iter().map(|scan| scan.shape.from.as_str()).collect::<Vec<_>>())?;
         let mut split = Vec::new();
         for scan in scans {
             let readers = useful_readers(&scan.shape, jobs);

@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, NullBufferBuilder, PrimitiveArray, StringArray, new_null_array,
+    ArrayRef, BinaryArray, BooleanArray, ListArray, NullBufferBuilder, PrimitiveArray, StringArray, new_null_array,
 };
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{
-    ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type,
-    Int64Type, TimestampMicrosecondType,
+    ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Field, Float32Type, Float64Type, Int8Type, Int16Type,
+    Int32Type, Int64Type, TimestampMicrosecondType,
 };
 use skep_types::calendar::{self, Civil};
 use skep_types::parse::{self, POWERS_OF_TEN, Parsed};
@@ -29,7 +29,20 @@ pub(crate) enum Cell<'a> {
     Bytes(&'a [u8]),
     /// A date or a timestamp, which may be impossible.
     Time(Civil),
+    /// An unscaled value and its scale.
+    Decimal(i128, u8),
+    /// Days since 1970.
+    Date(i32),
+    /// Microseconds since 1970.
+    Timestamp(i64),
+    /// An array as it was sent, and the way to its items.
+    List(&'a [u8], Unpack),
+    /// What no Hive type holds, such as `infinity`.
+    Unfit(&'static str),
 }
+
+/// Visits the items of an array until the visitor gives `None`.
+pub(crate) type Unpack = fn(&[u8], &mut dyn FnMut(Cell) -> Option<()>) -> Option<()>;
 
 impl fmt::Display for Cell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -40,6 +53,18 @@ impl fmt::Display for Cell<'_> {
             Self::Float(value) => write!(f, "{value:?}"),
             Self::Double(value) => write!(f, "{value:?}"),
             Self::Bytes(bytes) => f.write_str(&quote_value(&String::from_utf8_lossy(bytes))),
+            Self::Decimal(unscaled, scale) => write!(f, "{unscaled}e-{scale}"),
+            Self::Date(days) => Self::Time(Civil::from_days(*days)).fmt(f),
+            Self::Timestamp(micros) => Self::Time(Civil::from_micros(*micros)).fmt(f),
+            Self::List(bytes, unpack) => {
+                let mut unfit = None;
+                unpack(bytes, &mut |item| {
+                    unfit = unfit.or(if let Cell::Unfit(shown) = item { Some(shown) } else { None });
+                    Some(())
+                });
+                write!(f, "an array with {}", unfit.unwrap_or("such items"))
+            }
+            Self::Unfit(shown) => f.write_str(shown),
             Self::Time(Civil { year, month, day, hour: 0, minute: 0, second: 0, micro: 0 }) => {
                 write!(f, "'{year:04}-{month:02}-{day:02}'")
             }
@@ -70,6 +95,8 @@ enum Data {
     Timestamp(Vec<i64>),
     Text(Strings),
     Binary(Strings),
+    /// The number of items in each value, and the items.
+    List(Vec<usize>, Box<Values>),
 }
 
 impl Values {
@@ -86,6 +113,7 @@ impl Values {
             HiveType::Date => Data::Date(Vec::new()),
             HiveType::Timestamp => Data::Timestamp(Vec::new()),
             HiveType::Binary => Data::Binary(Strings::new()),
+            HiveType::Array(item) => Data::List(Vec::new(), Box::new(Self::new(item))),
             _ => Data::Text(Strings::new()),
         };
         Self { data, nulls: NullBufferBuilder::new(0) }
@@ -114,6 +142,11 @@ impl Values {
                 let (micros, days) = (time.micros(), time.days());
                 values.push((micros == calendar::start_of(days)).then_some(days)?);
             }
+            (Cell::Decimal(unscaled, own), Data::Decimal(values, precision, scale)) => {
+                values.push(scale_up(unscaled, *precision, scale.checked_sub(own)?)?);
+            }
+            (Cell::Date(days), Data::Date(values)) => values.push(days),
+            (Cell::Timestamp(micros), Data::Timestamp(values)) => values.push(micros),
             (_, data) => data.convert(cell)?,
         }
         self.nulls.append_non_null();
@@ -131,6 +164,7 @@ impl Values {
             Data::Double(values) => values.push(0.0),
             Data::Decimal(values, ..) => values.push(0),
             Data::Text(strings) | Data::Binary(strings) => strings.offsets.push(strings.bytes.len() as i32),
+            Data::List(lengths, _) => lengths.push(0),
         }
         self.nulls.append_null();
     }
@@ -163,6 +197,13 @@ impl Values {
                 };
                 Arc::new(text)
             }
+            Data::List(lengths, items) => {
+                let (offsets, (items, not_text)) = (OffsetBuffer::from_lengths(lengths.drain(..)), items.finish());
+                let row = |item: usize| offsets.partition_point(|&offset| offset as usize <= item).saturating_sub(1);
+                let not_text = not_text.map(|(item, shown)| (row(item), shown));
+                let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
+                return (Arc::new(ListArray::new(field, offsets, items, nulls)), not_text);
+            }
         };
         (array, None)
     }
@@ -189,6 +230,11 @@ impl Data {
             }
             (Cell::Integer(value), Self::Text(strings)) => strings.write(|out| print::integer(value, out))?,
             (Cell::Double(value), Self::Text(strings)) => strings.write(|out| print::floating(value, out))?,
+            (Cell::List(bytes, unpack), Self::List(lengths, items)) => {
+                let mut length = 0;
+                unpack(bytes, &mut |item| items.push(item).map(|()| length += 1))?;
+                lengths.push(length);
+            }
             _ => return None,
         }
         Some(())

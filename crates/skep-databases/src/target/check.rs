@@ -2,6 +2,7 @@
 //!
 //! An array of the column's own kind is only scanned. Any other goes through text, so a value means what it looks like.
 
+mod array;
 mod number;
 mod text;
 mod time;
@@ -27,23 +28,31 @@ pub(super) fn check(array: &ArrayRef, domain: &Domain, round: bool) -> Result<Ch
         return Ok(values.unchanged());
     }
     Ok(match domain {
+        Domain::Boolean => number::booleans(&values),
         Domain::Integer(range) => number::integers(&values, round, |value| range.contains(&value)),
         Domain::Year => number::integers(&values, round, |year| matches!(year, 0 | 1901..=2155)),
         &Domain::Decimal { precision, scale, unsigned, binary } => {
             number::decimals(&values, &number::Decimal { precision, scale, unsigned, binary }, round)
         }
-        &Domain::Floating { single, scale, infinite } => number::floats(&values, single, scale, infinite, round),
+        &Domain::Numeric { whole, scale } => number::numerics(&values, whole, scale, round),
+        &Domain::Floating { single, scale, infinite, nan } => {
+            number::floats(&values, &number::Floating { single, scale, infinite, nan }, round)
+        }
         Domain::NumberOrText => number::numbers_or_text(&values),
         Domain::Date => time::dates(&values),
         &Domain::Timestamp(digits) => time::timestamps(&values, digits, round),
+        &Domain::Instant(digits) => time::instants(&values, digits, round),
+        &Domain::Fraction(digits) => values.strings(|value| text::fraction(value, digits, round)),
         &Domain::Time(digits) => time::times(&values, digits, round),
-        &Domain::Text { characters, bytes, highest, keeps_trailing_spaces } => {
-            values.strings(|value| text::limited(value, characters, bytes, highest, keeps_trailing_spaces))
-        }
+        &Domain::Text { characters, bytes, highest, keeps_trailing_spaces, nul } => values
+            .strings(|value| text::limited(value, characters, bytes, highest, keeps_trailing_spaces))
+            .and_then(|strings| if nul { Ok(strings) } else { text::without_nul(strings) }),
         Domain::Bytes(lengths) => text::bytes(&values, lengths),
         Domain::Enum(members) => values.strings(|value| text::member(value, members).map(drop)),
         Domain::Set(members) => values.strings(|value| text::subset(value, members)),
-        Domain::Json => text::documents(&values),
+        &Domain::Json { rounds } => text::documents(&values, rounds),
+        Domain::Array { item, takes_text } => array::literals(&values, item, *takes_text, round)?,
+        Domain::Unchecked(stored) => values.strings(|_| Err(Fault::Becomes(stored))),
         Domain::Any if array.data_type().is_nested() => values.strings(|_| Ok(())),
         Domain::Any => number::without_nan(&values),
     })

@@ -48,6 +48,11 @@ impl Digits {
         (self.digits.len() as i64 - self.point).max(0)
     }
 
+    /// Whether every digit is among the first `scale` after the point. -2 allows only whole hundreds.
+    pub(super) fn ends_by(&self, scale: i32) -> bool {
+        self.digits.is_empty() || self.digits.len() as i64 - self.point <= scale.into()
+    }
+
     /// Rounds half away from zero, as Hive and MySQL do.
     pub(super) fn round(&mut self, scale: u8) {
         let kept = usize::try_from(self.point + i64::from(scale)).ok();

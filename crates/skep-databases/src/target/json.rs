@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::value::RawValue;
 
-use super::digits::Doubles;
 use super::misfit::Fault;
 
-pub(super) fn survives(document: &str, doubles: &mut Doubles) -> Result<(), Fault> {
+/// `keeps` is asked about each number that is not a 64-bit integer.
+pub(super) fn survives(document: &str, mut keeps: impl FnMut(&[u8]) -> bool) -> Result<(), Fault> {
     const NOT_JSON: Fault = Fault::Not("JSON");
     serde_json::from_str::<&RawValue>(document).map_err(|_| NOT_JSON)?;
     // The keys of each object that is open.
@@ -26,7 +26,7 @@ pub(super) fn survives(document: &str, doubles: &mut Doubles) -> Result<(), Faul
                 }
             }
             [b'"', ..] => {}
-            number if token.parse::<i64>().is_ok() || token.parse::<u64>().is_ok() || doubles.keep(number) => {}
+            number if token.parse::<i64>().is_ok() || token.parse::<u64>().is_ok() || keeps(number) => {}
             _ => return Err(Fault::Becomes("a document with a rounded number")),
         }
     }
@@ -55,6 +55,7 @@ fn split_token(text: &str) -> (&str, &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::target::digits::Doubles;
 
     #[test]
     fn finds_repeated_keys_and_long_numbers() {
@@ -66,7 +67,7 @@ mod tests {
             ("[0.12345678901234567890]", false),
             ("{'a': 1}", false),
         ] {
-            assert_eq!(survives(document, &mut Doubles::default()).is_ok(), intact, "{document}");
+            assert_eq!(survives(document, |number| Doubles::default().keep(number)).is_ok(), intact, "{document}");
         }
     }
 }

@@ -21,6 +21,7 @@ pub(super) enum Fault {
     Padding,
     TrailingSpaces,
     Character,
+    Nul,
     Member,
     SetOrder,
     /// The database would store this instead, such as "a shorter number".
@@ -56,6 +57,9 @@ impl Fault {
             }
             Self::Character => {
                 ("the column's character set lacks one of its characters", "convert the column to utf8mb4")
+            }
+            Self::Nul => {
+                ("the column cannot hold the character U+0000", "remove it in --query, or make the column bytea")
             }
             Self::Member => {
                 ("it is not in the column's list, where case counts", "add it to the list, or change it in --query")

@@ -127,3 +127,10 @@ pub(crate) fn repeated_key(place: &str) -> Error {
     Error::refused(format!("the export holds the same key twice: {place}"))
         .hint("keep one row for each key, with GROUP BY or row_number() in --query")
 }
+
+/// An upsert by `key` met another row on another key. `detail` is what the server says of it.
+pub(crate) fn second_key(key: &str, detail: Option<&str>) -> Error {
+    let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+    Error::refused(format!("an exported row collides on a second unique key with a row whose {key} differs{detail}"))
+        .hint("settle the conflict in the table or in --query, or use --replace")
+}

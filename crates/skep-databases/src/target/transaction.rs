@@ -140,6 +140,13 @@ fn encode<E: Encoder>(
     Ok(checker.rows())
 }
 
+/// For a link that was lost during COMMIT.
+pub(crate) fn unknown_result(cause: Error) -> Error {
+    cause
+        .context("the result is unknown, because the server did not answer COMMIT")
+        .hint("the table has all of the rows or none; look before you run an --append again")
+}
+
 /// Every row that met the condition was deleted, so those that meet it now are ours.
 fn require_within(condition: &str, exported: u64, meeting: u64) -> Result<()> {
     if meeting >= exported {

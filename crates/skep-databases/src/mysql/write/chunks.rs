@@ -5,8 +5,8 @@ use std::mem;
 use arrow::array::{ArrayRef, AsArray};
 use skep_error::{Error, Result};
 
-use super::encode::{FIELDS, Fields, LITERALS};
-use crate::target::{Encoder, Method, Rows};
+use super::encode::{FIELDS, LITERALS};
+use crate::target::{Encoder, Fields, Method, Rows};
 
 /// Large enough that the wait between two statements is nothing beside the work of one.
 const CHUNK_BYTES: usize = 256 * 1024;

@@ -42,6 +42,7 @@ fn domain(column: &ColumnSchema) -> Domain {
         bytes,
         highest,
         keeps_trailing_spaces,
+        nul: true,
     };
     match column.mysql_type {
         MySqlType::Integer { bytes, unsigned: false } => Domain::signed(u32::from(bytes) * 8),
@@ -56,6 +57,7 @@ fn domain(column: &ColumnSchema) -> Domain {
             // As in `double(10,2)`.
             scale: column.declared.split([',', ')']).nth(1).and_then(|digits| digits.parse().ok()),
             infinite: false,
+            nan: false,
         },
         MySqlType::Date => Domain::Date,
         MySqlType::DateTime(digits) | MySqlType::Timestamp(digits) => Domain::Timestamp(digits),
@@ -68,7 +70,7 @@ fn domain(column: &ColumnSchema) -> Domain {
         MySqlType::Geometry => Domain::Bytes(0..=usize::MAX),
         MySqlType::Enum(ref members) => Domain::Enum(members.clone()),
         MySqlType::Set(ref members) => Domain::Set(members.clone()),
-        MySqlType::Json => Domain::Json,
+        MySqlType::Json => Domain::Json { rounds: true },
         MySqlType::Other => Domain::TEXT,
     }
 }

@@ -7,7 +7,7 @@ use skep_error::{Error, Result};
 
 use super::load::{Failure, is_allowed};
 use crate::mysql::connect::quote_name;
-use crate::target::{Plan, TargetColumn};
+use crate::target::{Plan, TargetColumn, second_key};
 
 /// The server's error for a number out of range, which the guard in [`clause`] provokes.
 const OVERFLOW: u16 = 1690;
@@ -57,10 +57,5 @@ pub(super) fn explain(failure: Failure, plan: &Plan) -> Error {
     if !is_guard && failure.duplicate_key().is_none() {
         return failure.into();
     }
-    let detail = failure.duplicate_key().map(|message| format!(": {message}")).unwrap_or_default();
-    Error::refused(format!(
-        "an exported row collides on a second unique key with a row whose {} differs{detail}",
-        names(plan.key())
-    ))
-    .hint("settle the conflict in the table or in --query, or use --replace")
+    second_key(&names(plan.key()), failure.duplicate_key())
 }

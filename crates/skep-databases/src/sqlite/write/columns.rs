@@ -59,7 +59,9 @@ fn domain(declared: &str) -> Domain {
         _ if has(&["INT"]) => Domain::signed(64),
         _ if has(&["CHAR", "CLOB", "TEXT"]) => Domain::TEXT,
         _ if has(&["BLOB"]) || declared.is_empty() => Domain::Any,
-        _ if has(&["REAL", "FLOA", "DOUB"]) => Domain::Floating { single: false, scale: None, infinite: true },
+        _ if has(&["REAL", "FLOA", "DOUB"]) => {
+            Domain::Floating { single: false, scale: None, infinite: true, nan: false }
+        }
         ("DECIMAL" | "NUMERIC", Some(precision)) => {
             Domain::Decimal { precision, scale: numbers.next().unwrap_or(0), unsigned: false, binary: true }
         }

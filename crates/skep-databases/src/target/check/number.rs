@@ -22,6 +22,22 @@ pub(super) struct Decimal {
     pub(super) binary: bool,
 }
 
+pub(super) struct Floating {
+    pub(super) single: bool,
+    pub(super) scale: Option<u8>,
+    pub(super) infinite: bool,
+    pub(super) nan: bool,
+}
+
+pub(super) fn booleans(values: &Values<'_>) -> Checked {
+    if *values.array.data_type() != DataType::Boolean {
+        values.each(|text| {
+            require(text.is_none_or(|text| matches!(numeral(text), b"0" | b"1")), Fault::Not("true, false, 0 or 1"))
+        })?;
+    }
+    values.unchanged()
+}
+
 pub(super) fn integers(values: &Values<'_>, round: bool, holds: impl Fn(i128) -> bool) -> Checked {
     let test = |value| require(holds(value), Fault::Range);
     if let Some(checked) = scan_unscaled(values, 0, test) {
@@ -41,10 +57,7 @@ pub(super) fn integers(values: &Values<'_>, round: bool, holds: impl Fn(i128) ->
 
 pub(super) fn decimals(values: &Values<'_>, column: &Decimal, round: bool) -> Checked {
     let whole = column.precision.saturating_sub(column.scale);
-    let own_scale = match values.array.data_type() {
-        DataType::Decimal128(_, scale) => scale.cast_unsigned(),
-        _ => 0,
-    };
+    let own_scale = own_scale(values);
     let through_double = column.binary && column.precision > DOUBLE_DIGITS;
     if own_scale <= column.scale && !through_double {
         let limit = POWERS_OF_TEN.get(usize::from(whole) + usize::from(own_scale)).copied().unwrap_or(i128::MAX);
@@ -65,11 +78,44 @@ pub(super) fn decimals(values: &Values<'_>, column: &Decimal, round: bool) -> Ch
     Ok(Arc::new(into_strings(numbers)?))
 }
 
+/// Sends each number as it is written, since a column with no scale keeps trailing zeros. The server does the rounding.
+pub(super) fn numerics(values: &Values<'_>, whole: i32, scale: i32, round: bool) -> Checked {
+    let own_scale = own_scale(values);
+    if let Ok(digits) = usize::try_from(whole + i32::from(own_scale))
+        && i32::from(own_scale) <= scale
+    {
+        let limit = POWERS_OF_TEN.get(digits).copied().unwrap_or(i128::MAX);
+        let test = |value| require((1 - limit..limit).contains(&value), Fault::Range);
+        if let Some(checked) = scan_unscaled(values, own_scale, test) {
+            return checked;
+        }
+    }
+    let mut digits = Digits::default();
+    let numbers = values.rewritten(|text, out| {
+        out.extend_from_slice(numeral(text));
+        if matches!(text, b"NaN" | b"Infinity" | b"-Infinity") {
+            return Ok(());
+        }
+        let number = digits.read(out).ok_or(NOT_A_NUMBER)?;
+        require(round || number.ends_by(scale), Fault::Digits)?;
+        require(number.whole() <= whole.max(0).into(), Fault::Range)
+    })?;
+    Ok(Arc::new(into_strings(numbers)?))
+}
+
+fn own_scale(values: &Values<'_>) -> u8 {
+    match values.array.data_type() {
+        DataType::Decimal128(_, scale) => scale.cast_unsigned(),
+        _ => 0,
+    }
+}
+
 /// Gives doubles even for a FLOAT column, because that is what the server parses: the shortest digits of the greatest
 /// float are past the greatest float.
-pub(super) fn floats(values: &Values<'_>, single: bool, scale: Option<u8>, infinite: bool, round: bool) -> Checked {
+pub(super) fn floats(values: &Values<'_>, column: &Floating, round: bool) -> Checked {
+    let &Floating { single, scale, infinite, nan } = column;
     let in_range = |value: f64| {
-        require(!value.is_nan(), NOT_A_NUMBER)?;
+        require(nan || !value.is_nan(), NOT_A_NUMBER)?;
         require(infinite || value.is_finite(), Fault::Range)
     };
     match (values.array.data_type(), single, scale) {
@@ -89,11 +135,11 @@ pub(super) fn floats(values: &Values<'_>, single: bool, scale: Option<u8>, infin
         let text = numeral(text);
         let value: f64 = parse::floating(text).ok_or(NOT_A_NUMBER)?;
         in_range(value)?;
-        require(value.is_finite() || text.ends_with(b"Infinity"), Fault::Range)?;
+        require(!value.is_infinite() || text.ends_with(b"Infinity"), Fault::Range)?;
         if let (Some(scale), false) = (scale, round) {
             require(digits.read(text).ok_or(NOT_A_NUMBER)?.scale() <= scale.into(), Fault::Digits)?;
         }
-        if !single {
+        if !single || value.is_nan() {
             return Ok(value);
         }
         let float = value as f32;

@@ -3,10 +3,11 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use arrow::array::AsArray;
+use arrow::array::{ArrayRef, AsArray};
 
 use super::{Checked, Values, require, scan};
 use crate::target::digits::Doubles;
+use crate::target::fields::own_bytes;
 use crate::target::misfit::Fault;
 use crate::target::{LAST_OF_THREE_BYTES, json};
 
@@ -21,6 +22,20 @@ pub(super) fn limited(
     require(text.len() <= bytes && (text.len() <= characters || text.chars().count() <= characters), Fault::Length)?;
     require(keeps_spaces || !text.ends_with(' '), Fault::TrailingSpaces)?;
     require(highest == char::MAX || text.is_ascii() || text.chars().all(|c| c <= highest), Fault::Character)
+}
+
+pub(super) fn without_nul(array: ArrayRef) -> Checked {
+    if let Some(strings) = array.as_string_opt::<i32>()
+        && memchr::memchr(0, own_bytes(strings)).is_some()
+    {
+        scan(strings, |text| require(!text.contains('\0'), Fault::Nul))?;
+    }
+    Ok(array)
+}
+
+pub(super) fn fraction(text: &str, digits: u8, round: bool) -> Result<(), Fault> {
+    let after_point = text.rsplit_once('.').map_or("", |(_, rest)| rest).bytes().take_while(u8::is_ascii_digit);
+    require(round || after_point.skip(digits.into()).all(|digit| digit == b'0'), Fault::Digits)
 }
 
 pub(super) fn bytes(values: &Values<'_>, lengths: &RangeInclusive<usize>) -> Checked {
@@ -53,7 +68,7 @@ pub(super) fn subset(value: &str, members: &[String]) -> Result<(), Fault> {
     Ok(())
 }
 
-pub(super) fn documents(values: &Values<'_>) -> Checked {
+pub(super) fn documents(values: &Values<'_>, rounds: bool) -> Checked {
     let mut doubles = Doubles::default();
-    values.strings(|document| json::survives(document, &mut doubles))
+    values.strings(|document| json::survives(document, |number| !rounds || doubles.keep(number)))
 }

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::AsArray;
+use arrow::array::{AsArray, BinaryBuilder};
 use arrow::datatypes::{Date32Type, TimestampMicrosecondType};
 use skep_types::calendar::{self, MICROS_PER_DAY, MICROS_PER_SECOND};
-use skep_types::parse;
+use skep_types::{parse, print};
 
 use super::{Checked, Values, into_strings, require, scan};
 use crate::target::misfit::Fault;
@@ -47,6 +47,21 @@ pub(super) fn timestamps(values: &Values<'_>, digits: u8, round: bool) -> Checke
         None => values.primitives(|text| fit(moment(text).ok_or(Fault::Not("a date and time"))?))?,
     };
     Ok(Arc::new(timestamps))
+}
+
+/// With their zone, since the session keeps the server's.
+pub(super) fn instants(values: &Values<'_>, digits: u8, round: bool) -> Checked {
+    let checked = timestamps(values, digits, round)?;
+    let (mut builder, mut text) = (BinaryBuilder::new(), Vec::new());
+    for micros in checked.as_primitive::<TimestampMicrosecondType>() {
+        text.clear();
+        builder.append_option(micros.map(|micros| {
+            print::timestamp(micros, &mut text);
+            text.extend_from_slice(b"+00");
+            &text
+        }));
+    }
+    Ok(Arc::new(into_strings(builder.finish())?))
 }
 
 pub(super) fn times(values: &Values<'_>, digits: u8, round: bool) -> Checked {

@@ -1,0 +1,183 @@
+//! The rows of a binary `COPY`, as cells that borrow from the stream.
+
+use std::io::BufRead;
+use std::ops::Range;
+
+use postgres::types::{Kind, Type};
+use skep_error::{Error, Result};
+use skep_types::calendar::MICROS_PER_DAY;
+
+use super::connect::stream_error;
+use crate::source::batches::Batches;
+use crate::source::values::Cell;
+
+/// The signature, no flags, and no extension.
+const HEADER: &[u8] = b"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0";
+const TRAILER: &[u8] = b"\xFF\xFF";
+/// The server counts from 2000-01-01.
+const EPOCH_DAYS: i64 = 10_957;
+/// The years 1 to 9999, in days since 1970.
+const DAYS: Range<i64> = -719_162..2_932_897;
+const MALFORMED: Cell = Cell::Unfit("a value that the server sent in an unknown form");
+
+/// How a type's values are sent.
+#[derive(Clone, Copy)]
+pub(super) enum Wire {
+    Boolean,
+    Int2,
+    Int4,
+    Int8,
+    Float4,
+    Float8,
+    Numeric,
+    Date,
+    Timestamp,
+    Bytes,
+    Array,
+    Unknown,
+}
+
+impl Wire {
+    pub(super) fn of(sent: &Type) -> Self {
+        match *sent {
+            Type::BOOL => Self::Boolean,
+            Type::INT2 => Self::Int2,
+            Type::INT4 => Self::Int4,
+            Type::INT8 => Self::Int8,
+            Type::FLOAT4 => Self::Float4,
+            Type::FLOAT8 => Self::Float8,
+            Type::NUMERIC => Self::Numeric,
+            Type::DATE => Self::Date,
+            Type::TIMESTAMP | Type::TIMESTAMPTZ => Self::Timestamp,
+            Type::TEXT | Type::VARCHAR | Type::JSON | Type::BYTEA => Self::Bytes,
+            _ if matches!(sent.kind(), Kind::Array(_)) => Self::Array,
+            _ => Self::Unknown,
+        }
+    }
+
+    /// Takes a length and a value off the front of `rest`.
+    #[inline(always)]
+    fn take<'a>(self, rest: &mut &'a [u8]) -> Option<Cell<'a>> {
+        let Ok(length) = usize::try_from(i32::from_be_bytes(take(rest)?)) else { return Some(Cell::Null) };
+        let value = rest.split_off(..length)?;
+        Some(match self {
+            Self::Boolean => Cell::Integer(u8::from_be_bytes(value.try_into().ok()?).into()),
+            Self::Int2 => Cell::Integer(i16::from_be_bytes(value.try_into().ok()?).into()),
+            Self::Int4 => Cell::Integer(i32::from_be_bytes(value.try_into().ok()?).into()),
+            Self::Int8 => Cell::Integer(i64::from_be_bytes(value.try_into().ok()?)),
+            Self::Float4 => Cell::Float(f32::from_be_bytes(value.try_into().ok()?)),
+            Self::Float8 => Cell::Double(f64::from_be_bytes(value.try_into().ok()?)),
+            Self::Numeric => numeric(value)?,
+            Self::Date => match i32::from_be_bytes(value.try_into().ok()?) {
+                days if DAYS.contains(&(i64::from(days) + EPOCH_DAYS)) => Cell::Date(days + EPOCH_DAYS as i32),
+                days => beyond_the_calendar(days < 0, matches!(days, i32::MIN | i32::MAX)),
+            },
+            Self::Timestamp => {
+                let sent = i64::from_be_bytes(value.try_into().ok()?);
+                let micros = sent.saturating_add(EPOCH_DAYS * MICROS_PER_DAY);
+                if (DAYS.start * MICROS_PER_DAY..DAYS.end * MICROS_PER_DAY).contains(&micros) {
+                    Cell::Timestamp(micros)
+                } else {
+                    beyond_the_calendar(sent < 0, matches!(sent, i64::MIN | i64::MAX))
+                }
+            }
+            Self::Bytes => Cell::Bytes(value),
+            Self::Array => Cell::List(value, items),
+            Self::Unknown => Cell::Unfit("a value of the column's new type"),
+        })
+    }
+}
+
+/// Pushes every row. The server sends each in a message of its own, which is what one `fill_buf` gives.
+pub(super) fn read_rows(stream: &mut impl BufRead, wires: &[Wire], batches: &mut Batches) -> Result<()> {
+    let malformed = || Error::external("the server's COPY stream is cut short or malformed");
+    let mut header = HEADER;
+    loop {
+        let message = stream.fill_buf().map_err(stream_error)?;
+        let (length, mut rest) = (message.len(), message.strip_prefix(header).ok_or_else(malformed)?);
+        header = &[];
+        while !rest.is_empty() {
+            if rest == TRAILER {
+                stream.consume(length);
+                return stream.fill_buf().map(drop).map_err(stream_error);
+            }
+            if take(&mut rest).map(|count| usize::from(u16::from_be_bytes(count))) != Some(wires.len()) {
+                return Err(malformed());
+            }
+            batches.push_row(wires.iter().map(|wire| wire.take(&mut rest).unwrap_or(MALFORMED)))?;
+        }
+        if length == 0 {
+            return Err(malformed());
+        }
+        stream.consume(length);
+    }
+}
+
+#[inline(always)]
+fn take<const N: usize>(rest: &mut &[u8]) -> Option<[u8; N]> {
+    let (first, others) = rest.split_first_chunk()?;
+    *rest = others;
+    Some(*first)
+}
+
+#[cold]
+fn beyond_the_calendar(is_early: bool, is_infinite: bool) -> Cell<'static> {
+    Cell::Unfit(match (is_early, is_infinite) {
+        (true, true) => "-infinity",
+        (false, true) => "infinity",
+        (true, false) => "a date BC",
+        (false, false) => "a date after the year 9999",
+    })
+}
+
+/// Digits in base 10,000, after their count, the power of the first, the sign and the decimal scale.
+#[inline(always)]
+fn numeric(mut value: &[u8]) -> Option<Cell<'static>> {
+    let mut word = || take::<2>(&mut value);
+    let (_, weight, [sign, _], scale) = (word()?, word()?, word()?, u16::from_be_bytes(word()?));
+    let negative = match sign {
+        0x00 => false,
+        0x40 => true,
+        0xC0 => return Some(Cell::Unfit("NaN")),
+        0xD0 => return Some(Cell::Unfit("Infinity")),
+        _ => return Some(Cell::Unfit("-Infinity")),
+    };
+    // The decimal places from the start of the next digit to the end of the scale.
+    let mut places = (i32::from(i16::from_be_bytes(weight)) + 1) * 4 + i32::from(scale);
+    let mut unscaled = 0_u128;
+    let mut append = |factor: u128, digit: u16| {
+        unscaled = unscaled.saturating_mul(factor).saturating_add(digit.into());
+    };
+    for &digit in value.as_chunks().0 {
+        let digit = u16::from_be_bytes(digit);
+        match places {
+            4.. => append(10_000, digit),
+            3 => append(1000, digit / 10),
+            2 => append(100, digit / 100),
+            1 => append(10, digit / 1000),
+            _ => return None,
+        }
+        places -= 4;
+    }
+    if let Ok(zeros @ 1..) = u32::try_from(places) {
+        append(10_u128.saturating_pow(zeros), 0);
+    }
+    Some(match (i128::try_from(unscaled), u8::try_from(scale)) {
+        (Ok(unscaled), Ok(scale)) => Cell::Decimal(if negative { -unscaled } else { unscaled }, scale),
+        _ => Cell::Unfit("a number of more than 38 digits"),
+    })
+}
+
+/// A Hive array has one dimension and no bounds of its own, so any other shape is an item that fits no type.
+fn items(mut array: &[u8], visit: &mut dyn FnMut(Cell) -> Option<()>) -> Option<()> {
+    let mut number = || take(&mut array).map(u32::from_be_bytes);
+    let (dimensions, _, item) = (number()?, number()?, number()?);
+    match dimensions {
+        0 => return Some(()),
+        1 => {}
+        _ => return visit(Cell::Unfit("several dimensions")),
+    }
+    let (length, 1) = (number()?, number()?) else { return visit(Cell::Unfit("a first index other than 1")) };
+    let wire = Wire::of(&Type::from_oid(item)?);
+    (0..length).try_for_each(|_| visit(wire.take(&mut array)?))
+}

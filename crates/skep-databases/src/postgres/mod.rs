@@ -1,0 +1,14 @@
+//! PostgreSQL, from version 12.
+
+mod binary;
+mod catalog;
+mod connect;
+mod dialect;
+mod read;
+mod snapshot;
+mod tls;
+mod types;
+mod write;
+
+pub(crate) use read::PostgresSession;
+pub(crate) use write::PostgresTarget;
