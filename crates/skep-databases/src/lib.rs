@@ -1,5 +1,6 @@
 //! Databases, to and from Arrow.
 
+mod login;
 mod mysql;
 mod postgres;
 mod source;

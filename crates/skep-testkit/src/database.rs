@@ -1,19 +1,28 @@
 //! One test's database.
 
+use std::error::Error;
+
 use mysql::prelude::Queryable;
 use mysql::{Conn, Row, Value};
 
 use crate::{Flavor, MariaDb};
 
+/// What a [`Database`] needs of its server.
+pub trait Server {
+    /// A URL's scheme, and the port.
+    fn address(&self) -> (&'static str, u16);
+    fn rows(&self, database: &str, sql: &str) -> Result<Vec<Vec<String>>, Box<dyn Error>>;
+}
+
 /// Each helper runs on a new connection as the administrator, in UTC, and takes several statements separated by `;`.
 /// MariaDB's tables of numbers, such as `seq_1_to_100`, work in them on MySQL too.
-pub struct Database<'a> {
-    server: &'a MariaDb,
+pub struct Database<'a, S = MariaDb> {
+    pub(crate) server: &'a S,
     name: String,
 }
 
-impl<'a> Database<'a> {
-    pub(crate) fn new(server: &'a MariaDb, name: String) -> Self {
+impl<'a, S: Server> Database<'a, S> {
+    pub(crate) fn new(server: &'a S, name: String) -> Self {
         Self { server, name }
     }
 
@@ -26,22 +35,6 @@ impl<'a> Database<'a> {
         self.url_of(MariaDb::USER)
     }
 
-    /// The URL of a new login that has only `privileges`, such as `SELECT, INSERT`, and only on this database.
-    pub fn url_with(&self, privileges: &str) -> String {
-        let name = &self.name;
-        let user = format!("{name}_{}", self.value("SELECT CONNECTION_ID()"));
-        self.run(&format!(
-            "CREATE USER {user}@'127.0.0.1' IDENTIFIED BY '{}'; GRANT {privileges} ON {name}.* TO {user}@'127.0.0.1'",
-            MariaDb::PASSWORD
-        ));
-        self.url_of(&user)
-    }
-
-    /// A connection to keep, for a test that holds a transaction or a lock.
-    pub fn connect(&self) -> Conn {
-        self.server.connect(Some(&self.name)).expect("cannot connect to MariaDB")
-    }
-
     #[track_caller]
     pub fn run(&self, sql: &str) {
         self.rows(sql);
@@ -50,10 +43,7 @@ impl<'a> Database<'a> {
     /// The rows of every result as text, with `NULL` for NULL. Select `HEX(column)` for bytes that are not UTF-8.
     #[track_caller]
     pub fn rows(&self, sql: &str) -> Vec<Vec<String>> {
-        match fetch(&mut self.connect(), &Flavor::current().with_sequences(sql)) {
-            Ok(rows) => rows.into_iter().map(|row| row.unwrap().iter().map(text).collect()).collect(),
-            Err(error) => panic!("{error}\nin: {sql:.2000}"),
-        }
+        self.server.rows(&self.name, sql).unwrap_or_else(|error| panic!("{error}\nin: {sql:.2000}"))
     }
 
     /// Each row as one line, with `|` between its values.
@@ -70,8 +60,38 @@ impl<'a> Database<'a> {
         values.remove(0)
     }
 
-    fn url_of(&self, user: &str) -> String {
-        format!("mysql://{user}:{}@127.0.0.1:{}/{}", MariaDb::PASSWORD, self.server.port(), self.name)
+    pub(crate) fn url_of(&self, user: &str) -> String {
+        let (scheme, port) = self.server.address();
+        format!("{scheme}://{user}:{}@127.0.0.1:{port}/{}", MariaDb::PASSWORD, self.name)
+    }
+}
+
+impl Database<'_> {
+    /// The URL of a new login that has only `privileges`, such as `SELECT, INSERT`, and only on this database.
+    pub fn url_with(&self, privileges: &str) -> String {
+        let name = &self.name;
+        let user = format!("{name}_{}", self.value("SELECT CONNECTION_ID()"));
+        self.run(&format!(
+            "CREATE USER {user}@'127.0.0.1' IDENTIFIED BY '{}'; GRANT {privileges} ON {name}.* TO {user}@'127.0.0.1'",
+            MariaDb::PASSWORD
+        ));
+        self.url_of(&user)
+    }
+
+    /// A connection to keep, for a test that holds a transaction or a lock.
+    pub fn connect(&self) -> Conn {
+        self.server.connect(Some(&self.name)).expect("cannot connect to MariaDB")
+    }
+}
+
+impl Server for MariaDb {
+    fn address(&self) -> (&'static str, u16) {
+        ("mysql", self.port())
+    }
+
+    fn rows(&self, database: &str, sql: &str) -> Result<Vec<Vec<String>>, Box<dyn Error>> {
+        let rows = fetch(&mut self.connect(Some(database))?, &Flavor::current().with_sequences(sql))?;
+        Ok(rows.into_iter().map(|row| row.unwrap().iter().map(text).collect()).collect())
     }
 }
 

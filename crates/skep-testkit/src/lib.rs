@@ -1,7 +1,8 @@
 //! Private database servers for tests.
 //!
 //! [`MariaDb::shared`] is one server for the whole test binary, and [`MariaDb::database`] gives a test its own database
-//! on it. Everything here panics when it fails, so a missing server fails the test and never skips it.
+//! on it. [`Postgres`] works the same way.
+//! Everything here panics when it fails, so a missing server fails the test and never skips it.
 
 #![allow(clippy::expect_used, clippy::panic, reason = "a helper that fails must fail its test")]
 
@@ -9,9 +10,12 @@ mod certificates;
 mod database;
 mod flavor;
 mod mariadb;
+mod postgres;
 mod sandbox;
 
 pub use certificates::Certificates;
-pub use database::Database;
+pub use database::{Database, Server};
 pub use flavor::Flavor;
 pub use mariadb::MariaDb;
+
+pub use self::postgres::Postgres;

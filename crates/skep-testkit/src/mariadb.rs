@@ -1,21 +1,18 @@
 //! A private MariaDB, or a MySQL in its place.
 
-use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock};
-use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use mysql::prelude::Queryable;
 use mysql::{Conn, OptsBuilder};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, find_program, free_port, poll};
 use crate::{Database, Flavor};
 
-const PATIENCE: Duration = Duration::from_secs(180);
-const POLL: Duration = Duration::from_millis(20);
+/// Packages put the server where an ordinary user's `PATH` does not look.
+const FOLDERS: [&str; 3] = ["/usr/sbin", "/usr/libexec", "/usr/local/sbin"];
 /// The same for both flavors, whose own modes differ over zero dates.
 const SESSION: &str = "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 'STRICT_TRANS_TABLES'";
 
@@ -51,7 +48,7 @@ impl MariaDb {
 
     /// A server of its own, with extra options such as `--local-infile=0`.
     pub fn start(options: &[&str]) -> Self {
-        let sandbox = Sandbox::new();
+        let sandbox = Sandbox::new("KILL");
         let mut server = Self {
             folder: sandbox.folder().to_owned(),
             sandbox: Mutex::new(sandbox),
@@ -62,8 +59,7 @@ impl MariaDb {
         server.install();
         // Another process may take the port between our finding it free and the server binding it.
         let admin = (0..5).find_map(|_| {
-            let probe = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-            server.port = probe.expect("no free port").port();
+            server.port = free_port();
             server.launch()
         });
         let mut admin = admin.unwrap_or_else(|| panic!("MariaDB did not start:\n{}", server.sandbox().log()));
@@ -112,7 +108,7 @@ impl MariaDb {
 
     fn command(&self, (program, options): (String, &[&str])) -> Command {
         let folder = self.folder.display();
-        let mut command = Command::new(find_program(&program));
+        let mut command = Command::new(find_program(&program, FOLDERS.map(PathBuf::from)));
         command.args(["--no-defaults", &format!("--datadir={folder}/data"), &format!("--tmpdir={folder}")]);
         command.args(QUICK).args(Flavor::current().quick_options()).args(options);
         if rustix::process::geteuid().is_root() {
@@ -143,23 +139,6 @@ impl MariaDb {
     }
 
     fn wait_for<T>(&self, outcome: impl Fn() -> Option<T>) -> T {
-        let start = Instant::now();
-        loop {
-            if let Some(outcome) = outcome() {
-                return outcome;
-            }
-            assert!(start.elapsed() < PATIENCE, "no server after {PATIENCE:?}:\n{}", self.sandbox().log());
-            thread::sleep(POLL);
-        }
+        poll(outcome).unwrap_or_else(|| panic!("no server came:\n{}", self.sandbox().log()))
     }
-}
-
-/// Packages put the server where an ordinary user's `PATH` does not look.
-fn find_program(name: &str) -> PathBuf {
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path)
-        .chain(["/usr/sbin", "/usr/libexec", "/usr/local/sbin"].map(PathBuf::from))
-        .map(|folder| folder.join(name))
-        .find(|program| program.is_file())
-        .unwrap_or_else(|| panic!("these tests need MariaDB, and {name} was not found; scripts/test installs it"))
 }

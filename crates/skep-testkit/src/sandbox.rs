@@ -2,15 +2,21 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+const PATIENCE: Duration = Duration::from_secs(180);
+const POLL: Duration = Duration::from_millis(20);
 
 /// Statics are never dropped and a killed process runs no code, but its pipes always close. So a shell listens on one
 /// for the process group of the moment, and cleans up at the end of its input.
 const WATCHDOG: &str = r#"
 while read -r line; do group=$line; done
-[ -z "$group" ] || kill -s KILL -- "-$group"
+[ -z "$group" ] || kill -s "$2" -- "-$group"
 rm -rf "$1" || { sleep 1; rm -rf "$1"; }
 "#;
 
@@ -21,11 +27,13 @@ pub(crate) struct Sandbox {
 }
 
 impl Sandbox {
-    pub(crate) fn new() -> Self {
+    /// `signal` names what ends the program at the last.
+    pub(crate) fn new(signal: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("skep-").tempdir().expect("cannot make a temporary folder").keep();
         let watchdog = Command::new("sh")
             .args(["-c", WATCHDOG, "watchdog"])
             .arg(&folder)
+            .arg(signal)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
@@ -86,13 +94,38 @@ impl Drop for Sandbox {
     }
 }
 
+/// Another process may take it before a server binds it.
+pub(crate) fn free_port() -> u16 {
+    let probe = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+    probe.expect("no free port").port()
+}
+
+/// The first outcome, unless there is none for minutes.
+pub(crate) fn poll<T>(mut outcome: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    while start.elapsed() < PATIENCE {
+        if let Some(outcome) = outcome() {
+            return Some(outcome);
+        }
+        thread::sleep(POLL);
+    }
+    None
+}
+
+/// On `PATH`, or else in one of `folders`.
+pub(crate) fn find_program(name: &str, folders: impl IntoIterator<Item = PathBuf>) -> PathBuf {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let program = env::split_paths(&path).chain(folders).map(|folder| folder.join(name)).find(|file| file.is_file());
+    program.unwrap_or_else(|| panic!("these tests need {name}, which was not found; scripts/test installs it"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn closing_the_pipe_ends_the_program_and_removes_the_folder() {
-        let mut sandbox = Sandbox::new();
+        let mut sandbox = Sandbox::new("KILL");
         sandbox.start(Command::new("sleep").arg("600"));
         assert!(sandbox.folder().is_dir() && sandbox.ended().is_none());
         sandbox.watchdog.wait().unwrap();

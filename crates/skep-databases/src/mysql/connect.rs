@@ -1,9 +1,5 @@
 //! Opening a session, quoting for it, and reading its errors.
 
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
-
 use mysql::prelude::Queryable;
 use mysql::{Conn, DriverError, OptsBuilder, SslOpts};
 use parking_lot::Mutex;
@@ -11,8 +7,9 @@ use skep_config::Server;
 use skep_error::{Context, Error, Kind, Result};
 
 use super::tls::{self, Tls};
+use crate::login::{CONNECT_TIMEOUT, in_time, no_answer};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const VENDOR: &str = "MySQL";
 const KEEPALIVE_MILLIS: u32 = 60_000;
 /// The protocol's own limit on a row.
 const MAX_PACKET_BYTES: usize = 1 << 30;
@@ -48,7 +45,7 @@ fn log_in(server: &Server) -> Result<Conn> {
     };
     outcome.map_err(|cause| {
         tls::refusal(&cause).unwrap_or_else(|| match cause {
-            mysql::Error::IoError(_) | mysql::Error::CodecError(_) => no_answer(),
+            mysql::Error::IoError(_) | mysql::Error::CodecError(_) => no_answer(VENDOR),
             cause => error(cause),
         })
     })
@@ -67,14 +64,7 @@ fn attempt(server: &Server, tls: Option<SslOpts>) -> Result<mysql::Result<Conn>>
         .tcp_connect_timeout(Some(CONNECT_TIMEOUT))
         .tcp_keepalive_time_ms(Some(KEEPALIVE_MILLIS))
         .max_allowed_packet(Some(MAX_PACKET_BYTES));
-    // The driver's timeout ends once TCP is up, and another kind of server may then never say a word.
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().spawn(move || drop(sender.send(Conn::new(options))))?;
-    receiver.recv_timeout(CONNECT_TIMEOUT).map_err(|_| no_answer())
-}
-
-fn no_answer() -> Error {
-    Error::external("no MySQL server answered").hint("check the host and the port")
+    in_time(VENDOR, || Conn::new(options))
 }
 
 fn configure(mut connection: Conn) -> Result<Conn> {

@@ -1,9 +1,8 @@
 //! Opening a session, quoting for it, and reading its errors.
 
 use std::error::Error as _;
-use std::sync::mpsc;
+use std::io;
 use std::time::Duration;
-use std::{io, thread};
 
 use postgres::config::ChannelBinding;
 use postgres::error::{DbError, Severity, SqlState};
@@ -12,8 +11,9 @@ use skep_config::Server;
 use skep_error::{Context, Error, Kind, Result};
 
 use super::tls::Tls;
+use crate::login::{CONNECT_TIMEOUT, in_time, no_answer};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const VENDOR: &str = "PostgreSQL";
 const KEEPALIVE: Duration = Duration::from_secs(60);
 
 /// Fixes how values are spelt, and lets a long copy run. The time zone and the order of a date's parts stay, so that a
@@ -27,10 +27,7 @@ const SETTINGS: &str = "SET standard_conforming_strings = on; SET array_nulls = 
 pub(super) fn connect(server: &Server) -> Result<Client> {
     let connect = || {
         let (config, tls) = (config(server)?, Tls::of(server)?);
-        // The driver's timeout ends once TCP is up, and another kind of server may then never say a word.
-        let (sender, receiver) = mpsc::channel();
-        thread::Builder::new().spawn(move || drop(sender.send(log_in(config, &tls))))?;
-        let mut client = receiver.recv_timeout(CONNECT_TIMEOUT).map_err(|_| no_answer())?.map_err(login_error)?;
+        let mut client = in_time(VENDOR, move || log_in(config, &tls))?.map_err(login_error)?;
         client.batch_execute(SETTINGS).map_err(error)?;
         if let Some(schemas) = server.parameter("currentSchema") {
             client.execute("SELECT set_config('search_path', $1, false)", &[&schemas]).map_err(error)?;
@@ -83,10 +80,6 @@ fn is_handshake(cause: &postgres::Error) -> bool {
     cause.to_string().contains("TLS")
 }
 
-fn no_answer() -> Error {
-    Error::external("no PostgreSQL server answered").hint("check the host and the port")
-}
-
 fn login_error(cause: postgres::Error) -> Error {
     match cause.source() {
         _ if cause.as_db_error().is_some() => error(cause),
@@ -97,7 +90,7 @@ fn login_error(cause: postgres::Error) -> Error {
             Error::external(reason).hint("check the host and the port, and that the server is running")
         }
         Some(reason) => Error::external(format!("the login failed: {reason}")),
-        None => no_answer(),
+        None => no_answer(VENDOR),
     }
 }
 

@@ -58,6 +58,7 @@ impl Tls {
 }
 
 fn connector(roots: Option<Roots>, checks_name: bool) -> MakeRustlsConnect {
+    #[allow(deprecated, reason = "rustls prefers aws-lc, and the MySQL driver is built with ring")]
     let config = ClientConfig::builder();
     let algorithms = config.crypto_provider().signature_verification_algorithms;
     let verifier = Arc::new(Verifier { roots, checks_name, algorithms });
