@@ -16,8 +16,10 @@ pub(super) fn table_shape(database: &str, table: &str, schema: &TableSchema) -> 
     let keys: Vec<_> = schema.indexes.iter().filter_map(|index| Some((index, key_places(schema, index)?))).collect();
     // InnoDB stores rows in the order of the first such key. A range of any other index costs more than it saves.
     let stored_by = keys.first().filter(|(index, _)| index.ordered && !index.partial && schema.transactional);
-    let split_key =
-        stored_by.iter().flat_map(|(_, places)| places).map_while(|&place| key_part(&schema.columns[place]));
+    let split_key = stored_by
+        .iter()
+        .flat_map(|(_, places)| places)
+        .map_while(|&place| key_part(&schema.columns[place], schema.is_mariadb));
     Shape {
         name: format!("{database}.{table}"),
         from: format!("{}.{}", quote_name(database), quote_name(table)),
@@ -39,12 +41,12 @@ fn key_places(schema: &TableSchema, index: &Index) -> Option<Vec<usize>> {
 }
 
 /// Not ENUM or SET, which sort by number and compare as text; nor TIMESTAMP, whose hours repeat when clocks go back.
-fn key_part(column: &ColumnSchema) -> Option<KeyPart> {
+fn key_part(column: &ColumnSchema, is_mariadb: bool) -> Option<KeyPart> {
     let quoted = quote_name(&column.name);
     let is_no_pad = column.collation.as_ref().is_some_and(|name| name.contains("nopad") || name.contains("_0900_"));
     let literal = match (&column.mysql_type, &column.charset) {
-        // The index sorts these with their padding, and a condition compares them without it, so ranges lose rows.
-        (MySqlType::Char(_), _) if is_no_pad => return None,
+        // MariaDB's index sorts these with their padding, and a condition compares them without it: ranges lose rows.
+        (MySqlType::Char(_), _) if is_no_pad && is_mariadb => return None,
         (MySqlType::Integer { .. } | MySqlType::Decimal { .. }, _) => quoted.clone(),
         // In the column's own character set, since a conversion might not come back to the same value.
         (MySqlType::Char(_) | MySqlType::VarChar(_), Some(charset)) => {
@@ -68,11 +70,31 @@ fn table_field(column: &ColumnSchema) -> Field {
     field.column.comment.clone_from(&column.comment);
     match column.charset.as_deref() {
         None | Some("utf8" | "utf8mb3" | "utf8mb4" | "ascii" | "binary") => {}
-        Some(_) => field.conversion = Some(format!("CONVERT({} USING utf8mb4)", field.quoted)),
+        // Unicode has each of their characters.
+        Some("latin1" | "ucs2" | "utf16" | "utf16le" | "utf32") => field.conversion = Some(to_utf8(&field.quoted)),
+        Some(_) => field.conversion = Some(to_utf8_or_invalid(&field.quoted)),
     }
     field
 }
 
+fn to_utf8(text: &str) -> String {
+    format!("CAST(CONVERT({text} USING utf8mb4) AS BINARY)")
+}
+
+/// MySQL turns a character that Unicode lacks into `?`, with no warning. This makes it a byte that the reader refuses.
+fn to_utf8_or_invalid(text: &str) -> String {
+    let (converted, without_marks) = (to_utf8(text), to_utf8(&format!("REPLACE({text}, '?', '')")));
+    format!("IF(INSTR({without_marks}, '?'), REPLACE({converted}, '?', X'FF'), {converted})")
+}
+
+/// Whether a collation's character set may hold what Unicode lacks. MariaDB adds 1024 for a `NO PAD` twin.
+fn is_legacy(collation: u16) -> bool {
+    let is_latin1 = matches!(collation, 5 | 8 | 15 | 31 | 47..=49 | 94);
+    let is_utf8 = matches!(collation % 1024, 33 | 45 | 46 | 76 | 83 | 192..=247 | 255..);
+    !is_latin1 && !is_utf8 && collation != BINARY_CHARSET && collation < 2048
+}
+
+/// The column must have been described in its own character set.
 pub(super) fn result_field(column: &mysql::Column) -> Field {
     use ColumnType::*;
     let unsigned = column.flags().contains(ColumnFlags::UNSIGNED_FLAG);
@@ -105,7 +127,11 @@ pub(super) fn result_field(column: &mysql::Column) -> Field {
         _ if column.character_set() == BINARY_CHARSET => MySqlType::Blob(column.column_length()),
         _ => MySqlType::Other,
     };
-    field(&column.name_str(), &mysql_type)
+    let mut field = field(&column.name_str(), &mysql_type);
+    if mysql_type == MySqlType::Other && is_legacy(column.character_set()) {
+        field.conversion = Some(to_utf8_or_invalid(&field.quoted));
+    }
+    field
 }
 
 fn field(name: &str, mysql_type: &MySqlType) -> Field {

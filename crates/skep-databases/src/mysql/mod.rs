@@ -11,4 +11,5 @@ mod write;
 
 pub(crate) use read::MySqlSession;
 pub(crate) use write::MySqlTarget;
+mod draft;
 mod tls;

@@ -8,6 +8,7 @@ use skep_types::calendar::Civil;
 
 use super::connect::{error, error_code};
 use super::dialect::DIALECT;
+use super::draft::is_draft;
 use super::origin::Origin;
 use super::schema::TableSchema;
 use super::{fields, snapshot};
@@ -95,7 +96,10 @@ impl Session for MySqlSession {
 
     fn tables(&mut self) -> Result<Vec<String>> {
         let relations = self.relations(&self.database()?)?;
-        Ok(relations.into_iter().filter_map(|(name, is_table)| is_table.then_some(name)).collect())
+        Ok(relations
+            .into_iter()
+            .filter_map(|(name, is_table)| (is_table && !is_draft(&name)).then_some(name))
+            .collect())
     }
 
     fn table(&mut self, name: &str) -> Result<Shape> {
@@ -110,7 +114,7 @@ impl Session for MySqlSession {
     }
 
     fn query(&mut self, sql: &str) -> Result<Vec<Field>> {
-        let statement = self.run(|conn| send_text_as(conn, "utf8mb4").and_then(|()| conn.prep(sql)))?;
+        let statement = self.run(|conn| send_text_as(conn, "NULL").and_then(|()| conn.prep(sql)))?;
         if statement.num_params() > 0 {
             return Err(Error::invalid("it holds a placeholder").hint("write the value in its place"));
         }
@@ -160,7 +164,8 @@ impl Session for MySqlSession {
             self.conn.take_if(|conn| !killed || conn.query_drop("DO 0").or_else(|_| conn.query_drop("DO 0")).is_err());
             return Err(reason);
         }
-        self.refuse_losses()
+        // A value that the rows show to be bad makes a better message, which names its row.
+        self.refuse_losses().or_else(|loss| batches.flush().and(Err(loss)))
     }
 
     fn is_lost(&self) -> bool {

@@ -8,6 +8,7 @@ use super::connect::error;
 
 #[derive(Debug, Clone)]
 pub(crate) struct TableSchema {
+    pub(crate) is_mariadb: bool,
     pub(crate) is_view: bool,
     pub(crate) comment: Option<String>,
     /// `None` for a view.
@@ -167,19 +168,22 @@ impl TableSchema {
     pub(crate) fn find(conn: &mut Conn, database: &str, table: &str) -> Result<Option<Self>> {
         // With both names given as constants the server looks the table up, so its own rule for case applies.
         let mut catalog = Catalog { conn, database, table };
-        let tables: Vec<(String, String, Option<String>, bool, u64, u64)> = catalog.select(
+        let tables: Vec<(String, String, Option<String>, bool, u64, u64, bool)> = catalog.select(
             "TABLE_TYPE, COALESCE(TABLE_COMMENT, ''), ENGINE,
              EXISTS (SELECT 1 FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE AND e.TRANSACTIONS = 'YES'),
-             CAST(COALESCE(TABLE_ROWS, 0) AS UNSIGNED), CAST(COALESCE(DATA_LENGTH, 0) AS UNSIGNED)",
+             CAST(COALESCE(TABLE_ROWS, 0) AS UNSIGNED), CAST(COALESCE(DATA_LENGTH, 0) AS UNSIGNED),
+             VERSION() LIKE '%MariaDB%'",
             "TABLES t",
             "1",
         )?;
-        let Some((kind, comment, engine, transactional, estimated_rows, estimated_bytes)) = tables.into_iter().next()
+        let Some((kind, comment, engine, transactional, estimated_rows, estimated_bytes, is_mariadb)) =
+            tables.into_iter().next()
         else {
             return Ok(None);
         };
         let is_view = kind.ends_with("VIEW");
         Ok(Some(Self {
+            is_mariadb,
             is_view,
             // A view's comment is the word VIEW.
             comment: Some(comment).filter(|comment| !comment.is_empty() && !is_view),

@@ -6,6 +6,8 @@ mod encode;
 mod load;
 mod upsert;
 
+use std::mem;
+
 use mysql::Conn;
 use mysql::prelude::Queryable;
 use skep_config::Server;
@@ -15,6 +17,7 @@ use skep_types::Column;
 use self::chunks::{Chunk, Chunker, Insert};
 use self::load::Failure;
 use super::connect::{connect, error, error_code, quote_name};
+use super::draft::Draft;
 use super::schema::TableSchema;
 use crate::target::{Chunks, Plan, Table, Target, repeated_key, unknown_result};
 
@@ -27,9 +30,14 @@ pub(crate) struct MySqlTarget<'a> {
     server: &'a Server,
     conn: Conn,
     database: String,
+    /// Of the table that takes the rows, which may be a draft.
     name: String,
-    /// Quoted, with its database.
+    /// The same, quoted, with its database.
     table: String,
+    /// Reserved if the table was found missing.
+    draft: Option<Draft>,
+    /// The names that a draft takes once it is full: bare, and with its database. Both are quoted.
+    final_names: Option<(String, String)>,
     /// Whether a failure should drop the table.
     created: bool,
     /// The temporary table that an upsert's rows pass through.
@@ -62,10 +70,23 @@ impl<'a> MySqlTarget<'a> {
             database: database.into(),
             name: name.into(),
             table,
+            draft: None,
+            final_names: None,
             created: false,
             stage: None,
             load: None,
         })
+    }
+
+    /// Runs the statement that makes the rows visible.
+    fn publish(&mut self, statement: &str) -> Result<()> {
+        let Err(cause) = self.conn.query_drop(statement) else { return Ok(()) };
+        if error_code(&cause).is_some() && self.conn.ping().is_ok() {
+            return Err(error(cause));
+        }
+        // The table may hold the rows now.
+        self.created = false;
+        Err(unknown_result(error(cause)))
     }
 
     fn send(&mut self, plan: &Plan, chunks: Chunks<Chunk>) -> Result<u64, Failure> {
@@ -82,11 +103,22 @@ impl Target for MySqlTarget<'_> {
     type Encoder = Chunker;
 
     fn describe(&mut self) -> Result<Option<Table>> {
-        Ok(TableSchema::find(&mut self.conn, &self.database, &self.name)?.map(columns::table))
+        let find = |conn: &mut Conn| TableSchema::find(conn, &self.database, &self.name);
+        let mut schema = find(&mut self.conn)?;
+        if schema.is_none() {
+            self.draft = Draft::reserve(&mut self.conn, &self.database, &self.name)?;
+            // The export that held the name may have created the table.
+            schema = find(&mut self.conn)?;
+        }
+        Ok(schema.map(columns::table))
     }
 
     /// Before the transaction, which it would commit.
     fn create(&mut self, columns: &[Column]) -> Result<()> {
+        if let Some(draft) = self.draft.take().filter(|draft| draft.prepare(&mut self.conn, &self.table)) {
+            let name = quote_name(&mem::replace(&mut self.name, draft.name));
+            self.final_names = Some((name, mem::replace(&mut self.table, draft.table)));
+        }
         let statement = format!("CREATE TABLE {} {}", self.table, columns::definition(columns));
         self.conn.query_drop(statement).map_err(error).context(|| "the table does not exist, and cannot be created")?;
         self.created = true;
@@ -122,6 +154,9 @@ impl Target for MySqlTarget<'_> {
 
     /// TRUNCATE would commit. Preparing the statement keeps the condition from being more than one.
     fn delete(&mut self, condition: Option<&str>) -> Result<u64> {
+        if self.final_names.is_some() {
+            return Ok(0);
+        }
         let statement = format!("DELETE FROM {} WHERE (\n{}\n)", self.table, condition.unwrap_or("TRUE"));
         let deleted =
             self.conn.exec_drop(statement, ()).map_err(Failure::from).and_then(|()| load::outcome(&mut self.conn));
@@ -141,18 +176,16 @@ impl Target for MySqlTarget<'_> {
     }
 
     fn count(&mut self, condition: &str) -> Result<u64> {
-        let query = format!("SELECT COUNT(*) FROM {} WHERE (\n{condition}\n)", self.table);
+        // The condition may name the table.
+        let alias = self.final_names.as_ref().map_or("", |(name, _)| name);
+        let query = format!("SELECT COUNT(*) FROM {} {alias} WHERE (\n{condition}\n)", self.table);
         Ok(self.conn.exec_first(query, ()).map_err(error)?.unwrap_or_default())
     }
 
     fn commit(&mut self) -> Result<()> {
-        let Err(cause) = self.conn.query_drop("COMMIT") else { return Ok(()) };
-        if error_code(&cause).is_some() && self.conn.ping().is_ok() {
-            return Err(error(cause));
-        }
-        // The table may hold the rows now.
-        self.created = false;
-        Err(unknown_result(error(cause)))
+        let Some((_, table)) = &self.final_names else { return self.publish("COMMIT") };
+        self.conn.query_drop("COMMIT").map_err(error)?;
+        self.publish(&format!("RENAME TABLE {} TO {table}", self.table))
     }
 
     fn undo(mut self) -> Result<()> {
@@ -167,7 +200,7 @@ impl Target for MySqlTarget<'_> {
             drop(self.conn);
             connect(self.server)
         };
-        conn.and_then(|mut conn| conn.query_drop(format!("DROP TABLE {}", self.table)).map_err(error))
-            .context(|| format!("drop the empty table {}, which skep created and could not remove", self.table))
+        conn.and_then(|mut conn| conn.query_drop(format!("DROP TABLE IF EXISTS {}", self.table)).map_err(error))
+            .context(|| format!("drop the table {}, which skep created and could not remove", self.table))
     }
 }

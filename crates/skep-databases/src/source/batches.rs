@@ -72,7 +72,7 @@ impl<'a> Batches<'a> {
         if self.bytes >= BATCH_BYTES || self.misfit.is_some() { self.flush() } else { Ok(()) }
     }
 
-    pub(super) fn flush(&mut self) -> Result<()> {
+    pub(crate) fn flush(&mut self) -> Result<()> {
         if self.rows == 0 {
             return Ok(());
         }
@@ -104,13 +104,19 @@ impl<'a> Batches<'a> {
         let values: Vec<_> = naming.iter().filter_map(show).collect();
         let place = if values.is_empty() { String::new() } else { format!(", in the row with {}", values.join(", ")) };
         let (name, hive_type) = (&columns[*column].name, &columns[*column].hive_type);
-        let (fault, conversion) = match hive_type {
-            HiveType::String => ("is not UTF-8 text".to_owned(), "selects its hex()"),
-            HiveType::Decimal(..) => (format!("does not fit {hive_type}"), "rounds it or selects it as text"),
-            _ => (format!("is not a valid {hive_type}"), "selects it as text"),
+        let fault = match hive_type {
+            HiveType::String => "is not UTF-8 text".to_owned(),
+            HiveType::Decimal(..) => format!("does not fit {hive_type}"),
+            _ => format!("is not a valid {hive_type}"),
         };
-        Error::refused(format!("{name} = {shown} {fault}{place}")).hint(format!(
-            "correct the value at the source, leave the row out with --where, or import a --query that {conversion}"
-        ))
+        let is_text = *hive_type != HiveType::String && !shown.contains(char::REPLACEMENT_CHARACTER);
+        let conversion = if is_text {
+            format!("it as text: CAST({name} AS CHAR) on MySQL, or else CAST({name} AS TEXT)")
+        } else {
+            format!("hex({name})")
+        };
+        Error::refused(format!("{name} = {shown} {fault}{place}"))
+            .hint("correct the value at the source, or leave the row out with --where")
+            .hint(format!("to keep it in a string column, import a --query that selects {conversion}"))
     }
 }

@@ -26,7 +26,7 @@ fn log_in(url: &str, parameters: &str) -> Result<bool, String> {
 
 #[track_caller]
 fn assert_refused(url: &str, parameters: &str, reason: &str) {
-    let message = log_in(url, parameters).expect_err(parameters);
+    let message = log_in(url, parameters).unwrap_err();
     assert!(message.contains(reason) && !message.contains(MariaDb::PASSWORD), "{parameters}: {message}");
 }
 

@@ -7,6 +7,7 @@ use std::thread;
 use skep_config::Connection;
 use skep_databases::Mode;
 use skep_error::Kind;
+use skep_testkit::Flavor;
 
 use super::{Job, on_both_paths};
 
@@ -22,7 +23,7 @@ fn a_failure_at_the_last_row_changes_nothing() {
                 .fails(&db.url(), &["to t", "name = 'xxx", "varchar(30)", "row 30001, with id = 7", "widen"]);
             assert_eq!(misfit.kind(), Kind::Refused);
             job.clone().rows(&["7|中"]).fails(&db.url(), &["name", "at row 30001"]);
-            job.clone().rows(&["13|a"]).fails(&db.url(), &["CONSTRAINT"]);
+            job.clone().rows(&["13|a"]).fails(&db.url(), &[Flavor::pick("CONSTRAINT", "Check constraint")]);
             job.clone().rows(&["1001|again"]).fails(&db.url(), &["Duplicate entry '1001'"]);
             assert_eq!(job.then_fail().run(&db.url()).unwrap_err().to_string(), "the query failed");
             assert_eq!(db.lines("SELECT * FROM t"), ["1000|old"]);
@@ -63,8 +64,30 @@ fn a_lost_link_rolls_back_unless_it_is_lost_at_commit() {
         let job = Job::names().many_names();
         job.fails(&cut_at(&db.url(), "number 20000"), &["connection was lost"]);
         assert!(db.rows("SHOW TABLES").is_empty());
+        job.fails(&cut_at(&db.url(), "COMMIT"), &["connection was lost"]);
+        assert!(db.rows("SHOW TABLES").is_empty());
+        db.run("CREATE TABLE t (id int, name text)");
         job.fails(&cut_at(&db.url(), "COMMIT"), &["the result is unknown"]);
-        assert_eq!(db.lines("SHOW TABLES"), ["t"]);
+    });
+}
+
+#[test]
+fn a_login_that_may_not_rename_still_creates_its_table() {
+    on_both_paths(|db, _| {
+        for privileges in ["SELECT, INSERT, DELETE, CREATE", "SELECT, INSERT, DELETE, CREATE, DROP", "ALL"] {
+            let job = Job::names().rows(&["1|a"]).replace(Some("t.id = 1"));
+            assert!(job.run(&db.url_with(privileges)).unwrap().created_table);
+            assert_eq!(db.lines("SHOW TABLES; SELECT * FROM t; DROP TABLE t"), ["t", "1|a"]);
+        }
+    });
+}
+
+#[test]
+fn exports_that_all_find_the_table_missing_take_turns() {
+    on_both_paths(|db, _| {
+        let job = Job::names().many_names().mode(Mode::Append);
+        thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(|| job.run(&db.url()).unwrap()))));
+        assert_eq!(db.lines("SHOW TABLES; SELECT count(*) FROM t"), ["t", "90000"]);
     });
 }
 
@@ -91,5 +114,5 @@ fn cut_at(url: &str, words: &'static str) -> String {
             let _ = (client.shutdown(Shutdown::Both), upstream.shutdown(Shutdown::Both));
         }
     });
-    relayed
+    format!("{relayed}?ssl-mode=DISABLED")
 }

@@ -11,7 +11,7 @@ use arrow::array::{ArrayRef, BinaryArray, RecordBatch};
 use skep_config::Connection;
 use skep_databases::{Export, Exported, Method, Mode, export};
 use skep_error::{Error, Result};
-use skep_testkit::{Database, MariaDb};
+use skep_testkit::{Database, Flavor, MariaDb};
 use skep_types::{Column, HiveType, arrow_schema, fit};
 
 /// The `max_allowed_packet` of the server that has `local_infile` off.
@@ -25,8 +25,18 @@ fn server_without_load_data() -> &'static MariaDb {
         .get_or_init(|| MariaDb::start(&["--local-infile=0", "--sql-mode=", "--character-set-server=latin1", &packet]))
 }
 
+/// MySQL ships with `local_infile` off.
+fn server_with_load_data() -> &'static MariaDb {
+    static SERVER: OnceLock<MariaDb> = OnceLock::new();
+    match Flavor::current() {
+        Flavor::MariaDb => MariaDb::shared(),
+        Flavor::MySql => SERVER.get_or_init(|| MariaDb::start(&["--local-infile=1"])),
+    }
+}
+
 fn on_both_paths(test: impl Fn(&Database<'_>, Method)) {
-    for (server, method) in [(MariaDb::shared(), Method::LoadData), (server_without_load_data(), Method::Inserts)] {
+    for (server, method) in [(server_with_load_data(), Method::LoadData), (server_without_load_data(), Method::Inserts)]
+    {
         let database = server.database();
         database.run("ALTER DATABASE CHARACTER SET utf8mb4");
         test(&database, method);

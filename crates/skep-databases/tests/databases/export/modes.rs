@@ -1,7 +1,7 @@
 //! Which rows and columns an export touches.
 
 use skep_databases::{Exported, Method, Mode};
-use skep_testkit::Database;
+use skep_testkit::{Database, Flavor};
 use skep_types::HiveType;
 
 use super::{Job, on_both_paths};
@@ -74,7 +74,7 @@ fn a_missing_table_is_created_with_exact_types() {
     on_both_paths(|db, _| {
         let types = [
             (HiveType::Boolean, "true", "tinyint(1)"),
-            (HiveType::BigInt, "-1", "bigint(20)"),
+            (HiveType::BigInt, "-1", Flavor::pick("bigint(20)", "bigint")),
             (HiveType::Float, "0.1", "float"),
             (HiveType::Decimal(38, 10), "1.5", "decimal(38,10)"),
             (HiveType::String, "👑", "longtext"),

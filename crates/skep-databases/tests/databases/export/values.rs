@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{ListBuilder, StringBuilder};
 use skep_databases::{Method, Mode};
-use skep_testkit::Database;
+use skep_testkit::{Database, Flavor};
 use skep_types::HiveType::{
     self, BigInt, Binary, Boolean, Date, Decimal, Double, Float, Int, String as Text, Timestamp,
 };
@@ -13,7 +13,7 @@ use super::{Job, SMALL_PACKET, on_both_paths};
 
 /// Makes the table `t` for one value `v`, which comes first, where an upsert puts its guard.
 fn job(db: &Database<'_>, declared: &str, hive_type: &HiveType, values: &[&[u8]]) -> Job {
-    db.run(&format!("CREATE OR REPLACE TABLE t (v {declared}, id int KEY)"));
+    db.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t (v {declared}, id int KEY)"));
     let ids: Vec<_> = (1..=values.len()).map(|id| id.to_string()).collect();
     Job::new(&[("v", hive_type.clone()), ("id", Int)])
         .columns(&[values.to_vec(), ids.iter().map(String::as_bytes).collect()])
@@ -57,8 +57,8 @@ fn every_type_holds_its_extremes() {
         ("tinytext CHARSET latin1", Text, &["é€", &"é".repeat(255)]),
         ("enum('2','1','','it''s','👍')", Text, &["1", "2", "", "it's", "👍"]),
         ("set('b','a','c')", Text, &["", "b,a", "c"]),
-        ("json", Text, &[r#"{"b": "\n\"", "a": 1.10}"#]),
-        ("uuid", Text, &["123e4567-e89b-12d3-a456-426655440000"]),
+        ("json", Text, &[Flavor::pick(r#"{"b": "\n\"", "a": 1.10}"#, r#"{"a": 1.1, "b": "\n\"👑"}"#)]),
+        (Flavor::pick("uuid", "char(36)"), Text, &["123e4567-e89b-12d3-a456-426655440000"]),
     ];
     on_both_paths(|db, _| {
         for (declared, hive_type, values) in cases {
@@ -79,7 +79,7 @@ fn every_type_holds_its_extremes() {
         arrives(db, "binary(2)", &Binary, "HEX(v)", &[(b"\xFF\0", "FF00")]);
         arrives(db, "blob", &Binary, "HEX(v)", &[(b"", ""), (b"\xE4\\\t\n'", "E45C090A27")]);
         let point = [&[0xE6, 0x10, 0, 0, 1, 1, 0, 0, 0][..], &1.5_f64.to_le_bytes(), &2_f64.to_le_bytes()].concat();
-        arrives(db, "geometry", &Binary, "CONCAT(ST_SRID(v), ST_AsText(v))", &[(&point, "4326POINT(1.5 2)")]);
+        arrives(db, "geometry", &Binary, "HEX(v)", &[(&point, &hex::encode_upper(&point))]);
         // The export's session shows the server's own zone, and this one UTC.
         let moments: &[(&[u8], _)] =
             &[(b"1970-01-02 00:00:00.001", "1970-01-02 00:00:00.001"), (b"2038-01-18", "2038-01-18 00:00:00.000")];

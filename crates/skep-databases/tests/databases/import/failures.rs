@@ -55,13 +55,16 @@ fn a_users_sql_may_end_in_any_way_but_cannot_write() {
 #[test]
 fn a_result_that_the_server_cut_is_refused() {
     let source = connect(&MariaDb::shared().database().url());
-    assert_holds(&failure(&source, &query("SELECT GROUP_CONCAT(REPEAT('x', 9999)) FROM seq_1_to_999")), "GROUP_CONCAT");
+    assert_holds(
+        &failure(&source, &query("SELECT GROUP_CONCAT(REPEAT('x', 99999)) FROM information_schema.CHARACTER_SETS")),
+        "GROUP_CONCAT",
+    );
 }
 
 #[test]
 fn a_cut_connection_is_an_error_and_never_a_short_result() {
     let database = MariaDb::shared().database();
-    let endless = query("SELECT REPEAT('x', 1000) FROM seq_1_to_1000000000000");
+    let endless = endless();
     for kill in ["KILL QUERY", "KILL CONNECTION"] {
         let snapshot = snapshot_of(&connect(&database.url()), &endless, 1).unwrap();
         let id = lines(&snapshot.read(&query("SELECT CONNECTION_ID()"), None).unwrap()).unwrap().concat();

@@ -27,6 +27,13 @@ fn query(sql: &str) -> Selection {
     Relation::Query(sql.into()).into()
 }
 
+/// More rows than anyone could wait for.
+fn endless() -> Selection {
+    let tables = ["a", "b", "c", "d", "e"].map(|name| format!("information_schema.CHARACTER_SETS {name}"));
+    // Without the hint, MySQL would write the join to disk before it sent a row.
+    query(&format!("SELECT /*+ NO_BNL() */ REPEAT('x', 1000) FROM {}", tables.join(", ")))
+}
+
 fn filtered(selection: Selection, condition: &str) -> Selection {
     Selection { condition: Some(condition.into()), ..selection }
 }

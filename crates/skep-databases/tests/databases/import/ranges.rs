@@ -3,7 +3,7 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
-use skep_testkit::{Database, MariaDb};
+use skep_testkit::{Database, Flavor, MariaDb};
 
 use super::*;
 
@@ -41,7 +41,7 @@ fn check(keys: &[&str], literals: impl Strategy<Value = String>) {
         for key in keys {
             let parts = if key.contains(", b ") { "a, b" } else { "a" };
             database.run(&format!(
-                "SET sql_mode = 'ALLOW_INVALID_DATES'; CREATE OR REPLACE TABLE t (n int, {key}, PRIMARY KEY ({parts}));
+                "SET sql_mode = 'ALLOW_INVALID_DATES'; DROP TABLE IF EXISTS t; CREATE TABLE t (n int, {key}, PRIMARY KEY ({parts}));
                  INSERT IGNORE INTO t VALUES {}; ANALYZE TABLE t",
                 rows.join(",")
             ));
@@ -66,12 +66,18 @@ fn numbers_with_gaps_and_skew() {
 
 #[test]
 fn text_in_any_collation() {
-    let collations =
-        ["utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "utf8mb4_nopad_bin", "utf8mb4_czech_ci"];
+    let collations = ["utf8mb4_general_ci", "utf8mb4_unicode_ci", "utf8mb4_bin", "utf8mb4_czech_ci"];
+    let no_pad: &[_] = Flavor::pick(
+        &["utf8mb4_nopad_bin"],
+        &["utf8mb4_0900_ai_ci", "utf8mb4_0900_as_cs", "utf8mb4_0900_bin", "utf8mb4_zh_0900_as_cs"],
+    );
     let others = ["gbk_chinese_ci", "latin1_german2_ci", "utf8mb3_general_ci", "utf16_general_ci"];
     let mut keys: Vec<_> =
-        collations.iter().chain(&others).map(|name| format!("a varchar(9) COLLATE {name}")).collect();
-    keys.extend(["a char(9)".into(), "a varbinary(30)".into(), "a binary(30)".into()]);
+        collations.iter().chain(no_pad).chain(&others).map(|name| format!("a varchar(9) COLLATE {name}")).collect();
+    keys.extend(["a char(9) COLLATE utf8mb4_general_ci".into(), "a varbinary(30)".into(), "a binary(30)".into()]);
+    if Flavor::current() == Flavor::MySql {
+        keys.extend(no_pad.iter().map(|name| format!("a char(9) COLLATE {name}")));
+    }
     let text =
         "[aAbBcChHsSeéäß0-3 \t\0'\\\\%_:订单👑]{0,6}".prop_map(|text| format!("_utf8mb4 X'{}'", hex::encode(text)));
     check(&keys.iter().map(String::as_str).collect::<Vec<_>>(), text);
@@ -80,7 +86,7 @@ fn text_in_any_collation() {
 #[test]
 fn uuids() {
     let uuid = "'[0-9a-f]{8}-[0-9a-f]{4}-[1467][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}'";
-    check(&["a uuid", "a char(36)"], uuid);
+    check(&[Flavor::pick("a uuid", "a varchar(36)"), "a char(36)"], uuid);
 }
 
 #[test]
@@ -102,22 +108,24 @@ fn composite_keys() {
 #[test]
 fn filters_and_tables_that_cannot_be_split() {
     let database = MariaDb::shared().database();
-    database.run(
+    let (no_pad, no_pad_readers) = Flavor::pick(("utf8mb4_nopad_bin", 1), ("utf8mb4_0900_ai_ci", 2));
+    database.run(&format!(
         "CREATE TABLE t (n int PRIMARY KEY) SELECT seq AS n FROM seq_1_to_2000;
          CREATE TABLE by_unique (n int NOT NULL UNIQUE) SELECT n FROM t;
          CREATE TABLE no_key SELECT n % 10 AS n FROM t;
          CREATE TABLE null_keys (n int UNIQUE) SELECT IF(n % 3, n, NULL) AS n FROM t;
          CREATE TABLE no_snapshot (n int PRIMARY KEY) ENGINE = MyISAM SELECT n FROM t;
-         CREATE TABLE no_pad (n char(9) COLLATE utf8mb4_nopad_bin PRIMARY KEY) SELECT n FROM t;
-         CREATE VIEW v AS SELECT n FROM t; ANALYZE TABLE t, by_unique, no_pad",
-    );
+         CREATE TABLE no_pad (n char(9) COLLATE {no_pad} PRIMARY KEY) SELECT n FROM t;
+         CREATE VIEW v AS SELECT n FROM t; ANALYZE TABLE t, by_unique, no_pad"
+    ));
     for (condition, readers) in [("n % 1999 = 1", 2), ("n < 900 OR n > 1990", 2), ("n > 1990 -- few", 1), ("FALSE", 1)]
     {
         assert_each_row_once(&database, "t", condition, readers);
     }
+    assert_each_row_once(&database, "no_pad", "TRUE", no_pad_readers);
     assert_each_row_once(&database, "by_unique", "TRUE", 2);
     assert_each_row_once(&database, "t", "n IN (SELECT n FROM no_key)", 1);
-    for name in ["no_key", "null_keys", "no_snapshot", "no_pad", "v"] {
+    for name in ["no_key", "null_keys", "no_snapshot", "v"] {
         assert_each_row_once(&database, name, "TRUE", 1);
     }
 }
@@ -128,10 +136,10 @@ fn every_kind_of_key_gives_many_ranges_that_the_server_reads_by_its_index() {
     let server = MariaDb::start(&[]);
     let database = server.database();
     let counter = |names: &str| -> usize {
-        let sql = "SELECT SUM(VARIABLE_VALUE) FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME RLIKE";
-        database.value(&format!("{sql} '{names}'")).parse().unwrap()
+        let counters = database.rows(&format!("SHOW GLOBAL STATUS WHERE Variable_name RLIKE '{names}'"));
+        counters.iter().map(|counter| counter[1].parse::<usize>().unwrap()).sum()
     };
-    let work = || [counter("^COM_STMT_EXECUTE$"), counter("^HANDLER_READ_(RND_)?NEXT$")];
+    let work = || [counter("^Com_stmt_execute$"), counter("^Handler_read_(rnd_)?next$")];
     for (declared, value) in [
         ("int", "seq"),
         ("bigint", "IF(seq = 1, -1e18, seq)"),
@@ -139,12 +147,12 @@ fn every_kind_of_key_gives_many_ranges_that_the_server_reads_by_its_index() {
         ("varchar(32) charset gbk", "MD5(seq)"),
         ("varchar(32) COLLATE utf8mb4_unicode_ci", "MD5(seq)"),
         ("binary(16)", "UNHEX(MD5(seq))"),
-        ("uuid", "UUID()"),
+        (Flavor::pick("uuid", "char(36)"), "UUID()"),
         ("datetime", "'2024-01-01' + INTERVAL seq HOUR"),
     ] {
         for key in ["a", "tenant, a"] {
             database.run(&format!(
-                "CREATE OR REPLACE TABLE t (tenant int, a {declared}, PRIMARY KEY ({key}))
+                "DROP TABLE IF EXISTS t; CREATE TABLE t (tenant int, a {declared}, PRIMARY KEY ({key}))
                  SELECT 1 AS tenant, {value} AS a FROM seq_1_to_4000; ANALYZE TABLE t"
             ));
             let reading = parallel_snapshot(&connect(&database.url()), &[table("t")], 2).read(&table("t"), None);

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use mysql::prelude::Queryable;
 use skep_databases::SnapshotMethod;
-use skep_testkit::{Database, MariaDb};
+use skep_testkit::{Database, Flavor, MariaDb};
 
 use super::*;
 
@@ -67,7 +67,10 @@ fn by_a_brief_lock() {
 
 #[test]
 fn by_log_position() {
-    let server = MariaDb::start(&["--log-bin=log", "--server-id=1"]);
+    let server = MariaDb::start(Flavor::pick(
+        &["--log-bin=log", "--server-id=1"],
+        &["--gtid-mode=ON", "--enforce-gtid-consistency"],
+    ));
     let (database, selections) = bank(&server);
     check_beside_a_writer(&database, &database.url_with("SELECT"), &selections, &SnapshotMethod::LogPosition);
 }
@@ -131,7 +134,7 @@ fn a_reader_dropped_in_an_endless_result_leaves_the_snapshot_usable() {
     let (database, selections) = bank(MariaDb::shared());
     let snapshot = connect(&database.url()).snapshot(&selections, None).unwrap();
     database.run("UPDATE a SET balance = 1");
-    let endless = query("SELECT REPEAT('x', 1000) FROM seq_1_to_1000000000000");
+    let endless = endless();
     snapshot.read(&endless, None).unwrap().readers()[0].next().unwrap().unwrap();
     assert_eq!(total(&snapshot, &selections), 0);
 }

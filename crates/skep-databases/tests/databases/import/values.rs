@@ -1,12 +1,14 @@
 //! MySQL's types and names.
 
 use arrow::array::AsArray;
-use skep_testkit::MariaDb;
+use skep_testkit::{Flavor, MariaDb};
 
 use super::*;
 
 /// A declaration, its Hive type, values to insert, and how they read.
-const TYPES: &[(&str, &str, &str, &[&str])] = &[
+type Case = (&'static str, &'static str, &'static str, &'static [&'static str]);
+
+const TYPES: &[Case] = &[
     ("tinyint(1)", "tinyint", "-128), (2), (127", &["-128", "127", "2"]),
     ("tinyint unsigned", "smallint", "255", &["255"]),
     ("smallint", "smallint", "-32768", &["-32768"]),
@@ -40,18 +42,28 @@ const TYPES: &[(&str, &str, &str, &[&str])] = &[
     ("varchar(9) charset latin1", "string", "'é€'", &["é€"]),
     ("varchar(9) charset utf16", "string", "'a👑'", &["a👑"]),
     ("varchar(9) collate utf8mb4_bin", "string", "'é'", &["é"]),
-    ("json", "string", r#"'{"b": 1.10, "a": "é"}'"#, &[r#"{"b": 1.10, "a": "é"}"#]),
     ("enum('b', '甲') charset gbk", "string", "'甲'", &["甲"]),
     ("set('b', 'a')", "string", "'a,b'), (''", &["", "b,a"]),
+];
+
+const MARIADB_TYPES: &[Case] = &[
+    ("json", "string", r#"'{"b": 1.10, "a": "é"}'"#, &[r#"{"b": 1.10, "a": "é"}"#]),
     ("uuid", "string", "'123e4567-e89b-12d3-a456-426655440000'", &["123e4567-e89b-12d3-a456-426655440000"]),
     ("inet6", "string", "'::1'", &["::1"]),
+];
+
+const MYSQL_TYPES: &[Case] = &[
+    ("json", "string", r#"'{"b": 1.10, "a": "é👑"}'), ('null'"#, &[r#"{"a": "é👑", "b": 1.1}"#, "null"]),
+    ("varchar(9) charset gb18030", "string", "'订单👑'", &["订单👑"]),
 ];
 
 #[test]
 fn every_type_survives_from_a_table_a_view_and_a_query() {
     let database = MariaDb::shared().database();
     let source = connect(&database.url());
-    for (number, (declared, hive_type, values, expected)) in TYPES.iter().enumerate() {
+    for (number, (declared, hive_type, values, expected)) in
+        TYPES.iter().chain(Flavor::pick(MARIADB_TYPES, MYSQL_TYPES)).enumerate()
+    {
         let (name, view) = (format!("t{number}"), format!("v{number}"));
         database.run(&format!(
             "CREATE TABLE {name} (v {declared}); INSERT INTO {name} VALUES ({values}), (NULL);
@@ -127,11 +139,17 @@ fn text_that_is_not_unicode_is_refused() {
     let database = MariaDb::shared().database();
     database.run(
         "CREATE TABLE t (id int PRIMARY KEY, u varchar(9), g varchar(9) charset gbk);
-         INSERT INTO t VALUES (1, 'a', 'a'), (2, X'EDA080', X'A140')",
+         INSERT IGNORE INTO t VALUES (1, 'a', '订?单'), (2, X'EDA080', X'A140')",
     );
     let source = connect(&database.url());
-    assert_holds(&failure(&source, &only(table("t"), &["id", "u"])), "is not UTF-8 text, in the row with id = 2");
-    assert_holds(&failure(&source, &only(table("t"), &["id", "g"])), "the server altered the result");
+    // MySQL does not store half of a surrogate pair.
+    if Flavor::current() == Flavor::MariaDb {
+        assert_holds(&failure(&source, &only(table("t"), &["id", "u"])), "is not UTF-8 text, in the row with id = 2");
+    }
+    for selection in [only(table("t"), &["id", "g"]), query("SELECT id, g FROM t")] {
+        assert_holds(&failure(&source, &selection), "is not UTF-8 text, in the row with id = 2");
+        assert_eq!(read(&source, &filtered(selection, "id = 1")), ["1|订?单"]);
+    }
 }
 
 #[test]
