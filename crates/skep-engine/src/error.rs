@@ -16,17 +16,24 @@ pub fn from_datafusion(error: DataFusionError) -> Error {
         return ours.clone();
     }
     match error.find_root() {
-        DataFusionError::ResourcesExhausted(detail) => Error::external(detail)
+        DataFusionError::ResourcesExhausted(detail) => Error::external(without_ids(detail))
             .context("the query needs more memory than it may use")
             .hint("select fewer columns, or filter and aggregate before joining"),
-        DataFusionError::NotImplemented(what) => Error::unsupported(what),
+        DataFusionError::NotImplemented(what) => Error::unsupported(without_ids(what)),
         DataFusionError::Execution(message) => Error::invalid(message),
         DataFusionError::ArrowError(cause, _) => Error::invalid(cause),
         DataFusionError::IoError(cause) => Error::external(cause),
         DataFusionError::ParquetError(cause) => Error::external(cause),
         // The resolver has accepted the statement, so a plan that DataFusion turns down is our fault.
-        _ => Error::internal(error.message()),
+        _ => Error::internal(without_ids(&error.find_root().message())),
     }
+}
+
+/// The first line of a message, with the numbers taken off column ids such as `total#12`.
+fn without_ids(message: &str) -> String {
+    let mut pieces = message.lines().next().unwrap_or_default().split('#');
+    let start = pieces.next().unwrap_or_default();
+    iter::once(start).chain(pieces.map(|piece| piece.trim_start_matches(|c: char| c.is_ascii_digit()))).collect()
 }
 
 fn causes(error: &DataFusionError) -> impl Iterator<Item = &(dyn StdError + 'static)> {
@@ -63,6 +70,12 @@ mod tests {
                 (Kind::Refused, ours().messages(), ours().hints())
             );
         }
+    }
+
+    #[test]
+    fn column_ids_stay_out_of_messages() {
+        let error = from_datafusion(DataFusionError::NotImplemented("sum(total#12) over day#7".to_owned()));
+        assert_eq!(error.to_string(), "sum(total) over day");
     }
 
     #[test]

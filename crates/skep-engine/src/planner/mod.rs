@@ -1,5 +1,6 @@
 //! How DataFusion is set up.
 
+mod forget_constants;
 mod null_safe_keys;
 mod push_down_filter;
 
@@ -10,9 +11,12 @@ use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::optimizer::{Optimizer, OptimizerRule};
+use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
 use datafusion::prelude::SessionConfig;
 use skep_error::Result;
 
+use self::forget_constants::ForgetConstants;
 use self::null_safe_keys::NullSafeKeys;
 use self::push_down_filter::GuardedPushDownFilter;
 use crate::error::from_datafusion;
@@ -42,6 +46,7 @@ pub fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<Session
         .with_config(config())
         .with_runtime_env(runtime.build_arc().map_err(from_datafusion)?)
         .with_optimizer_rules(rules())
+        .with_physical_optimizer_rules(physical_rules())
         .build())
 }
 
@@ -58,12 +63,20 @@ fn rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     rules
 }
 
+fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
+    let mut rules = PhysicalOptimizer::new().rules;
+    rules.insert(0, Arc::new(ForgetConstants));
+    rules
+}
+
 fn config() -> SessionConfig {
     let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
     let options = config.options_mut();
     options.execution.parquet.schema_force_view_types = false;
     // The logical and the physical planner disagree on whether some CASE expressions can be NULL.
     options.execution.skip_physical_aggregate_schema_check = true;
+    // This would allocate room for as many groups as the LIMIT names, however few there are.
+    options.optimizer.enable_topk_aggregation = false;
     // Scans are parallel already, and dealing batches out would lose the order that `collect_list` is expected to keep.
     options.optimizer.enable_round_robin_repartition = false;
     config

@@ -14,6 +14,9 @@ use super::order::{Arrangement, sort_key};
 use super::scope::{Rows, Scope};
 use super::{Resolver, plan, syntax};
 
+/// In days or seconds.
+const MAX_TEMPORAL_DISTANCE: u64 = i32::MAX as u64;
+
 /// A window with all that it takes from named ones.
 #[derive(Default)]
 struct Clauses<'q> {
@@ -57,10 +60,16 @@ impl Resolver<'_> {
         let values = |exprs: &mut dyn Iterator<Item = &ast::Expr>| exprs.map(|key| self.expr(scope, key)).try_collect();
         let partition_by: Vec<Typed> = values(&mut clauses.partition_by.iter())?;
         let mut order: Vec<Typed> = values(&mut clauses.order_by.iter().map(|key| &key.expr))?;
-        let frame = match clauses.frame {
+        let mut frame = match clauses.frame {
             Some(frame) => self.frame(frame, &mut order)?,
             None => WindowFrame::new((!order.is_empty()).then_some(false)),
         };
+        // DataFusion has no RANGE over such keys. Without a distance, GROUPS means the same.
+        let is_unranged = |key: &Typed| key.hive_type.is_nested() || key.hive_type == HiveType::Binary;
+        let needs_groups = order.iter().find(|key| plan::varies(&key.expr)).is_some_and(is_unranged);
+        if needs_groups && frame.units == WindowFrameUnits::Range {
+            frame.units = WindowFrameUnits::Groups;
+        }
         let partition_by = partition_by.into_iter().map(|key| key.expr).filter(plan::varies).unique().collect();
         let order_by = order.into_iter().zip(clauses.order_by).map(|(value, key)| sort_key(value.expr, key));
         let order_by = order_by.filter(|key| plan::varies(&key.expr)).unique_by(|key| key.expr.clone()).collect_vec();
@@ -75,11 +84,14 @@ impl Resolver<'_> {
         if start > end || start == i128::MAX || end == i128::MIN {
             return Err(Error::invalid("the frame starts after its end"));
         }
-        let is_distance = |bound| matches!(bound, FrameBound::Preceding(_) | FrameBound::Following(_));
+        let distances = [frame.start, frame.end].map(|bound| match bound {
+            FrameBound::Preceding(distance) | FrameBound::Following(distance) => Some(distance),
+            _ => None,
+        });
         let (units, suffix) = match frame.unit {
             FrameUnit::Rows => (WindowFrameUnits::Rows, None),
-            FrameUnit::Range if is_distance(frame.start) || is_distance(frame.end) => {
-                (WindowFrameUnits::Range, Some(self.range_unit(order)?))
+            FrameUnit::Range if let Some(&farthest) = distances.iter().flatten().max() => {
+                (WindowFrameUnits::Range, Some(self.range_unit(order, farthest)?))
             }
             FrameUnit::Range => (WindowFrameUnits::Range, None),
         };
@@ -99,12 +111,17 @@ impl Resolver<'_> {
     }
 
     /// What the distances of a RANGE frame count. Widens the key, so that they fit its type.
-    fn range_unit(self, order: &mut [Typed]) -> Result<&'static str> {
+    fn range_unit(self, order: &mut [Typed], farthest: u64) -> Result<&'static str> {
         let unfit = || {
             Error::invalid("a RANGE frame with a distance needs one ORDER BY key: a number, a date or a timestamp")
                 .hint("to count rows, write ROWS")
         };
         let [key] = order else { return Err(unfit()) };
+        let most = if key.hive_type.is_temporal() { MAX_TEMPORAL_DISTANCE } else { i64::MAX.cast_unsigned() };
+        if farthest > most {
+            return Err(Error::unsupported(format_args!("a distance in this frame can be at most {most}"))
+                .hint("write UNBOUNDED"));
+        }
         let wide = match &key.hive_type {
             _ if !plan::varies(&key.expr) => return Err(unfit()),
             HiveType::Date => return Ok(" days"),
