@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use arrow::array::RecordBatch;
+use datafusion::physical_plan::ExecutionPlanProperties;
 use skep_error::{Error, Excerpt, Result};
 use skep_functions::Environment;
 use skep_hiveql::ast::{self, Statement};
@@ -111,6 +113,19 @@ impl Session {
     pub fn run(&self, relation: &Relation) -> Result<Batches> {
         let executor = self.executor()?;
         executor.merged(executor.plan(relation.plan())?)
+    }
+
+    /// Gives each stream of a query's rows to `work` on a thread of its own, with the number of streams.
+    pub fn for_each_stream<T: Send>(
+        &self,
+        relation: &Relation,
+        work: impl Fn(&mut dyn Iterator<Item = Result<RecordBatch>>, usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let executor = self.executor()?;
+        let plan = executor.plan(relation.plan())?;
+        let streams = plan.output_partitioning().partition_count();
+        let count = |batch: &Result<RecordBatch>| self.progress.add(batch.as_ref().map_or(0, RecordBatch::num_rows));
+        executor.for_each_stream(plan, |batches| work(&mut batches.inspect(count), streams))
     }
 
     /// Writes a query's rows as staged files.

@@ -3,6 +3,7 @@
 pub mod cursor;
 mod export;
 mod import;
+pub mod verify;
 
 pub use export::{Export, ExportSource, export};
 pub use import::{Import, ImportMode, Imported, ImportedTable, Sources, import};

@@ -59,6 +59,13 @@ impl Relation {
         Resolver::new(&NoTables, environment).expr(&Scope::new(None, self.outputs.clone()), expr)
     }
 
+    /// Keeps the rows that meet a condition over these columns.
+    pub fn filter(mut self, condition: &ast::Expr, environment: &Environment) -> Result<Self> {
+        let scope = Scope::new(None, self.outputs.clone());
+        plan::filter(&mut self.plan, vec![Resolver::new(&NoTables, environment).condition(&scope, condition)?])?;
+        Ok(self)
+    }
+
     pub fn project(self, outputs: Vec<(String, Typed)>) -> Result<Self> {
         Self::new(self.plan, outputs)
     }

@@ -19,6 +19,7 @@ use skep_warehouse::{Change, DEFAULT_PARTITION, Fill, NewFile, Staging, Table};
 use self::conform::Conformer;
 use self::partitions::PartitionedWriter;
 use self::rejects::Rejects;
+pub use self::spill::scratch_file;
 use crate::Session;
 
 /// What all the streams of one write may hold in memory between them.

@@ -10,6 +10,10 @@ use arrow::ipc::writer::StreamWriter;
 use skep_error::{Context, Error, Result};
 
 /// The file has no name, so not even a killed process leaves it behind.
+pub fn scratch_file(folder: &Path) -> Result<File> {
+    tempfile::tempfile_in(folder).context(|| format!("cannot make a scratch file in {}", folder.display()))
+}
+
 pub(super) struct Spill(File);
 
 /// Where a batch was put.
@@ -18,9 +22,7 @@ pub(super) struct Place(u64);
 
 impl Spill {
     pub(super) fn new(folder: &Path) -> Result<Self> {
-        tempfile::tempfile_in(folder)
-            .map(Self)
-            .context(|| format!("cannot make a scratch file in {}", folder.display()))
+        scratch_file(folder).map(Self)
     }
 
     pub(super) fn put(&mut self, batch: &RecordBatch) -> Result<Place> {

@@ -6,6 +6,7 @@ mod export;
 mod import;
 mod login;
 mod sql;
+mod verify;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -45,6 +46,7 @@ enum Command {
     Import(Box<import::Args>),
     Sql(sql::Args),
     Export(export::Args),
+    Verify(verify::Args),
     Cursor(cursor::Args),
 }
 
@@ -63,6 +65,7 @@ impl Cli {
             Command::Import(args) => args.run(&open()?, self.json)?,
             Command::Sql(args) => args.run(&mut open()?, self.json)?,
             Command::Export(args) => args.run(&mut open()?, self.json)?,
+            Command::Verify(args) => return args.run(&open()?, self.json),
             Command::Cursor(args) => args.run(&open()?, self.json)?,
         }
         Ok(ExitCode::SUCCESS)

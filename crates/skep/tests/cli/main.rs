@@ -13,3 +13,4 @@ mod merge;
 mod nightly;
 mod output;
 mod refusals;
+mod verify;
