@@ -168,7 +168,8 @@ impl TableSchema {
     pub(crate) fn find(conn: &mut Conn, database: &str, table: &str) -> Result<Option<Self>> {
         // With both names given as constants the server looks the table up, so its own rule for case applies.
         let mut catalog = Catalog { conn, database, table };
-        let tables: Vec<(String, String, Option<String>, bool, u64, u64, bool)> = catalog.select(
+        type Row = (String, String, Option<String>, bool, u64, u64, bool);
+        let tables: Vec<Row> = catalog.select(
             "TABLE_TYPE, COALESCE(TABLE_COMMENT, ''), ENGINE,
              EXISTS (SELECT 1 FROM information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE AND e.TRANSACTIONS = 'YES'),
              CAST(COALESCE(TABLE_ROWS, 0) AS UNSIGNED), CAST(COALESCE(DATA_LENGTH, 0) AS UNSIGNED),

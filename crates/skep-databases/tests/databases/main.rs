@@ -5,3 +5,4 @@
 mod export;
 mod import;
 mod mysql_login;
+mod mysql_settings;

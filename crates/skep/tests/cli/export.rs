@@ -29,6 +29,17 @@ fn a_table_makes_the_round_trip_through_each_database() {
 }
 
 #[test]
+fn replacing_the_rows_keeps_the_tables_definition() {
+    let (db, home) = (MariaDb::shared().database(), Home::new());
+    db.run("CREATE TABLE marks (id INT PRIMARY KEY, name VARCHAR(9), score DECIMAL(5,2) DEFAULT 1, INDEX (score))");
+    let definition = db.lines("INSERT INTO marks VALUES (7, 'old', 0); SHOW CREATE TABLE marks");
+    home.sql(SCORES);
+    home.ok(&format!("export {} marks --from scores --replace", db.url()));
+    assert_eq!(db.lines("SELECT id FROM marks ORDER BY id"), ["1", "2"]);
+    assert_eq!(db.lines("SHOW CREATE TABLE marks"), definition);
+}
+
+#[test]
 fn a_query_that_fails_half_way_leaves_the_target_as_it_was() {
     let (db, home) = (MariaDb::shared().database(), Home::new());
     db.run("CREATE TABLE marks (id INT); INSERT INTO marks VALUES (7)");
