@@ -1,7 +1,8 @@
-//! Keeps what DataFusion knows of constant columns from reaching a join.
+//! Keeps what DataFusion knows of constant columns from reaching a join or a union.
 //!
 //! It takes the `flag` of `a LEFT JOIN (SELECT id, 1 AS flag FROM b) b` to be constant above the join too, where it can
-//! be NULL, and then skips sorting by it. Above an inner join it skips the sort rightly, but later rejects its own plan.
+//! be NULL, and then skips sorting by it. Above an inner join or a union it skips the sort rightly, but later
+//! rejects its own plan.
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
+use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{
     ChildStats, DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, StatisticsArgs,
 };
@@ -30,7 +32,7 @@ impl PhysicalOptimizerRule for ForgetConstants {
         };
         plan.transform_up(|node| {
             let is_join = node.is::<HashJoinExec>() || node.is::<NestedLoopJoinExec>() || node.is::<CrossJoinExec>();
-            if is_join { node.map_children(shield) } else { Ok(Transformed::no(node)) }
+            if is_join || node.is::<UnionExec>() { node.map_children(shield) } else { Ok(Transformed::no(node)) }
         })
         .data()
     }

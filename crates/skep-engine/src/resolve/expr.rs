@@ -3,6 +3,7 @@
 use std::iter;
 
 use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::expr::InList;
 use itertools::Itertools;
 use recursive::recursive;
 use skep_error::{Error, Result};
@@ -58,7 +59,7 @@ impl Resolver<'_> {
             ExprKind::InList { operand, negated, list } => {
                 let test = match &operand.kind {
                     ExprKind::Tuple(items) => self.in_tuples(scope, &values(items)?, list)?,
-                    _ => operators::in_list(value(operand)?, values(list)?, env)?,
+                    _ => split_in_list(operators::in_list(value(operand)?, values(list)?, env)?)?,
                 };
                 negate(*negated, test)
             }
@@ -161,6 +162,17 @@ impl Resolver<'_> {
     {
         iter::once(scope).chain(iter::successors(self.outer, |outer| outer.next).map(|outer| outer.scope))
     }
+}
+
+/// DataFusion intersects two lists on one operand as if they were sets of values, which NULLs and columns are not.
+/// Such items are compared one by one.
+fn split_in_list(test: Typed) -> Result<Typed> {
+    let Expr::InList(InList { expr: operand, list, negated: false }) = test.expr else { return Ok(test) };
+    let is_value = |item: &Expr| item.as_literal().is_some_and(|value| !value.is_null());
+    let (values, others): (Vec<_>, Vec<_>) = list.into_iter().partition(is_value);
+    let listed = (!values.is_empty()).then(|| Expr::clone(&operand).in_list(values, false));
+    let terms = listed.into_iter().chain(others.into_iter().map(|item| Expr::clone(&operand).eq(item)));
+    operators::or(terms.map(|term| Typed::new(term, HiveType::Boolean)).collect())
 }
 
 fn unknown_name(scope: &Scope, name: ColumnName) -> Error {
