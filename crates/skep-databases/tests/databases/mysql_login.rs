@@ -66,6 +66,17 @@ fn the_authority_and_the_name_are_checked_when_asked() {
     }
 }
 
+/// MySQL makes an authority and a certificate when it is installed. MariaDB does not leave one to name.
+#[test]
+fn a_servers_own_authority_can_be_named() {
+    let database = MariaDb::shared().database();
+    let parameters = format!("ssl-ca={}ca.pem", database.value("SELECT @@datadir"));
+    match Flavor::current() {
+        Flavor::MySql => assert_eq!(log_in(&database.url(), &parameters), Ok(true)),
+        Flavor::MariaDb => assert_refused(&database.url(), &parameters, "cannot read"),
+    }
+}
+
 #[test]
 fn a_client_certificate_is_presented() {
     let (server, files) = server_with_tls(&[]);

@@ -62,8 +62,11 @@ fn a_reader_during_overwrites_sees_one_whole_version() {
 
 /// An import that has begun to stage, and would go on for minutes.
 fn slow_import(feed: &Feed) -> Child {
-    let query = "select seq id, repeat('x', 100000) pad, sleep(0.005) s from seq_1_to_50000";
-    let line = format!("import {} --query \"{query}\" --columns id,pad --into ods.t --incremental id", feed.db.url());
+    feed.db.run(
+        "CREATE TABLE slow (id INT, pad MEDIUMTEXT AS (REPEAT('x', 100000)) VIRTUAL);
+         INSERT INTO slow (id) SELECT seq FROM seq_1_to_10000",
+    );
+    let line = format!("import {} slow --where 'NOT SLEEP(0.01)' --into ods.t --incremental id", feed.db.url());
     let child = feed.home.command(&line).stderr(Stdio::piped()).spawn().unwrap();
     let is_staging =
         || feed.home.files().iter().any(|file| file.contains(".staging") && file.matches('/').count() == 3);

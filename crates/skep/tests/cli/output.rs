@@ -50,7 +50,9 @@ fn a_closed_pipe_is_quiet_and_skips_no_write() {
     let mut child = home.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    // A busy machine has time to show progress.
+    assert!(output.status.success() && stderr.lines().all(|line| line.starts_with("Running: ")), "{stderr}");
     assert_eq!(home.sql("show tables"), ["t"]);
 }
 
