@@ -14,7 +14,7 @@ use super::schema::TableSchema;
 use super::{fields, snapshot};
 use crate::source::SnapshotMethod;
 use crate::source::batches::Batches;
-use crate::source::session::{Dialect, Field, Session, Shape, find_name, lost};
+use crate::source::session::{Dialect, Field, Session, Shape, find_name, lost, placeholder};
 use crate::source::values::Cell;
 
 /// The warnings by which a server says that it altered or left out part of a result: a GROUP_CONCAT that was cut, a
@@ -116,7 +116,7 @@ impl Session for MySqlSession {
     fn query(&mut self, sql: &str) -> Result<Vec<Field>> {
         let statement = self.run(|conn| send_text_as(conn, "NULL").and_then(|()| conn.prep(sql)))?;
         if statement.num_params() > 0 {
-            return Err(Error::invalid("it holds a placeholder").hint("write the value in its place"));
+            return Err(placeholder());
         }
         Ok(statement.columns().iter().map(fields::result_field).collect())
     }

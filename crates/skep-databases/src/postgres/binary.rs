@@ -13,7 +13,8 @@ use crate::source::values::Cell;
 
 /// The signature, no flags, and no extension.
 const HEADER: &[u8] = b"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0";
-const TRAILER: &[u8] = b"\xFF\xFF";
+/// In place of a row's number of values.
+const TRAILER: u16 = 0xFFFF;
 /// The server counts from 2000-01-01.
 const EPOCH_DAYS: i64 = 10_957;
 /// The years 1 to 9999, in days since 1970.
@@ -91,26 +92,23 @@ impl Wire {
 /// Pushes every row. The server sends each in a message of its own, which is what one `fill_buf` gives.
 pub(super) fn read_rows(stream: &mut impl BufRead, wires: &[Wire], batches: &mut Batches) -> Result<()> {
     let malformed = || Error::external("the server's COPY stream is cut short or malformed");
-    let mut header = HEADER;
-    loop {
-        let message = stream.fill_buf().map_err(stream_error)?;
-        let (length, mut rest) = (message.len(), message.strip_prefix(header).ok_or_else(malformed)?);
-        header = &[];
-        while !rest.is_empty() {
-            if rest == TRAILER {
-                stream.consume(length);
-                return stream.fill_buf().map(drop).map_err(stream_error);
-            }
-            if take(&mut rest).map(|count| usize::from(u16::from_be_bytes(count))) != Some(wires.len()) {
-                return Err(malformed());
-            }
-            batches.push_row(wires.iter().map(|wire| wire.take(&mut rest).unwrap_or(MALFORMED)))?;
-        }
-        if length == 0 {
-            return Err(malformed());
-        }
-        stream.consume(length);
+    if !stream.fill_buf().map_err(stream_error)?.starts_with(HEADER) {
+        return Err(malformed());
     }
+    stream.consume(HEADER.len());
+    loop {
+        let mut row = stream.fill_buf().map_err(stream_error)?;
+        let length = row.len();
+        match take(&mut row).map(u16::from_be_bytes) {
+            Some(TRAILER) => break stream.consume(length),
+            Some(count) if usize::from(count) == wires.len() => {}
+            _ => return Err(malformed()),
+        }
+        batches.push_row(wires.iter().map(|wire| wire.take(&mut row).unwrap_or(MALFORMED)))?;
+        let used = length - row.len();
+        stream.consume(used);
+    }
+    stream.fill_buf().map(drop).map_err(stream_error)
 }
 
 #[inline(always)]

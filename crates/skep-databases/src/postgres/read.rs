@@ -13,7 +13,7 @@ use super::tls::Tls;
 use super::types::PostgresType;
 use crate::source::SnapshotMethod;
 use crate::source::batches::Batches;
-use crate::source::session::{Dialect, Field, Session, Shape, lost};
+use crate::source::session::{Dialect, Field, Session, Shape, lost, placeholder};
 
 pub(crate) struct PostgresSession {
     server: Server,
@@ -80,7 +80,7 @@ impl Session for PostgresSession {
         self.run(|client| {
             let statement = client.prepare(sql).map_err(error)?;
             if !statement.params().is_empty() {
-                return Err(Error::invalid("it holds a placeholder").hint("write the value in its place"));
+                return Err(placeholder());
             }
             let columns = statement.columns().iter();
             let types =

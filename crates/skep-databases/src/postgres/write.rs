@@ -47,13 +47,6 @@ impl<'a> PostgresTarget<'a> {
         Ok(Self { client, name, table: String::new(), fixed: Vec::new(), staged: false })
     }
 
-    /// Two exports could otherwise both find the table empty, or both miss the other's rows in their `DELETE`.
-    /// An advisory lock holds up nobody else.
-    fn take_turn(&mut self) -> Result<()> {
-        let lock = "SELECT pg_advisory_xact_lock(hashtext('skep export'), hashtext($1))";
-        self.client.execute(lock, &[&self.table]).map(drop).map_err(error)
-    }
-
     /// Moves the staged rows into the table, and returns how many it took.
     fn merge(&mut self, plan: &Plan, staged: u64) -> Result<u64> {
         let (table, columns, key) = (&self.table, names(&plan.columns), names(plan.key()));
@@ -101,7 +94,13 @@ impl Target for PostgresTarget<'_> {
 
     fn describe(&mut self) -> Result<Option<Table>> {
         let client = &mut self.client;
-        let Ok(relation) = Relation::find(client, self.name)? else { return Ok(None) };
+        let mut found = Relation::find(client, self.name)?;
+        if found.is_err() {
+            // Another export may be creating it.
+            take_turn(client, self.name)?;
+            found = Relation::find(client, self.name)?;
+        }
+        let Ok(relation) = found else { return Ok(None) };
         let attributes = relation.attributes(client)?;
         self.table = relation.quoted();
         self.fixed = attributes.iter().filter(|column| column.fixed).map(|column| column.name.clone()).collect();
@@ -124,7 +123,7 @@ impl Target for PostgresTarget<'_> {
         if self.staged {
             let (table, columns) = (&self.table, names(&plan.columns));
             let mut stage =
-                format!("CREATE TABLE {STAGE} ON COMMIT DROP AS SELECT {columns} FROM {table} WITH NO DATA");
+                format!("CREATE TEMPORARY TABLE {STAGE} ON COMMIT DROP AS SELECT {columns} FROM {table} WITH NO DATA");
             if plan.upsert {
                 // It finds the repeats that only a collation sees, and names them.
                 stage += &format!("; ALTER TABLE {STAGE} ADD UNIQUE ({})", names(plan.key()));
@@ -135,13 +134,13 @@ impl Target for PostgresTarget<'_> {
     }
 
     fn holds_rows(&mut self) -> Result<bool> {
-        self.take_turn()?;
+        take_turn(&mut self.client, &self.table)?;
         Ok(self.client.execute(&format!("SELECT FROM {} LIMIT 1", self.table), &[]).map_err(error)? > 0)
     }
 
     /// TRUNCATE would hold up readers until the commit. Preparing the statement keeps the condition from being more.
     fn delete(&mut self, condition: Option<&str>) -> Result<u64> {
-        self.take_turn()?;
+        take_turn(&mut self.client, &self.table)?;
         let statement = format!("DELETE FROM {} WHERE (\n{}\n)", self.table, condition.unwrap_or("TRUE"));
         self.client.execute(&statement, &[]).map_err(error).context(|| "the old rows cannot be deleted")
     }
@@ -174,6 +173,13 @@ impl Target for PostgresTarget<'_> {
         drop(self.client.batch_execute("ROLLBACK"));
         Ok(())
     }
+}
+
+/// Two exports could otherwise both find the table empty, or both miss the other's rows in their `DELETE`.
+/// An advisory lock holds up nobody else.
+fn take_turn(client: &mut Client, table: &str) -> Result<()> {
+    let lock = "SELECT pg_advisory_xact_lock(hashtext('skep export'), hashtext($1))";
+    client.execute(lock, &[&table]).map(drop).map_err(error)
 }
 
 fn names<'a>(columns: impl IntoIterator<Item = &'a TargetColumn>) -> String {

@@ -102,3 +102,7 @@ pub(crate) fn find_name<'a>(wanted: &str, names: impl Iterator<Item = &'a str> +
 pub(crate) fn lost() -> Error {
     Error::external("the connection was lost, and its snapshot with it").hint("run the command again")
 }
+
+pub(crate) fn placeholder() -> Error {
+    Error::invalid("it holds a placeholder").hint("write the value in its place")
+}

@@ -12,7 +12,7 @@ use super::dialect::DIALECT;
 use super::{Access, error, fields, open, quote_name};
 use crate::source::SnapshotMethod;
 use crate::source::batches::Batches;
-use crate::source::session::{Dialect, Field, Session, Shape, find_name};
+use crate::source::session::{Dialect, Field, Session, Shape, find_name, placeholder};
 use crate::source::values::Cell;
 
 pub(crate) struct SqliteSession(Connection);
@@ -53,7 +53,11 @@ impl Session for SqliteSession {
     }
 
     fn query(&mut self, sql: &str) -> Result<Vec<Field>> {
-        if !self.0.prepare(sql).map_err(error)?.readonly() {
+        let statement = self.0.prepare(sql).map_err(error)?;
+        if statement.parameter_count() > 0 {
+            return Err(placeholder());
+        }
+        if !statement.readonly() {
             return Err(Error::invalid("it would change the database").hint("a query is one SELECT statement"));
         }
         fields::describe(&self.0, sql)

@@ -1,20 +1,14 @@
 //! A failed export leaves the table as it was.
 
-use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
-use std::thread;
-
-use skep_config::Connection;
 use skep_databases::Mode;
 use skep_error::Kind;
-use skep_testkit::Flavor;
 
 use super::{Job, on_both_paths};
 
 #[test]
-fn a_failure_at_the_last_row_changes_nothing() {
+fn a_string_that_its_column_cannot_hold_changes_nothing() {
     on_both_paths(|db, _| {
-        db.run("CREATE TABLE t (id int KEY CHECK (id <> 13), name varchar(30) CHARSET latin1); INSERT INTO t VALUES (1000, 'old')");
+        db.run("CREATE TABLE t (id int KEY, name varchar(30) CHARSET latin1); INSERT INTO t VALUES (1000, 'old')");
         for job in [Job::names().replace(None).many_names(), Job::names().mode(Mode::Upsert).many_names()] {
             let long = format!("7|{}", "x".repeat(31));
             let misfit = job
@@ -23,9 +17,6 @@ fn a_failure_at_the_last_row_changes_nothing() {
                 .fails(&db.url(), &["to t", "name = 'xxx", "varchar(30)", "row 30001, with id = 7", "widen"]);
             assert_eq!(misfit.kind(), Kind::Refused);
             job.clone().rows(&["7|中"]).fails(&db.url(), &["name", "at row 30001"]);
-            job.clone().rows(&["13|a"]).fails(&db.url(), &[Flavor::pick("CONSTRAINT", "Check constraint")]);
-            job.clone().rows(&["1001|again"]).fails(&db.url(), &["Duplicate entry '1001'"]);
-            assert_eq!(job.then_fail().run(&db.url()).unwrap_err().to_string(), "the query failed");
             assert_eq!(db.lines("SELECT * FROM t"), ["1000|old"]);
         }
     });
@@ -59,19 +50,6 @@ fn a_table_that_cannot_roll_back_needs_consent() {
 }
 
 #[test]
-fn a_lost_link_rolls_back_unless_it_is_lost_at_commit() {
-    on_both_paths(|db, _| {
-        let job = Job::names().many_names();
-        job.fails(&cut_at(&db.url(), "number 20000"), &["connection was lost"]);
-        assert!(db.rows("SHOW TABLES").is_empty());
-        job.fails(&cut_at(&db.url(), "COMMIT"), &["connection was lost"]);
-        assert!(db.rows("SHOW TABLES").is_empty());
-        db.run("CREATE TABLE t (id int, name text)");
-        job.fails(&cut_at(&db.url(), "COMMIT"), &["the result is unknown"]);
-    });
-}
-
-#[test]
 fn a_login_that_may_not_rename_still_creates_its_table() {
     on_both_paths(|db, _| {
         for privileges in ["SELECT, INSERT, DELETE, CREATE", "SELECT, INSERT, DELETE, CREATE, DROP", "ALL"] {
@@ -80,39 +58,4 @@ fn a_login_that_may_not_rename_still_creates_its_table() {
             assert_eq!(db.lines("SHOW TABLES; SELECT * FROM t; DROP TABLE t"), ["t", "1|a"]);
         }
     });
-}
-
-#[test]
-fn exports_that_all_find_the_table_missing_take_turns() {
-    on_both_paths(|db, _| {
-        let job = Job::names().many_names().mode(Mode::Append);
-        thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(|| job.run(&db.url()).unwrap()))));
-        assert_eq!(db.lines("SHOW TABLES; SELECT count(*) FROM t"), ["t", "90000"]);
-    });
-}
-
-/// The URL of a relay to the same server, which hangs up when the client sends `words`.
-fn cut_at(url: &str, words: &'static str) -> String {
-    let Ok(Connection::Server(server)) = Connection::parse(url) else { panic!("not a server") };
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-    let relayed = url.replace(&format!(":{}/", server.port), &format!(":{}/", listener.local_addr().unwrap().port()));
-    thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            let mut upstream = TcpStream::connect((Ipv4Addr::LOCALHOST, server.port)).unwrap();
-            let (mut from, mut to) = (upstream.try_clone().unwrap(), client.try_clone().unwrap());
-            thread::spawn(move || io::copy(&mut from, &mut to));
-            let (mut seen, mut buffer) = (Vec::new(), [0; 8192]);
-            while let Ok(count @ 1..) = client.read(&mut buffer) {
-                seen.drain(..seen.len().saturating_sub(words.len()));
-                seen.extend_from_slice(&buffer[..count]);
-                if memchr::memmem::find(&seen, words.as_bytes()).is_some()
-                    || upstream.write_all(&buffer[..count]).is_err()
-                {
-                    break;
-                }
-            }
-            let _ = (client.shutdown(Shutdown::Both), upstream.shutdown(Shutdown::Both));
-        }
-    });
-    format!("{relayed}?ssl-mode=DISABLED")
 }

@@ -34,7 +34,7 @@ fn server_with_load_data() -> &'static MariaDb {
     }
 }
 
-fn on_both_paths(test: impl Fn(&Database<'_>, Method)) {
+pub(crate) fn on_both_paths(test: impl Fn(&Database<'_>, Method)) {
     for (server, method) in [(server_with_load_data(), Method::LoadData), (server_without_load_data(), Method::Inserts)]
     {
         let database = server.database();
@@ -45,13 +45,13 @@ fn on_both_paths(test: impl Fn(&Database<'_>, Method)) {
 
 /// An export to the table `t`, with its rows.
 #[derive(Clone)]
-struct Job {
+pub(crate) struct Job {
     export: Export,
     batches: Vec<Result<RecordBatch>>,
 }
 
 impl Job {
-    fn new(columns: &[(&str, HiveType)]) -> Self {
+    pub(crate) fn new(columns: &[(&str, HiveType)]) -> Self {
         let columns = columns.iter().map(|(name, hive_type)| Column::new(*name, hive_type.clone())).collect();
         Self {
             export: Export { table: "t".into(), columns, mode: None, non_atomic: false, round: false },
@@ -60,19 +60,19 @@ impl Job {
     }
 
     /// The columns `id` and `name`.
-    fn names() -> Self {
+    pub(crate) fn names() -> Self {
         Self::new(&[("id", HiveType::Int), ("name", HiveType::String)])
     }
 
     /// Adds a batch. Each row is a line with `|` between its values.
-    fn rows(self, rows: &[impl AsRef<str>]) -> Self {
+    pub(crate) fn rows(self, rows: &[impl AsRef<str>]) -> Self {
         let values = |column| rows.iter().map(|row| row.as_ref().split('|').nth(column).unwrap().as_bytes()).collect();
         let columns: Vec<Vec<_>> = (0..self.export.columns.len()).map(values).collect();
         self.columns(&columns)
     }
 
     /// Adds a batch, in which `NULL` is NULL.
-    fn columns(self, columns: &[Vec<&[u8]>]) -> Self {
+    pub(crate) fn columns(self, columns: &[Vec<&[u8]>]) -> Self {
         let arrays = columns.iter().zip(&self.export.columns).map(|(values, column)| {
             let bytes: BinaryArray =
                 values.iter().map(|value| Some(value).filter(|value| **value != b"NULL")).collect();
@@ -82,41 +82,41 @@ impl Job {
         self.arrays(arrays)
     }
 
-    fn arrays(mut self, arrays: Vec<ArrayRef>) -> Self {
+    pub(crate) fn arrays(mut self, arrays: Vec<ArrayRef>) -> Self {
         self.batches.push(Ok(RecordBatch::try_new(arrow_schema(&self.export.columns), arrays).unwrap()));
         self
     }
 
     /// Adds enough rows of [`Self::names`] for several chunks, with the ids 1,000 to 30,999.
-    fn many_names(self) -> Self {
+    pub(crate) fn many_names(self) -> Self {
         self.rows(&(1000..31_000).map(|id| format!("{id}|the name of number {id}")).collect::<Vec<_>>())
     }
 
-    fn then_fail(mut self) -> Self {
+    pub(crate) fn then_fail(mut self) -> Self {
         self.batches.push(Err(Error::invalid("the query failed")));
         self
     }
 
-    fn with(mut self, change: impl FnOnce(&mut Export)) -> Self {
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Export)) -> Self {
         change(&mut self.export);
         self
     }
 
-    fn mode(self, mode: Mode) -> Self {
+    pub(crate) fn mode(self, mode: Mode) -> Self {
         self.with(|export| export.mode = Some(mode))
     }
 
-    fn replace(self, condition: Option<&str>) -> Self {
+    pub(crate) fn replace(self, condition: Option<&str>) -> Self {
         self.mode(Mode::Replace { condition: condition.map(Into::into) })
     }
 
-    fn run(&self, url: &str) -> Result<Exported> {
+    pub(crate) fn run(&self, url: &str) -> Result<Exported> {
         export(&Connection::parse(url).unwrap(), &self.export, self.batches.iter().cloned())
     }
 
     /// Expects an error whose message and hints hold all of `parts`.
     #[track_caller]
-    fn fails(&self, url: &str, parts: &[&str]) -> Error {
+    pub(crate) fn fails(&self, url: &str, parts: &[&str]) -> Error {
         let Err(error) = self.run(url) else { panic!("expected a failure with {parts:?}") };
         let text = format!("{error}\n{}", error.hints().join("\n"));
         assert!(parts.iter().all(|part| text.contains(part)), "expected {parts:?} in: {text}");

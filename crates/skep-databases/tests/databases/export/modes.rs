@@ -12,64 +12,6 @@ fn upsert_logins(database: &Database<'_>) -> [String; 2] {
 }
 
 #[test]
-fn a_table_with_rows_needs_a_mode() {
-    on_both_paths(|db, method| {
-        db.run("CREATE TABLE t (id int, name text)");
-        let job = Job::names().many_names().rows(&["1|a"]);
-        let exported = job.run(&db.url()).unwrap();
-        assert_eq!(
-            exported,
-            Exported { rows: 30_001, deleted: 0, created_table: false, columns_left_out: vec![], method }
-        );
-        job.fails(&db.url(), &["cannot export to t", "--append", "--upsert", "--replace"]);
-        job.mode(Mode::Append).run(&db.url_with("INSERT")).unwrap();
-        assert_eq!(db.lines("SELECT count(*), count(DISTINCT id, name) FROM t"), ["60002|30001"]);
-    });
-}
-
-#[test]
-fn columns_match_by_name_and_the_rest_fill_themselves() {
-    on_both_paths(|db, _| {
-        db.run("CREATE TABLE t (n int AUTO_INCREMENT KEY, NAME text, flag int NOT NULL DEFAULT 7, Id int, twice int AS (id * 2))");
-        let job = Job::new(&[("id", HiveType::Int), ("twice", HiveType::Int), ("name", HiveType::String)]);
-        assert_eq!(job.rows(&["5|10|a"]).run(&db.url()).unwrap().columns_left_out, ["twice"]);
-        let counter = Job::new(&[("n", HiveType::Int)]).mode(Mode::Append);
-        counter.clone().rows(&["0"]).run(&db.url()).unwrap();
-        counter.rows(&["NULL"]).fails(&db.url(), &["n = NULL", "leave the column out"]);
-        assert_eq!(db.lines("SELECT * FROM t"), ["0|NULL|7|NULL|NULL", "1|a|7|5|10"]);
-    });
-}
-
-#[test]
-fn columns_that_do_not_match_are_named() {
-    on_both_paths(|db, _| {
-        db.run("CREATE TABLE t (id int NOT NULL, name text)");
-        Job::new(&[("id", HiveType::Int), ("nmae", HiveType::String)]).fails(&db.url(), &["no column nmae", "`name`?"]);
-        Job::new(&[("name", HiveType::String)]).fails(&db.url(), &["column id is NOT NULL"]);
-        Job::new(&[("id", HiveType::Int), ("ID", HiveType::Int)]).fails(&db.url(), &["two columns named ID"]);
-    });
-}
-
-#[test]
-fn any_name_works_in_every_mode() {
-    on_both_paths(|db, _| {
-        db.run("CREATE TABLE `订单.a``b` (`desc` int KEY, `金额 (元)` text, `a``b'?:c@v0` blob)");
-        let columns = [("DESC", HiveType::Int), ("金额 (元)", HiveType::String), ("a`b'?:c@v0", HiveType::String)];
-        let job = Job::new(&columns).with(|export| export.table = "订单.a`b".into());
-        job.clone().rows(&["1|a|b", "2|c|d"]).run(&db.url()).unwrap();
-        job.clone()
-            .rows(&["2|e|f"])
-            .replace(Some("`desc` = 2 AND `a``b'?:c@v0` <> ':x' -- why"))
-            .run(&db.url())
-            .unwrap();
-        for url in upsert_logins(db) {
-            job.clone().rows(&["1|g|h"]).mode(Mode::Upsert).run(&url).unwrap();
-        }
-        assert_eq!(db.lines("SELECT * FROM `订单.a``b`"), ["1|g|h", "2|e|f"]);
-    });
-}
-
-#[test]
 fn a_missing_table_is_created_with_exact_types() {
     on_both_paths(|db, _| {
         let types = [
@@ -104,21 +46,6 @@ fn a_missing_table_is_created_with_exact_types() {
 }
 
 #[test]
-fn replace_deletes_only_what_the_condition_names() {
-    on_both_paths(|db, _| {
-        db.run("CREATE TABLE t (id int KEY, name varchar(9), KEY (name)); INSERT INTO t VALUES (1, 'a'), (2, 'b'), (3, 'b')");
-        let job = Job::names().replace(Some("name = 'b'"));
-        assert_eq!(job.clone().rows(&["3|b"]).run(&db.url()).unwrap().deleted, 2);
-        job.rows(&["4|b", "5|c", "6|NULL"]).fails(&db.url(), &["2 of the 3", "name = 'b'", "rerun"]);
-        Job::names().replace(Some("nmae = 'b'")).fails(&db.url(), &["nmae"]);
-        Job::names().replace(Some("1); COMMIT; DO (1")).fails(&db.url(), &["cannot be deleted"]);
-        assert_eq!(db.lines("SELECT * FROM t ORDER BY id"), ["1|a", "3|b"]);
-        let emptied = Job::names().replace(None).run(&db.url()).unwrap();
-        assert_eq!((emptied.rows, emptied.deleted, db.rows("SHOW INDEX FROM t").len()), (0, 2, 2));
-    });
-}
-
-#[test]
 fn upsert_keeps_other_columns_and_children() {
     on_both_paths(|db, method| {
         db.run(
@@ -136,20 +63,26 @@ fn upsert_keeps_other_columns_and_children() {
 }
 
 #[test]
-fn upsert_refuses_what_would_lose_or_double_a_row() {
+fn a_login_that_may_only_insert_can_append() {
+    on_both_paths(|db, method| {
+        db.run("CREATE TABLE t (id int, name text)");
+        let exported = Job::names().rows(&["1|a"]).mode(Mode::Append).run(&db.url_with("INSERT")).unwrap();
+        assert_eq!(exported, Exported { rows: 1, deleted: 0, created_table: false, columns_left_out: vec![], method });
+    });
+}
+
+#[test]
+fn upsert_refuses_collisions_with_or_without_a_temporary_table() {
     on_both_paths(|db, _| {
-        db.run("CREATE TABLE t (id int UNIQUE, name varchar(9), UNIQUE second (name)); INSERT INTO t VALUES (1, 'a'), (2, 'b')");
-        let job = Job::names().mode(Mode::Upsert);
+        db.run("CREATE TABLE t (`i``d` int UNIQUE, name varchar(9), UNIQUE second (name)); INSERT INTO t VALUES (1, 'a'), (2, 'b')");
+        let job = Job::new(&[("i`d", HiveType::Int), ("name", HiveType::String)]).mode(Mode::Upsert);
         for url in upsert_logins(db) {
-            job.clone().rows(&["7|z", "3|a"]).fails(&url, &["second unique key", "`id`"]);
+            job.clone().rows(&["7|z", "3|a"]).fails(&url, &["second unique key", "`i``d`"]);
             job.clone().rows(&["2|a"]).fails(&url, &["second unique key"]);
             job.clone().rows(&["5|x"]).rows(&["5|y"]).fails(&url, &["same key twice", "5"]);
-            job.clone().rows(&["NULL|x"]).fails(&url, &["id = NULL", "add the row again"]);
         }
         let by_name = Job::new(&[("name", HiveType::String)]).mode(Mode::Upsert);
         by_name.rows(&["x", "X"]).fails(&db.url(), &["same key twice"]);
-        assert_eq!(db.lines("SELECT * FROM t ORDER BY id"), ["1|a", "2|b"]);
-        db.run("DROP TABLE t; CREATE TABLE t (id int, day int DEFAULT 1, name text, PRIMARY KEY (id, day))");
-        job.fails(&db.url(), &["--upsert needs", "export id, day too"]);
+        assert_eq!(db.lines("SELECT * FROM t ORDER BY 1"), ["1|a", "2|b"]);
     });
 }

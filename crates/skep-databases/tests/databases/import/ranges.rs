@@ -164,3 +164,17 @@ fn every_kind_of_key_gives_many_ranges_that_the_server_reads_by_its_index() {
         }
     }
 }
+
+#[test]
+fn a_few_new_rows_are_found_by_their_indexes_on_one_connection() {
+    let database = MariaDb::shared().database();
+    database.run(
+        "CREATE TABLE t (id int PRIMARY KEY, a datetime, b timestamp NULL, note text, KEY (a), KEY (b));
+         INSERT INTO t (id, a) SELECT seq, '2024-01-01' + INTERVAL seq DAY FROM seq_1_to_4000; ANALYZE TABLE t",
+    );
+    let snapshot = parallel_snapshot(&connect(&database.url()), &[table("t")], 2);
+    for (floor, readers, rows) in [("2034-12-14", 1, 1), ("2024-01-03", 2, 3999)] {
+        let reading = snapshot.read(&table("t"), Some(&Since { columns: vec![1, 2], floor: time(floor) })).unwrap();
+        assert_eq!((reading.readers().len(), lines(&reading).unwrap().len()), (readers, rows));
+    }
+}

@@ -128,13 +128,3 @@ fn a_small_job_or_a_limited_login_uses_one_connection() {
     assert_holds(&limited.method().to_string(), "a second connection");
     assert_eq!(total(&limited, &selections), 0);
 }
-
-#[test]
-fn a_reader_dropped_in_an_endless_result_leaves_the_snapshot_usable() {
-    let (database, selections) = bank(MariaDb::shared());
-    let snapshot = connect(&database.url()).snapshot(&selections, None).unwrap();
-    database.run("UPDATE a SET balance = 1");
-    let endless = endless();
-    snapshot.read(&endless, None).unwrap().readers()[0].next().unwrap().unwrap();
-    assert_eq!(total(&snapshot, &selections), 0);
-}

@@ -4,27 +4,10 @@ use skep_error::Kind;
 use tempfile::TempDir;
 
 use super::*;
-
-pub(super) struct File {
-    folder: TempDir,
-    writer: rusqlite::Connection,
-}
-
-impl File {
-    pub(super) fn new(sql: &str) -> Self {
-        let folder = TempDir::new().unwrap();
-        let writer = rusqlite::Connection::open(folder.path().join("shop.db")).unwrap();
-        writer.execute_batch(&format!("PRAGMA synchronous = OFF; {sql}")).unwrap();
-        Self { folder, writer }
-    }
-
-    pub(super) fn source(&self) -> Source {
-        Source::connect(&Connection::Sqlite(self.folder.path().join("shop.db"))).unwrap()
-    }
-}
+use crate::sqlite_file::File;
 
 fn one_column(declared: &str, values: &str) -> File {
-    File::new(&format!("CREATE TABLE t (id INTEGER PRIMARY KEY, v {declared}); INSERT INTO t (v) VALUES ({values})"))
+    File::with(&format!("CREATE TABLE t (id INTEGER PRIMARY KEY, v {declared}); INSERT INTO t (v) VALUES ({values})"))
 }
 
 #[test]
@@ -82,30 +65,7 @@ fn a_value_that_does_not_fit_is_refused_with_its_row() {
 fn times_in_every_spelling_meet_a_floor() {
     let values = "'2024-03-01T09:00:00'), ('2024-03-01 10:00'), ('2024-03-01T10:00:00.000Z'), ('2024-03-02'),
                   ('2024-03-01 17:00:00+08:00'), ('2024-03-01 09:00:00-01:00'";
-    assert_eq!(since::ids(&one_column("DATETIME", values).source(), &[1], since::time("2024-03-01 10:00:00")), "2346");
-}
-
-#[test]
-fn finds_tables_and_keys() {
-    let file = File::new(
-        "CREATE TABLE `order` (a, b, c NOT NULL UNIQUE, d UNIQUE, PRIMARY KEY (b, a));
-         CREATE TABLE 订单 (id INTEGER PRIMARY KEY AUTOINCREMENT); CREATE VIEW v AS SELECT 1 AS one",
-    );
-    let source = file.source();
-    assert_eq!(source.tables().unwrap(), ["order", "订单"]);
-    let key = |columns: &[&str]| source.describe(&only(table("order"), columns)).unwrap().key;
-    assert_eq!([key(&["a", "b", "c"]), key(&["a", "c"]), key(&["d"])], [vec![1, 0], vec![1], vec![]]);
-    assert_eq!(read(&source, &table("v")), ["1"]);
-    assert_holds(&failure(&source, &table("ordre")), "did you mean `order`?");
-    assert_holds(&failure(&source, &query("DELETE FROM 订单 RETURNING id")), "it would change the database");
-}
-
-#[test]
-fn a_snapshot_does_not_see_later_writes() {
-    let file = File::new("PRAGMA journal_mode = WAL; CREATE TABLE t (a int); INSERT INTO t VALUES (1)");
-    let snapshot = snapshot_of(&file.source(), &table("t"), 4).unwrap();
-    file.writer.execute_batch("INSERT INTO t VALUES (2)").unwrap();
-    assert_eq!(lines(&snapshot.read(&table("t"), None).unwrap()).unwrap(), ["1"]);
+    assert_eq!(ids(&one_column("DATETIME", values).source(), &[1], time("2024-03-01 10:00:00")), "2346");
 }
 
 #[test]
@@ -114,4 +74,11 @@ fn a_missing_file_is_not_created() {
     let path = folder.path().join("missing.db");
     assert_eq!(Source::connect(&Connection::Sqlite(path.clone())).err().unwrap().kind(), Kind::NotFound);
     assert!(!path.exists());
+}
+
+#[test]
+fn its_own_tables_are_not_listed() {
+    let file = File::with("CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT)");
+    assert_eq!(file.source().tables().unwrap(), ["t"]);
+    assert_holds(&failure(&file.source(), &query("DELETE FROM t RETURNING id")), "it would change the database");
 }

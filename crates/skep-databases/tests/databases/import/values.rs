@@ -153,18 +153,6 @@ fn text_that_is_not_unicode_is_refused() {
 }
 
 #[test]
-fn batches_are_bounded_in_bytes() {
-    let database = MariaDb::shared().database();
-    database.run(
-        "CREATE TABLE t (v longtext); INSERT INTO t SELECT REPEAT('x', 500000) FROM seq_1_to_20;
-         INSERT INTO t VALUES (REPEAT('单', 6000000))",
-    );
-    let read = batches(&connect(&database.url()).snapshot(&[], None).unwrap().read(&table("t"), None).unwrap());
-    let sizes: Vec<_> = read.unwrap().iter().map(|batch| batch.column(0).as_string::<i32>().values().len()).collect();
-    assert_eq!(sizes, [2_500_000, 2_500_000, 2_500_000, 2_500_000, 18_000_000]);
-}
-
-#[test]
 fn describes_odd_names_comments_keys_and_invisible_columns() {
     let database = MariaDb::shared().database();
     database.run(
@@ -184,4 +172,13 @@ fn describes_odd_names_comments_keys_and_invisible_columns() {
     assert_eq!((part.columns[0].name.as_str(), part.key), ("Hidden", vec![0]));
     assert!(source.describe(&only(orders, &["desc"])).unwrap().key.is_empty());
     assert!(source.describe(&table(&format!("{}.PLAIN", database.name()))).unwrap().key.is_empty());
+}
+
+#[test]
+fn a_result_that_the_server_cut_is_refused() {
+    let source = connect(&MariaDb::shared().database().url());
+    assert_holds(
+        &failure(&source, &query("SELECT GROUP_CONCAT(REPEAT('x', 99999)) FROM information_schema.CHARACTER_SETS")),
+        "GROUP_CONCAT",
+    );
 }

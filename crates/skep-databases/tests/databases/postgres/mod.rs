@@ -1,0 +1,6 @@
+//! What is particular to PostgreSQL.
+
+mod login;
+mod snapshots;
+mod source;
+mod target;
