@@ -1,4 +1,4 @@
-"""Builds skep, starts the server, and holds each contest. Exits with 1 if any contender failed."""
+"""Builds skep, starts the servers, and holds each contest. Exits with 1 if any contender failed."""
 
 import signal
 import subprocess
@@ -8,9 +8,12 @@ from pathlib import Path
 
 from harness import report
 from harness.mariadb import MariaDb
-from harness.options import REPOSITORY, Options, parse
+from harness.options import CHOICES, REPOSITORY, Options, parse
+from harness.postgres import Postgres
 from harness.process import Failure
+from harness.server import Server
 from harness.suites import Suites, tables_of
+from harness.tables import Table
 
 
 def build() -> None:
@@ -22,21 +25,36 @@ def build() -> None:
 
 
 def run(options: Options, scratch: Path) -> bool:
-    plan = tables_of(options)
-    tables = list(dict.fromkeys(table for sources in plan.values() for table in sources))
+    plans = {server: tables_of(options, server) for server in CHOICES["servers"] if server in options.only}
     # An export makes a second copy of its table.
-    cache_bytes = sum(table.rows * table.stored_row_bytes for table in tables + plan.get("export", []))
-    passed = True
-    with MariaDb.start((options.data_dir or scratch) / "mariadb", scratch, cache_bytes) as server:
-        for table in tables:
-            server.generate(table)
-        print(report.setting(options, server.version(), {table: server.warm(table) for table in tables}), flush=True)
-        suites = Suites(options, server, scratch)
-        for suite, sources in plan.items():
-            for contest in suites.contests(suite, sources):
-                results = contest.hold(options.runs)
-                print("\n" + report.contest(contest.title, results), flush=True)
-                passed &= all(result.failure is None for result in results)
+    cached = [[*distinct(plan), *plan.get("export", [])] for plan in plans.values()]
+    cache_bytes = max(sum(table.rows * table.stored_row_bytes for table in tables) for tables in cached)
+    data, passed = options.data_dir or scratch, True
+    with MariaDb.start(data / "mariadb", scratch, cache_bytes) as mariadb:
+        if plans.get("mariadb"):
+            passed &= hold(options, mariadb, plans["mariadb"], scratch)
+        if plans.get("postgres"):
+            with Postgres.start(data / "postgres", scratch, cache_bytes, mariadb) as postgres:
+                passed &= hold(options, postgres, plans["postgres"], scratch)
+    return passed
+
+
+def distinct(plan: dict[str, list[Table]]) -> list[Table]:
+    return list(dict.fromkeys(table for sources in plan.values() for table in sources))
+
+
+def hold(options: Options, server: Server, plan: dict[str, list[Table]], scratch: Path) -> bool:
+    tables, passed = distinct(plan), True
+    for table in tables:
+        server.generate(table)
+    print(report.setting(options, server.version(), {table: server.warm(table) for table in tables}), flush=True)
+    suites = Suites(options, server, scratch)
+    for suite, sources in plan.items():
+        for contest in suites.contests(suite, sources):
+            results = contest.hold(options.runs)
+            print("\n" + report.contest(contest.title, results), flush=True)
+            passed &= all(result.failure is None for result in results)
+    print()
     return passed
 
 

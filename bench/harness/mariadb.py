@@ -1,30 +1,30 @@
 """A private MariaDB server on a free loopback port, and all the SQL that is particular to it."""
 
 import getpass
-import hashlib
-import os
 import secrets
-import shutil
-import socket
-import subprocess
 import sys
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness.process import Command, Failure, end_with_parent, output_of
+from harness.process import Command, output_of
+from harness.server import HOST, free_port, program, serving
 from harness.tables import Table
 from peers.job import Login
 
-HOST = "127.0.0.1"
-START_SECONDS = 120
-
 
 class MariaDb:
+    name = "MariaDB"
+    drain = "drain"
+    bulk_load = "LOAD DATA"
+
     def __init__(self, scratch: Path) -> None:
         self._socket = scratch / "mariadb.sock"
-        self.login = Login(host=HOST, port=_free_port(), user="bench", password=secrets.token_hex(12), database="bench")
+        password = secrets.token_hex(12)
+        self.login = Login(
+            scheme="mysql", host=HOST, port=free_port(), user="bench", password=password, database="bench"
+        )
+        self.load_paths: Mapping[str, bool] = {", local_infile on": True, ", local_infile off": False}
 
     @classmethod
     @contextmanager
@@ -35,7 +35,6 @@ class MariaDb:
         if not (data / "mysql").is_dir():
             data.mkdir(parents=True, exist_ok=True)
             output_of(_program("mariadb-install-db"), *common, "--skip-test-db", "--skip-name-resolve")
-        log = scratch / "mariadb.log"
         options = [
             f"--bind-address={HOST}",
             f"--port={server.login['port']}",
@@ -49,27 +48,11 @@ class MariaDb:
             # Reloading the last run's cache would go on in the background of the first timings.
             "--innodb-buffer-pool-load-at-startup=0",
         ]
-        with log.open("w") as output:
-            process = subprocess.Popen(
-                [_program("mariadbd"), *common, *options],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                preexec_fn=end_with_parent,
-            )
-        try:
-            server._await_start(process, log)
+        with serving([_program("mariadbd"), *common, *options], scratch / "mariadb.log", "ready for connections"):
+            server._create_login()
             yield server
-        finally:
-            process.terminate()
-            process.wait()
 
-    def _await_start(self, process: subprocess.Popen[bytes], log: Path) -> None:
-        deadline = time.monotonic() + START_SECONDS
-        while "ready for connections" not in log.read_text():
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise Failure(f"MariaDB did not start\n{log.read_text()}")
-            time.sleep(0.1)
+    def _create_login(self) -> None:
         self._run(
             f"CREATE DATABASE IF NOT EXISTS bench; CREATE OR REPLACE USER bench@'{HOST}' "
             f"IDENTIFIED BY '{self.login['password']}'; GRANT ALL ON bench.* TO bench@'{HOST}'"
@@ -79,7 +62,6 @@ class MariaDb:
         return output_of(*_client(), f"--socket={self._socket}", f"--user={getpass.getuser()}", "-BNe", sql)
 
     def query(self, sql: str) -> str:
-        """The result, as lines of tab-separated values."""
         return self._run(f"USE bench; {sql}")
 
     def version(self) -> str:
@@ -90,9 +72,7 @@ class MariaDb:
         self.query(f"CREATE OR REPLACE TABLE {name} ({columns}, PRIMARY KEY (id)) ENGINE = InnoDB")
 
     def generate(self, table: Table) -> None:
-        """Fills the table, unless an earlier run filled it by the same recipe."""
-        recipe = hashlib.sha256(repr(table.columns).encode()).hexdigest()
-        if self.query(f"SHOW TABLE STATUS WHERE name = '{table.name}' AND comment = '{recipe}'"):
+        if self.query(f"SHOW TABLE STATUS WHERE name = '{table.name}' AND comment = '{table.recipe}'"):
             return
         print(f"generating {table.name}", file=sys.stderr)
         self.create_empty(table.name, table)
@@ -101,28 +81,25 @@ class MariaDb:
         self.query(
             "SET unique_checks = 0, foreign_key_checks = 0; "
             f"INSERT INTO {table.name} SELECT {values} FROM seq_1_to_{table.rows}; ANALYZE TABLE {table.name}; "
-            f"FLUSH TABLES {table.name} FOR EXPORT; UNLOCK TABLES; ALTER TABLE {table.name} COMMENT '{recipe}'"
+            f"FLUSH TABLES {table.name} FOR EXPORT; UNLOCK TABLES; ALTER TABLE {table.name} COMMENT '{table.recipe}'"
         )
 
     def warm(self, table: Table) -> int:
-        """Reads the whole table into the cache, and gives its size in bytes as Hive text."""
         values = ", ".join(f"IFNULL({column.name}, '\\\\N')" for column in table.columns)
         return int(self.query(f"SELECT SUM(LENGTH(CONCAT_WS(',', {values})) + 1) FROM {table.name}"))
 
     def count_changed(self, copy: str, table: Table) -> int:
-        """How many of the table's rows have no exact match in the copy."""
         same = " AND ".join(f"a.{column.name} <=> b.{column.name}" for column in table.columns)
         return int(self.query(f"SELECT COUNT(*) FROM {table.name} a LEFT JOIN {copy} b USING (id) WHERE NOT ({same})"))
 
-    def allow_local_files(self, allowed: bool) -> None:
-        self.query(f"SET GLOBAL local_infile = {int(allowed)}")
+    def prepare_export(self, bulk: bool) -> None:
+        self.query(f"SET GLOBAL local_infile = {int(bulk)}")
 
     def dump(self, table: Table, file: Path) -> None:
         self.query(f"SELECT * FROM {table.name} INTO OUTFILE {_literal(file)}")
 
     def load(self, file: Path, into: str) -> Command:
-        """The server's own client, loading a `dump` on one connection."""
-        login = [f"--{key}={value}" for key, value in self.login.items()]
+        login = [f"--{key}={value}" for key, value in self.login.items() if key != "scheme"]
         sql = f"LOAD DATA LOCAL INFILE {_literal(file)} INTO TABLE {into}"
         return Command([*_client(), *login, "--protocol=tcp", "--skip-ssl", "--local-infile", "-e", sql])
 
@@ -132,17 +109,8 @@ def _client() -> list[str]:
 
 
 def _program(name: str) -> str:
-    path = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
-    if path is None:
-        raise Failure(f"cannot find {name}: install MariaDB's server and client")
-    return path
+    return program(name, MariaDb.name, "/usr/sbin")
 
 
 def _literal(path: Path) -> str:
     return "'" + str(path).replace("\\", "\\\\").replace("'", "''") + "'"
-
-
-def _free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return int(probe.getsockname()[1])

@@ -7,6 +7,7 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 CHOICES = {
     "suites": ("import", "export", "memory", "query"),
+    "servers": ("mariadb", "postgres"),
     "contenders": ("skep", "connectorx", "duckdb", "spark", "limit"),
     "tables to import": ("orders", "narrow"),
     "formats": ("parquet", "text"),
@@ -28,9 +29,9 @@ def parse() -> Options:
     kinds = "".join(f"\n  {kind}: {', '.join(names)}" for kind, names in CHOICES.items())
     parser = argparse.ArgumentParser(
         prog="bench/run",
-        description="Times skep and its peers against a private MariaDB server, and prints Markdown tables.",
+        description="Times skep and its peers on a private MariaDB and PostgreSQL, and prints Markdown tables.",
         epilog=f"--only takes these names, and keeps all of a kind when it names none of that kind:{kinds}\n\n"
-        "example:\n  bench/run --data-dir ~/bench-data --only import,orders,skep,limit",
+        "example:\n  bench/run --data-dir ~/bench-data --only import,postgres,orders,skep,limit",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
@@ -41,7 +42,7 @@ def parse() -> Options:
     add("--spark", action="store_true", help="run Spark too, which needs Java and Maven")
     add("--large", action="store_true", help="measure memory at ten times the rows too")
     add("--skep", type=Path, metavar="PATH", help="time this program instead of building one")
-    add("--data-dir", type=Path, metavar="DIR", help="keep the server's data here between runs")
+    add("--data-dir", type=Path, metavar="DIR", help="keep the servers' data here between runs")
     given = parser.parse_args()
 
     named = set(filter(None, given.only.split(",")))

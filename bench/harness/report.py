@@ -34,7 +34,7 @@ def setting(options: Options, server_version: str, text_bytes: dict[Table, int])
         rows.append(("Peers not chosen", ", ".join(left_out)))
     for table, size in text_bytes.items():
         rows.append((table.name, f"{table.rows:,} rows, {len(table.columns)} columns, {size / 1e6:,.1f} MB as text"))
-    return "# Benchmark\n\n" + _table(["What", "Setting"], rows)
+    return f"# Benchmark on {server_version}\n\n" + _table(["What", "Setting"], rows)
 
 
 def contest(title: str, results: list[Result]) -> str:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from harness import checks, tables
 from harness.contest import Contender, Contest
-from harness.mariadb import MariaDb
 from harness.options import Options
 from harness.process import Command, Measurement, measure
+from harness.server import Server
 from harness.tables import Table
 from harness.tools import Peer, Skep, Tool
 from peers.job import Format
@@ -20,8 +20,8 @@ EXPORT_TARGET = "exported"
 GROUP_BY = "SELECT region_id, count(*), sum(paid_amount) FROM {} WHERE status <> 'refunded' GROUP BY region_id"
 
 
-def tables_of(options: Options) -> dict[str, list[Table]]:
-    """The tables that each chosen suite reads."""
+def tables_of(options: Options, server: str) -> dict[str, list[Table]]:
+    """The tables that each chosen suite reads. Memory and queries do not depend on the server, so one is enough."""
     rows = options.rows
     imported = [tables.orders(rows), tables.narrow(rows * 5)]
     every = {
@@ -32,11 +32,13 @@ def tables_of(options: Options) -> dict[str, list[Table]]:
     }
     if "skep" not in options.only:
         del every["memory"]
+    if server == "postgres" and "mariadb" in options.only:
+        every = {suite: every[suite] for suite in ("import", "export")}
     return {suite: needed for suite, needed in every.items() if suite in options.only}
 
 
 class Suites:
-    def __init__(self, options: Options, server: MariaDb, scratch: Path) -> None:
+    def __init__(self, options: Options, server: Server, scratch: Path) -> None:
         self._options, self._server, self._scratch = options, server, scratch
         self._formats = [stored_as for stored_as in FORMATS if stored_as in options.only]
         login = server.login
@@ -49,6 +51,9 @@ class Suites:
             "duckdb": [Peer("DuckDB", "with_duckdb", login)],
             "spark": [Peer("Spark JDBC", "with_spark", login)],
         }
+        if login["scheme"] != "mysql":
+            # Only their MySQL drivers are installed.
+            self._tools |= {"duckdb": [], "spark": []}
 
     def contests(self, suite: str, sources: list[Table]) -> Iterator[Contest]:
         every = {"import": self._imports, "export": self._exports, "memory": self._memory, "query": self._queries}
@@ -66,22 +71,26 @@ class Suites:
                 ]
                 if "limit" in self._options.only:
                     contenders.append(Contender("The limit: rows dropped unread", "limit", partial(self._drain, table)))
-                yield Contest(f"Import {table.rows:,} {table.kind} rows to {stored_as}", contenders)
+                yield Contest(
+                    f"Import {table.rows:,} {table.kind} rows from {self._server.name} to {stored_as}", contenders
+                )
 
     def _exports(self, sources: list[Table]) -> Iterator[Contest]:
         for table in sources:
             contenders = []
             for skep in self._chosen("skep"):
-                for state, allowed in [("on", True), ("off", False)]:
-                    run = partial(self._export, skep, table, allowed)
-                    contenders.append(Contender(f"skep, local_infile {state}", "skep", run))
+                for path, bulk in self._server.load_paths.items():
+                    run = partial(self._export, skep, table, bulk)
+                    contenders.append(Contender(f"skep{path}", "skep", run))
             for peer in self._chosen("duckdb", "spark"):
                 contenders.append(_entry(peer, partial(self._export, peer, table, False)))
             if "limit" in self._options.only:
                 contenders.append(
-                    Contender("The limit: LOAD DATA of a ready file", "limit", partial(self._load, table))
+                    Contender(
+                        f"The limit: {self._server.bulk_load} of a ready file", "limit", partial(self._load, table)
+                    )
                 )
-            yield Contest(f"Export {table.rows:,} {table.kind} rows", contenders)
+            yield Contest(f"Export {table.rows:,} {table.kind} rows to {self._server.name}", contenders)
 
     def _memory(self, sources: list[Table]) -> Iterator[Contest]:
         for stored_as in self._formats:
@@ -120,22 +129,24 @@ class Suites:
         return home
 
     def _drain(self, table: Table) -> Measurement:
-        measured = measure(Peer("drain", "drain", self._server.login).importing(self._scratch, table, "text"))
+        measured = measure(
+            Peer("drain", self._server.drain, self._server.login).importing(self._scratch, table, "text")
+        )
         checks.expect("rows", int(measured.output), table.rows)
         return measured
 
-    def _export(self, tool: Tool, table: Table, local_files: bool) -> Measurement:
+    def _export(self, tool: Tool, table: Table, bulk: bool) -> Measurement:
         command = tool.exporting(self._imported(tool, table, "parquet"), table, EXPORT_TARGET)
-        return self._fill_target(command, table, local_files)
+        return self._fill_target(command, table, bulk)
 
     def _load(self, table: Table) -> Measurement:
-        file = self._scratch / f"{table.name}.tsv"
+        file = self._scratch / f"{self._server.name}-{table.name}.tsv"
         if not file.exists():
             self._server.dump(table, file)
-        return self._fill_target(self._server.load(file, EXPORT_TARGET), table, local_files=True)
+        return self._fill_target(self._server.load(file, EXPORT_TARGET), table, bulk=True)
 
-    def _fill_target(self, command: Command, table: Table, local_files: bool) -> Measurement:
-        self._server.allow_local_files(local_files)
+    def _fill_target(self, command: Command, table: Table, bulk: bool) -> Measurement:
+        self._server.prepare_export(bulk)
         self._server.create_empty(EXPORT_TARGET, table)
         try:
             measured = measure(command)

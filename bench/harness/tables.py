@@ -1,5 +1,6 @@
 """The benchmark's tables. Every value is a function of the row's number, `seq`, so the data is the same each time."""
 
+import hashlib
 from dataclasses import dataclass
 
 
@@ -21,6 +22,10 @@ class Table:
     @property
     def name(self) -> str:
         return f"{self.kind}_{self.rows}"
+
+    @property
+    def recipe(self) -> str:
+        return hashlib.sha256(repr(self.columns).encode()).hexdigest()
 
 
 def _random(stream: int, below: int) -> str:

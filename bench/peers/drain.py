@@ -8,6 +8,7 @@ import hashlib
 import re
 import socket
 import struct
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from peers.job import Login, key_ranges, receive
@@ -44,6 +45,15 @@ def log_in(link: socket.socket, login: Login) -> None:
     read_packet(link)
 
 
+def read_tail(link: socket.socket) -> bytes:
+    """Drops all that the server sends, but for the last bytes."""
+    buffer, tail = bytearray(1 << 20), b""
+    # Waiting for a full buffer spares the server the cost of waking this thread for each write.
+    while size := link.recv_into(buffer, 0, socket.MSG_WAITALL):
+        tail = tail[-TAIL_BYTES:] + buffer[max(0, size - TAIL_BYTES) : size]
+    return tail
+
+
 def drain(login: Login, sql: str) -> int:
     with socket.create_connection((login["host"], login["port"])) as link:
         log_in(link, login)
@@ -54,18 +64,19 @@ def drain(login: Login, sql: str) -> int:
             + packet(QUERY + b"SHOW SESSION STATUS LIKE 'Rows_sent'")
             + packet(QUIT)
         )
-        buffer, tail = bytearray(1 << 20), b""
-        # Waiting for a full buffer spares the server the cost of waking this thread for each write.
-        while size := link.recv_into(buffer, 0, socket.MSG_WAITALL):
-            tail = tail[-TAIL_BYTES:] + buffer[max(0, size - TAIL_BYTES) : size]
+        tail = read_tail(link)
     count = re.search(rb"\x09Rows_sent.(\d+)\x05\0\0.\xfe.{4}\Z", tail, re.DOTALL)
     if count is None:
         raise ConnectionError("the result was cut short")
     return int(count[1])
 
 
-if __name__ == "__main__":
+def drain_all(drain: Callable[[Login, str], int]) -> None:
     job = receive()
     queries = [f"SELECT * FROM {job['table']} WHERE {keys}" for keys in key_ranges(job)]
     with ThreadPoolExecutor(len(queries)) as pool:
         print(sum(pool.map(lambda sql: drain(job["login"], sql), queries)))
+
+
+if __name__ == "__main__":
+    drain_all(drain)

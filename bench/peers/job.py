@@ -13,6 +13,7 @@ NULL = "\\N"
 
 
 class Login(TypedDict):
+    scheme: str
     host: str
     port: int
     user: str
@@ -42,7 +43,7 @@ def receive() -> Job:
 
 
 def url(login: Login) -> str:
-    return "mysql://{user}:{password}@{host}:{port}/{database}".format_map(login)
+    return "{scheme}://{user}:{password}@{host}:{port}/{database}".format_map(login)
 
 
 def key_ranges(job: Job) -> list[str]:

@@ -31,7 +31,7 @@ def copy(database: Any, job: Job, statements: list[str]) -> None:
     # Buffering on the server, compression and TLS would each only cost time on loopback.
     database.execute("SET GLOBAL mysql_sql_buffer_result = false")
     database.execute("SET GLOBAL mysql_query_timeout_enabled = false")
-    login = " ".join(f"{key}={value}" for key, value in job["login"].items())
+    login = " ".join(f"{key}={value}" for key, value in job["login"].items() if key != "scheme")
     database.execute(f"ATTACH {literal(login + ' compress=0 ssl_mode=disabled')} AS server (TYPE mysql_scanner)")
     with ThreadPoolExecutor(len(statements)) as pool:
         list(pool.map(lambda sql: database.cursor().execute(sql), statements))

@@ -17,7 +17,7 @@ use crate::terminal::{Summary, count, show_progress};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, group = clap::ArgGroup::new("rows").required(true))]
 pub(super) struct Args {
-    /// mysql://user:password@host:port/database, sqlite://file, or a connection in config.toml
+    /// mysql://user:password@host:port/database, postgres://..., sqlite://file, or a connection in config.toml
     url: String,
     /// The table to write. Columns are matched by name. A missing table is created
     table: String,

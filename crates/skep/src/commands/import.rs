@@ -19,7 +19,7 @@ use crate::terminal::{self, Summary, count, show_progress};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// mysql://user:password@host:port/database, sqlite://file, or a connection in config.toml
+    /// mysql://user:password@host:port/database, postgres://..., sqlite://file, or a connection in config.toml
     url: String,
     /// The tables to copy. With none, every table of the database
     #[arg(value_name = "TABLE")]

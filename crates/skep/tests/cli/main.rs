@@ -13,6 +13,7 @@ mod incremental;
 mod merge;
 mod nightly;
 mod output;
+mod postgres;
 mod refusals;
 mod snapshot;
 mod types;
