@@ -4,23 +4,28 @@ use std::fmt::UpperExp;
 use std::io::Write;
 
 use crate::calendar::Civil;
+use crate::parse::POWERS_OF_TEN;
 
 #[inline]
 pub fn boolean(value: bool, out: &mut Vec<u8>) {
     out.extend_from_slice(if value { b"true" } else { b"false" });
 }
 
-#[inline]
-pub fn integer(value: impl itoa::Integer, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+#[inline(always)]
+pub fn integer(value: impl Into<i128>, out: &mut Vec<u8>) {
+    let value = value.into();
+    if value < 0 {
+        out.push(b'-');
+    }
+    digits(value.unsigned_abs(), 1, out);
 }
 
 /// Java's form: the shortest digits that read back the same, with an exponent below 0.001 and from 10,000,000.
 #[inline]
-pub fn floating<T: ryu::Float + Into<f64> + UpperExp>(value: T, out: &mut Vec<u8>) {
+pub fn floating<T: zmij::Float + Into<f64> + UpperExp>(value: T, out: &mut Vec<u8>) {
     let wide: f64 = value.into();
     if wide == 0.0 || (1e-3..1e7).contains(&wide.abs()) {
-        out.extend_from_slice(ryu::Buffer::new().format_finite(value).as_bytes());
+        out.extend_from_slice(zmij::Buffer::new().format_finite(value).as_bytes());
     } else if wide.is_nan() {
         out.extend_from_slice(b"NaN");
     } else if wide.is_infinite() {
@@ -38,21 +43,53 @@ pub fn floating<T: ryu::Float + Into<f64> + UpperExp>(value: T, out: &mut Vec<u8
 /// Padded to `scale` digits after the point.
 #[inline]
 pub fn decimal(unscaled: i128, scale: u8, out: &mut Vec<u8>) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = match u64::try_from(unscaled.unsigned_abs()) {
-        Ok(small) => buffer.format(small),
-        Err(_) => buffer.format(unscaled.unsigned_abs()),
-    };
-    let (whole, fraction) = digits.as_bytes().split_at(digits.len().saturating_sub(scale.into()));
     if unscaled < 0 {
         out.push(b'-');
     }
-    out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
+    let (magnitude, unit) = (unscaled.unsigned_abs(), POWERS_OF_TEN[usize::from(scale)].unsigned_abs());
+    let whole = match (u64::try_from(magnitude), u64::try_from(unit)) {
+        (Ok(magnitude), Ok(unit)) => (magnitude / unit).into(),
+        _ => magnitude / unit,
+    };
+    digits(whole, 1, out);
     if scale > 0 {
         out.push(b'.');
-        out.resize(out.len() + usize::from(scale) - fraction.len(), b'0');
-        out.extend_from_slice(fraction);
+        digits(magnitude - whole * unit, scale.into(), out);
     }
+}
+
+const EIGHT_DIGITS: u64 = 100_000_000;
+
+/// At least `width` digits. They are made eight at a time in a register, since a copy of unknown length is slow.
+#[inline(always)]
+fn digits(value: u128, width: usize, out: &mut Vec<u8>) {
+    match u64::try_from(value) {
+        Ok(small @ ..EIGHT_DIGITS) if width <= 8 => up_to_eight(small, width, out),
+        Ok(medium) if medium < EIGHT_DIGITS * EIGHT_DIGITS && width <= 16 => {
+            up_to_eight(medium / EIGHT_DIGITS, width.saturating_sub(8), out);
+            up_to_eight(medium % EIGHT_DIGITS, 8, out);
+        }
+        _ => many_digits(value, width, out),
+    }
+}
+
+fn many_digits(value: u128, width: usize, out: &mut Vec<u8>) {
+    let unit = u128::from(EIGHT_DIGITS * EIGHT_DIGITS);
+    digits(value / unit, width.saturating_sub(16), out);
+    digits(value % unit, 16, out);
+}
+
+#[inline(always)]
+fn up_to_eight(value: u64, width: usize, out: &mut Vec<u8>) {
+    // Each step halves every lane: 4 digits in 32 bits, then 2 in 16, then 1 in 8. The first digit ends in the low byte.
+    let fours = (value / 10_000) | (value % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x7F_0000_007F;
+    let twos = hundreds | (fours - hundreds * 100) << 16;
+    let tens = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
+    let ones = tens | (twos - tens * 10) << 8;
+    let skipped = (ones.trailing_zeros() as usize / 8).min(8 - width.max(1));
+    out.extend_from_slice(&((ones | 0x3030_3030_3030_3030) >> (skipped * 8)).to_le_bytes());
+    out.truncate(out.len() - skipped);
 }
 
 #[inline]
@@ -75,7 +112,7 @@ pub fn timestamp(micros: i64, out: &mut Vec<u8>) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn date_part(civil: &Civil, out: &mut Vec<u8>) {
     if (0..=9999).contains(&civil.year) {
         out.extend_from_slice([pair((civil.year / 100) as u8), pair((civil.year % 100) as u8)].as_flattened());
@@ -88,5 +125,13 @@ fn date_part(civil: &Civil, out: &mut Vec<u8>) {
 
 #[inline]
 fn pair(value: u8) -> [u8; 2] {
-    [b'0' + value / 10, b'0' + value % 10]
+    const PAIRS: [[u8; 2]; 128] = {
+        let (mut pairs, mut value) = ([[0; 2]; 128], 0);
+        while value < 100 {
+            pairs[value as usize] = [b'0' + value / 10, b'0' + value % 10];
+            value += 1;
+        }
+        pairs
+    };
+    PAIRS[usize::from(value) % PAIRS.len()]
 }

@@ -78,7 +78,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Appends a value that is not NULL. How NULL looks is up to the caller.
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, row: usize, out: &mut Vec<u8>) {
         match &self.values {
             Values::Void => {}

@@ -74,6 +74,15 @@ fn configure(mut connection: Conn) -> Result<Conn> {
     Ok(connection)
 }
 
+/// Whether the connection just made, and every later one, goes without TLS.
+pub(super) fn is_plain(server: &Server) -> Result<bool> {
+    Ok(match Tls::of(server)? {
+        Tls::Required(_) => false,
+        Tls::Preferred(_) => WITHOUT_TLS.lock().contains(&(server.host.clone(), server.port)),
+        Tls::Disabled => true,
+    })
+}
+
 pub(crate) fn quote_name(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }

@@ -7,6 +7,7 @@ mod origin;
 mod read;
 mod schema;
 mod snapshot;
+mod wire;
 mod write;
 
 pub(crate) use read::MySqlSession;

@@ -5,7 +5,7 @@ use mysql::prelude::Queryable;
 use skep_config::Server;
 use skep_error::{Error, Result};
 
-use super::connect::{connect, error};
+use super::connect::{connect, error, is_plain};
 
 /// A reader can be queued behind an ALTER that waits for another of our readers, which only a timeout ends.
 /// MySQL 8 would otherwise report table sizes that are up to a day old.
@@ -20,6 +20,8 @@ const SETTINGS: [&str; 2] = [
 pub(super) struct Origin {
     pub(super) server: Server,
     identity: Option<String>,
+    /// No connection to it has TLS.
+    pub(super) is_plain: bool,
 }
 
 impl Origin {
@@ -27,7 +29,7 @@ impl Origin {
         let mut conn = connect(server)?;
         SETTINGS.iter().try_for_each(|setting| conn.query_drop(setting)).map_err(error)?;
         let identity = conn.query_first("SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id)").map_err(error)?;
-        Ok((Self { server: server.clone(), identity }, conn))
+        Ok((Self { server: server.clone(), identity, is_plain: is_plain(server)? }, conn))
     }
 
     pub(super) fn reconnect(&self) -> Result<Conn> {

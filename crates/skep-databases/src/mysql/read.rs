@@ -1,7 +1,9 @@
 //! A MySQL session that reads.
 
+use std::ops::ControlFlow;
+
 use mysql::prelude::Queryable;
-use mysql::{Conn, Row, Value};
+use mysql::{Conn, Row, Statement, Value};
 use skep_config::Server;
 use skep_error::{Error, Kind, Result};
 use skep_types::calendar::Civil;
@@ -11,7 +13,7 @@ use super::dialect::DIALECT;
 use super::draft::is_draft;
 use super::origin::Origin;
 use super::schema::TableSchema;
-use super::{fields, snapshot};
+use super::{fields, snapshot, wire};
 use crate::source::SnapshotMethod;
 use crate::source::batches::Batches;
 use crate::source::session::{Dialect, Field, Session, Shape, find_name, lost, placeholder};
@@ -76,8 +78,7 @@ impl MySqlSession {
     }
 
     fn refuse_losses(&mut self) -> Result<()> {
-        let warnings: Vec<(String, u16, Vec<u8>)> =
-            self.run(|conn| if conn.warnings() == 0 { Ok(Vec::new()) } else { conn.query("SHOW WARNINGS") })?;
+        let warnings: Vec<(String, u16, Vec<u8>)> = self.run(|conn| conn.query("SHOW WARNINGS"))?;
         match warnings.iter().find(|(_, code, _)| LOSSES.contains(code)) {
             None => Ok(()),
             Some((_, code, message)) => {
@@ -142,27 +143,27 @@ impl Session for MySqlSession {
     /// Uses the binary protocol, which costs the server less, and does not round FLOAT.
     fn scan(&mut self, sql: &str, shape: &Shape, batches: &mut Batches) -> Result<()> {
         let origin = self.origin.clone();
-        let stopped = self.run(|conn| {
+        let mut taker = Taker { batches, origin: &origin, connection_id: 0, stopped: None };
+        let warnings = self.run(|conn| {
             send_text_as(conn, if shape.query.is_some() { "utf8mb4" } else { "binary" })?;
-            let (statement, id) = (conn.prep(sql)?, conn.connection_id());
-            let mut rows = conn.exec_iter(&statement, ())?;
-            while let Some(row) = rows.next() {
-                if let Err(reason) = batches.push_row(row?.unwrap_raw().iter().map(cell)) {
-                    // Dropping a result reads the rest of it, which is little once the query is killed.
-                    let killed = origin.kill_query(id);
-                    if !killed {
-                        std::mem::forget(rows);
-                    }
-                    return Ok(Some((reason, killed)));
-                }
-            }
-            drop(rows);
-            conn.close(statement).map(|()| None)
-        })?;
-        if let Some((reason, killed)) = stopped {
+            let statement = conn.prep(sql)?;
+            taker.connection_id = conn.connection_id();
+            let warnings = match origin.is_plain {
+                true => wire::read_rows(conn, &statement, |row| taker.take(|batches| row.push_into(batches)))?,
+                false => read_through_driver(conn, &statement, |values| {
+                    taker.take(|batches| batches.push_row(values.iter().map(cell)))
+                })?,
+            };
+            conn.close(statement).map(|()| warnings)
+        });
+        if let Some((reason, flow)) = taker.stopped {
             // A kill that came after the query had ended may hit the next statement.
-            self.conn.take_if(|conn| !killed || conn.query_drop("DO 0").or_else(|_| conn.query_drop("DO 0")).is_err());
+            let is_usable = |conn: &mut Conn| conn.query_drop("DO 0").or_else(|_| conn.query_drop("DO 0")).is_ok();
+            self.conn.take_if(|conn| flow.is_break() || !is_usable(conn));
             return Err(reason);
+        }
+        if warnings? == 0 {
+            return Ok(());
         }
         // A value that the rows show to be bad makes a better message, which names its row.
         self.refuse_losses().or_else(|loss| batches.flush().and(Err(loss)))
@@ -171,6 +172,46 @@ impl Session for MySqlSession {
     fn is_lost(&self) -> bool {
         self.conn.is_none()
     }
+}
+
+/// Passes rows on until one is refused, or nobody wants more.
+struct Taker<'a, 'b> {
+    batches: &'a mut Batches<'b>,
+    origin: &'a Origin,
+    connection_id: u32,
+    /// Why, and whether to read the rest of the result, which is little if its query could be killed.
+    stopped: Option<(Error, ControlFlow<()>)>,
+}
+
+impl Taker<'_, '_> {
+    #[inline(always)]
+    fn take(&mut self, push_row: impl FnOnce(&mut Batches) -> Result<()>) -> ControlFlow<()> {
+        if self.stopped.is_none()
+            && let Err(reason) = push_row(self.batches)
+        {
+            let is_killed = self.origin.kill_query(self.connection_id);
+            self.stopped = Some((reason, if is_killed { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }));
+        }
+        self.stopped.as_ref().map_or(ControlFlow::Continue(()), |(_, flow)| *flow)
+    }
+}
+
+/// What [`wire::read_rows`] does, for a connection with TLS.
+fn read_through_driver(
+    conn: &mut Conn,
+    statement: &Statement,
+    mut take: impl FnMut(&[Option<Value>]) -> ControlFlow<()>,
+) -> mysql::Result<u16> {
+    let mut rows = conn.exec_iter(statement, ())?;
+    while let Some(row) = rows.next() {
+        if take(&row?.unwrap_raw()).is_break() {
+            // Dropping a result would read the rest of it.
+            std::mem::forget(rows);
+            return Ok(0);
+        }
+    }
+    drop(rows);
+    Ok(conn.warnings())
 }
 
 fn send_text_as(conn: &mut Conn, charset: &str) -> mysql::Result<()> {

@@ -54,21 +54,37 @@ impl<'a> Batches<'a> {
     /// Adds a row, which must have a cell for each column, and delivers the batch if it is full.
     #[inline]
     pub(crate) fn push_row<'c>(&mut self, cells: impl Iterator<Item = Cell<'c>>) -> Result<()> {
-        let mut bytes = self.row_bytes;
-        for (column, (values, cell)) in self.columns.iter_mut().zip(cells).enumerate() {
-            match cell {
-                Cell::Bytes(value) | Cell::List(value, _) => bytes += value.len(),
-                Cell::ZeroDate => self.zero_dates += 1,
-                _ => {}
-            }
-            if values.push(cell).is_none() {
-                // The rest of the row is still needed, to name it.
-                values.push_null();
-                self.misfit.get_or_insert_with(|| Misfit { column, row: self.rows, shown: cell.to_string() });
-            }
+        cells.enumerate().for_each(|(column, cell)| self.put(column, cell));
+        self.end_row()
+    }
+
+    /// Adds one cell of a row. Where the caller names the kind of cell, this compiles to little more than a store.
+    #[inline(always)]
+    pub(crate) fn put(&mut self, column: usize, cell: Cell) {
+        match cell {
+            Cell::Bytes(value) | Cell::List(value, _) => self.bytes += value.len(),
+            Cell::ZeroDate => self.zero_dates += 1,
+            _ => {}
         }
+        if let Some(values) = self.columns.get_mut(column)
+            && values.push(cell).is_none()
+        {
+            self.note_misfit(column, cell);
+        }
+    }
+
+    /// The rest of the row is still needed, to name it.
+    #[cold]
+    fn note_misfit(&mut self, column: usize, cell: Cell) {
+        self.columns[column].push_null();
+        self.misfit.get_or_insert_with(|| Misfit { column, row: self.rows, shown: cell.to_string() });
+    }
+
+    /// Follows a [`put`](Self::put) for each column.
+    #[inline(always)]
+    pub(crate) fn end_row(&mut self) -> Result<()> {
         self.rows += 1;
-        self.bytes += bytes;
+        self.bytes += self.row_bytes;
         if self.bytes >= BATCH_BYTES || self.misfit.is_some() { self.flush() } else { Ok(()) }
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, ListArray, NullBufferBuilder, PrimitiveArray, StringArray, new_null_array,
+    ArrayRef, BinaryArray, BooleanArray, BooleanBufferBuilder, ListArray, PrimitiveArray, StringArray, new_null_array,
 };
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{
@@ -77,7 +77,8 @@ impl fmt::Display for Cell<'_> {
 
 pub(super) struct Values {
     data: Data,
-    nulls: NullBufferBuilder,
+    /// Noting only these keeps the other rows quick.
+    null_rows: Vec<usize>,
 }
 
 #[repr(u8)]
@@ -116,7 +117,7 @@ impl Values {
             HiveType::Array(item) => Data::List(Vec::new(), Box::new(Self::new(item))),
             _ => Data::Text(Strings::new()),
         };
-        Self { data, nulls: NullBufferBuilder::new(0) }
+        Self { data, null_rows: Vec::new() }
     }
 
     /// `None`, with nothing added, if the type cannot hold the value exactly.
@@ -149,11 +150,11 @@ impl Values {
             (Cell::Timestamp(micros), Data::Timestamp(values)) => values.push(micros),
             (_, data) => data.convert(cell)?,
         }
-        self.nulls.append_non_null();
         Some(())
     }
 
     pub(super) fn push_null(&mut self) {
+        self.null_rows.push(self.data.len());
         match &mut self.data {
             Data::Boolean(values) => values.push(false),
             Data::TinyInt(values) => values.push(0),
@@ -166,12 +167,16 @@ impl Values {
             Data::Text(strings) | Data::Binary(strings) => strings.offsets.push(strings.bytes.len() as i32),
             Data::List(lengths, _) => lengths.push(0),
         }
-        self.nulls.append_null();
     }
 
     /// Hands over the values so far. If some text is not UTF-8, gives its row and its look, and an array of NULLs.
     pub(super) fn finish(&mut self) -> (ArrayRef, Option<(usize, String)>) {
-        let nulls = self.nulls.finish();
+        let nulls = (!self.null_rows.is_empty()).then(|| {
+            let mut valid = BooleanBufferBuilder::new(self.data.len());
+            valid.append_n(self.data.len(), true);
+            self.null_rows.drain(..).for_each(|row| valid.set_bit(row, false));
+            NullBuffer::new(valid.finish())
+        });
         let array: ArrayRef = match &mut self.data {
             Data::Boolean(values) => Arc::new(BooleanArray::new(hand_over(values).into(), nulls)),
             Data::TinyInt(values) => Arc::new(primitives::<Int8Type>(values, nulls)),
@@ -210,6 +215,21 @@ impl Values {
 }
 
 impl Data {
+    fn len(&self) -> usize {
+        match self {
+            Self::Boolean(values) => values.len(),
+            Self::TinyInt(values) => values.len(),
+            Self::SmallInt(values) => values.len(),
+            Self::Int(values) | Self::Date(values) => values.len(),
+            Self::BigInt(values) | Self::Timestamp(values) => values.len(),
+            Self::Float(values) => values.len(),
+            Self::Double(values) => values.len(),
+            Self::Decimal(values, ..) => values.len(),
+            Self::Text(strings) | Self::Binary(strings) => strings.offsets.len() - 1,
+            Self::List(lengths, _) => lengths.len(),
+        }
+    }
+
     /// The pairs in which the value comes as another kind than its column.
     fn convert(&mut self, cell: Cell) -> Option<()> {
         match (cell, self) {

@@ -98,7 +98,7 @@ pub(super) struct Doubles {
 impl Doubles {
     pub(super) fn keep(&mut self, number: &[u8]) -> bool {
         parse::floating::<f64>(number).is_some_and(|double| {
-            self.written.read(number) == self.stored.read(ryu::Buffer::new().format(double).as_bytes())
+            self.written.read(number) == self.stored.read(zmij::Buffer::new().format(double).as_bytes())
         })
     }
 }

@@ -14,10 +14,14 @@ use crate::Codec;
 use crate::nested::items_of;
 
 const SAMPLE_ROWS: usize = 1024;
+/// What a dictionary needs to find a value, besides the value itself.
+const ENTRY_BYTES: usize = 24;
 /// Fewer values say nothing about those to come.
 const MIN_SAMPLE: usize = 64;
 /// Small enough to be compressed while still in the processor's cache.
 const PAGE_BYTES: usize = 256 << 10;
+/// The library's limit, past which a chunk goes on without its dictionary. A larger one would not stay in the cache.
+const DICTIONARY_BYTES: usize = 512 << 10;
 
 pub(super) fn properties(codec: Codec, columns: &[Column], first: &RecordBatch) -> WriterProperties {
     let mut builder = WriterProperties::builder()
@@ -30,11 +34,11 @@ pub(super) fn properties(codec: Codec, columns: &[Column], first: &RecordBatch) 
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)
         .set_data_page_size_limit(PAGE_BYTES)
-        .set_dictionary_page_size_limit(PAGE_BYTES);
+        .set_dictionary_page_size_limit(DICTIONARY_BYTES);
     for (column, array) in columns.iter().zip(first.columns()) {
         let (path, data) = (ColumnPath::from(vec![column.name.clone()]), array.to_data());
         let sample = sample(&data);
-        if sample.len() >= MIN_SAMPLE && sample.iter().collect::<HashSet<_>>().len() * 2 > sample.len() {
+        if sample.len() >= MIN_SAMPLE && !suits_a_dictionary(&sample) {
             builder = builder.set_column_dictionary_enabled(path.clone(), false);
         }
         // Comparing strings is slow, and the bounds of strings in no order rule out no row group.
@@ -44,6 +48,13 @@ pub(super) fn properties(codec: Codec, columns: &[Column], first: &RecordBatch) 
         }
     }
     builder.build()
+}
+
+/// Among `n` values drawn from `d`, about `n² / 2d` repeat an earlier one. So a few repeats tell how many there are.
+fn suits_a_dictionary(sample: &[&[u8]]) -> bool {
+    let repeats = sample.len() - sample.iter().collect::<HashSet<_>>().len();
+    let bytes: usize = sample.iter().map(|value| value.len() + ENTRY_BYTES).sum();
+    repeats * 2 >= sample.len() || sample.len() * bytes < 2 * repeats * DICTIONARY_BYTES
 }
 
 /// The bytes of the first values. Empty for booleans and nested types.

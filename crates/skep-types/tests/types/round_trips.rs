@@ -12,12 +12,21 @@ fn printed(print: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
     text
 }
 
+#[test]
+fn every_group_of_four_digits_prints_in_both_halves() {
+    for value in (0..10_000).flat_map(|four| [four, four * 10_000, four * 10_001]) {
+        assert_eq!(printed(|out| print::integer(value, out)), value.to_string().as_bytes());
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn integers_read_back(value: i64) {
+    fn integers_read_back(random: i64, shift in 0..64) {
+        let value = random >> shift;
         let text = printed(|out| print::integer(value, out));
+        prop_assert_eq!(&text, value.to_string().as_bytes());
         prop_assert_eq!(parse::integer(&text), Some(Parsed { value, exact: true }));
     }
 
@@ -31,6 +40,8 @@ proptest! {
     fn decimals_read_back(random: i128, digits in 1..=38_u32, scale in 0..=38_u8) {
         let value = random % 10_i128.pow(digits);
         let text = printed(|out| print::decimal(value, scale, out));
+        let length = value.unsigned_abs().to_string().len().max(usize::from(scale) + 1);
+        prop_assert_eq!(text.len(), usize::from(value < 0) + length + usize::from(scale > 0));
         prop_assert_eq!(parse::decimal(&text, 38, scale), Some(Parsed { value, exact: true }));
     }
 
