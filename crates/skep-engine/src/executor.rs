@@ -43,13 +43,6 @@ impl Executor {
         self.wait(self.state.create_physical_plan(plan))
     }
 
-    /// Plans without adding threads, for a source whose readers each encode their own rows.
-    pub(crate) fn plan_in_place(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
-        let mut state = self.state.clone();
-        state.config_mut().options_mut().optimizer.enable_round_robin_repartition = false;
-        self.wait(state.create_physical_plan(plan))
-    }
-
     /// All the plan's rows as one stream.
     pub(crate) fn merged(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
         let _inside = self.handle.enter();

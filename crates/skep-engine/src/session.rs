@@ -133,11 +133,6 @@ impl Session {
         self.stage_plan(self.executor()?.plan(relation.plan())?, &relation.columns(), destination, staging)
     }
 
-    /// The same for rows [from readers](Relation::from_readers): each reader's thread encodes what it has read.
-    pub fn stage_copy(&self, relation: &Relation, destination: &Destination, staging: &Staging) -> Result<Staged> {
-        self.stage_plan(self.executor()?.plan_in_place(relation.plan())?, &relation.columns(), destination, staging)
-    }
-
     fn run_checked(&mut self, source: &Excerpt, check: impl Fn(&Statement) -> Result<()>) -> Result<Outcome> {
         self.progress.check()?;
         self.progress.start(None);
@@ -207,6 +202,10 @@ struct RecordedTables<'a> {
 }
 
 impl Tables for RecordedTables<'_> {
+    fn groups_by_position(&self) -> bool {
+        self.session.settings.is("hive.groupby.position.alias", "true")
+    }
+
     fn relation(&self, name: &ast::TableName) -> Result<Relation> {
         let (key, mut seen) = (self.session.table_name(name), self.seen.borrow_mut());
         let table = seen.remove(&key).map_or_else(|| self.session.warehouse.table(&key), Ok);

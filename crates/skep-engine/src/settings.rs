@@ -78,7 +78,7 @@ impl Settings {
         keys.iter().find_map(|key| self.values.get(*key)).map(String::as_str)
     }
 
-    fn is(&self, key: &str, value: &str) -> bool {
+    pub(crate) fn is(&self, key: &str, value: &str) -> bool {
         self.first_of(&[key]).is_some_and(|set| set.eq_ignore_ascii_case(value))
     }
 }

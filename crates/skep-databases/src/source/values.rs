@@ -288,7 +288,7 @@ impl Strings {
         Self { offsets: vec![0], bytes: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, value: &[u8]) -> Option<()> {
         self.offsets.push(i32::try_from(self.bytes.len() + value.len()).ok()?);
         self.bytes.extend_from_slice(value);

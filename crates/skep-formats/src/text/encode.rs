@@ -97,7 +97,7 @@ impl<'a> Encoder<'a> {
         matches!(self.shape, Shape::Verbatim(_)) && self.null_flaw.is_none()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<(), Flaw> {
         if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
             out.extend_from_slice(&self.format.null);

@@ -122,7 +122,8 @@ impl Increment {
         // Merging replaces files, which would make the other imports' cursors look stale.
         change.clear_cursors(table);
         // A twin that has loaded some of the same rows does not know of those loaded now, so this cursor replaces it.
-        let twin = self.start.twin.as_ref().filter(|_| self.unmatched.as_ref().is_some_and(|it| it.lock().has_matched()));
+        let twin =
+            self.start.twin.as_ref().filter(|_| self.unmatched.as_ref().is_some_and(|it| it.lock().has_matched()));
         for other in self.others.iter().filter(|other| Some(&other.source) != twin) {
             change.set_cursor(table, other.clone());
         }

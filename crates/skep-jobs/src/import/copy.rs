@@ -83,7 +83,7 @@ impl Copier<'_> {
                 let merge = Merge { session, table: &target.table, key, cursor: &job.incremental, source_is_current };
                 merge.stage(&relation, destination, &staging)?
             }
-            _ => session.stage_copy(&relation, &destination, &staging)?,
+            _ => session.stage(&relation, &destination, &staging)?,
         };
         Ok(StagedCopy { source: copy.name.clone(), target, staged, fill, increment, zero_dates: reading.zero_dates() })
     }

@@ -42,7 +42,7 @@ impl Merge<'_> {
             partition: Vec::new(),
             ..destination.clone()
         };
-        let written = session.stage_copy(rows, &flat, staging)?.written;
+        let written = session.stage(rows, &flat, staging)?.written;
         if written.rows == 0 {
             return Ok(Staged { written, files: Default::default() });
         }

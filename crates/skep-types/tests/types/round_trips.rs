@@ -24,9 +24,9 @@ proptest! {
 
     #[test]
     fn integers_read_back(random: i64, shift in 0..64) {
-        let value = random >> shift;
+        let value: i64 = random >> shift;
         let text = printed(|out| print::integer(value, out));
-        prop_assert_eq!(&text, value.to_string().as_bytes());
+        prop_assert_eq!(&text, &value.to_string().into_bytes());
         prop_assert_eq!(parse::integer(&text), Some(Parsed { value, exact: true }));
     }
 
