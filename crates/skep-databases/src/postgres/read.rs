@@ -114,7 +114,7 @@ impl Session for PostgresSession {
     }
 
     fn scan(&mut self, sql: &str, _: &Shape, batches: &mut Batches) -> Result<()> {
-        let tls = Tls::of(&self.server)?.connector;
+        let server = self.server.clone();
         self.run(|client| {
             // The stream names no types, and a column may have been altered since it was described.
             let statement = client.prepare(sql).map_err(error)?;
@@ -123,7 +123,7 @@ impl Session for PostgresSession {
             let mut stream = client.copy_out(&format!("COPY ({sql}) TO STDOUT (FORMAT binary)")).map_err(error)?;
             read_rows(&mut stream, &wires, batches).inspect_err(|_| {
                 // The rest of the stream has to be read, which is little once the query is cancelled.
-                drop(canceller.cancel_query(tls));
+                drop(Tls::of(&server).map(|tls| canceller.cancel_query(tls.connector)));
             })
         })
     }

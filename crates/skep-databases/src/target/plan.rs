@@ -84,7 +84,9 @@ pub(super) fn no_key(keys: &[Vec<String>]) -> Error {
 }
 
 fn take(columns: &mut Vec<TargetColumn>, wanted: &Column) -> Option<TargetColumn> {
-    let position = columns.iter().position(|column| wanted.is_named(&column.name))?;
+    // PostgreSQL lets two names differ in case alone.
+    let exact = columns.iter().position(|column| wanted.name == column.name);
+    let position = exact.or_else(|| columns.iter().position(|column| wanted.is_named(&column.name)))?;
     Some(columns.remove(position))
 }
 

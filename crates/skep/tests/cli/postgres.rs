@@ -48,7 +48,8 @@ fn every_type_makes_the_round_trip_through_each_format() {
     }
     ok(format!("export {} created --from ods.t_parquet", db.url()));
     ok(format!("import {} created --into ods", db.url()));
-    assert_eq!(home.sql("select * from ods.created order by id"), home.sql("select * from ods.t_parquet order by id"));
+    ok("verify ods.created --against ods.t_parquet".to_owned());
+    ok(format!("verify {} shop.t --against ods.created", db.url()));
 }
 
 #[test]

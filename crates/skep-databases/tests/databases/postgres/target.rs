@@ -181,3 +181,11 @@ fn replacements_that_run_together_do_not_double_rows() {
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| job.run(&db.url()).unwrap()))));
     assert_eq!(db.value("SELECT count(*) FROM t"), "30000");
 }
+
+#[test]
+fn of_two_names_that_differ_in_case_the_exact_one_is_filled() {
+    let db = database();
+    db.run(r#"CREATE TABLE t (id int, "NAME" text, name text)"#);
+    Job::names().rows(&["1|a"]).run(&db.url()).unwrap();
+    assert_eq!(db.lines("TABLE t"), ["1|NULL|a"]);
+}
