@@ -1,13 +1,12 @@
 //! The rows of a binary `COPY`, as cells that borrow from the stream.
 
-use std::io::BufRead;
+use std::mem;
 use std::ops::Range;
 
-use postgres::types::{Kind, Type};
 use skep_error::{Error, Result};
 use skep_types::calendar::MICROS_PER_DAY;
+use tokio_postgres::types::{Kind, Type};
 
-use super::connect::stream_error;
 use crate::source::batches::Batches;
 use crate::source::values::Cell;
 
@@ -19,7 +18,6 @@ const TRAILER: u16 = 0xFFFF;
 const EPOCH_DAYS: i64 = 10_957;
 /// The years 1 to 9999, in days since 1970.
 const DAYS: Range<i64> = -719_162..2_932_897;
-const MALFORMED: Cell = Cell::Unfit("a value that the server sent in an unknown form");
 
 /// How a type's values are sent.
 #[derive(Clone, Copy)]
@@ -56,59 +54,83 @@ impl Wire {
         }
     }
 
-    /// Takes a length and a value off the front of `rest`.
+    /// Takes a length and a value off the front of `rest`. Each arm calls `put` itself, which keeps its cell in registers.
     #[inline(always)]
-    fn take<'a>(self, rest: &mut &'a [u8]) -> Option<Cell<'a>> {
-        let Ok(length) = usize::try_from(i32::from_be_bytes(take(rest)?)) else { return Some(Cell::Null) };
+    fn take<T>(self, rest: &mut &[u8], mut put: impl FnMut(Cell) -> T) -> Option<T> {
+        let Ok(length) = usize::try_from(i32::from_be_bytes(take(rest)?)) else { return Some(put(Cell::Null)) };
         let value = rest.split_off(..length)?;
         Some(match self {
-            Self::Boolean => Cell::Integer(u8::from_be_bytes(value.try_into().ok()?).into()),
-            Self::Int2 => Cell::Integer(i16::from_be_bytes(value.try_into().ok()?).into()),
-            Self::Int4 => Cell::Integer(i32::from_be_bytes(value.try_into().ok()?).into()),
-            Self::Int8 => Cell::Integer(i64::from_be_bytes(value.try_into().ok()?)),
-            Self::Float4 => Cell::Float(f32::from_be_bytes(value.try_into().ok()?)),
-            Self::Float8 => Cell::Double(f64::from_be_bytes(value.try_into().ok()?)),
-            Self::Numeric => numeric(value)?,
+            Self::Boolean => put(Cell::Integer(u8::from_be_bytes(value.try_into().ok()?).into())),
+            Self::Int2 => put(Cell::Integer(i16::from_be_bytes(value.try_into().ok()?).into())),
+            Self::Int4 => put(Cell::Integer(i32::from_be_bytes(value.try_into().ok()?).into())),
+            Self::Int8 => put(Cell::Integer(i64::from_be_bytes(value.try_into().ok()?))),
+            Self::Float4 => put(Cell::Float(f32::from_be_bytes(value.try_into().ok()?))),
+            Self::Float8 => put(Cell::Double(f64::from_be_bytes(value.try_into().ok()?))),
+            Self::Numeric => put(numeric(value)?),
             Self::Date => match i32::from_be_bytes(value.try_into().ok()?) {
-                days if DAYS.contains(&(i64::from(days) + EPOCH_DAYS)) => Cell::Date(days + EPOCH_DAYS as i32),
-                days => beyond_the_calendar(days < 0, matches!(days, i32::MIN | i32::MAX)),
+                days if DAYS.contains(&(i64::from(days) + EPOCH_DAYS)) => put(Cell::Date(days + EPOCH_DAYS as i32)),
+                days => put(beyond_the_calendar(days < 0, matches!(days, i32::MIN | i32::MAX))),
             },
             Self::Timestamp => {
                 let sent = i64::from_be_bytes(value.try_into().ok()?);
                 let micros = sent.saturating_add(EPOCH_DAYS * MICROS_PER_DAY);
                 if (DAYS.start * MICROS_PER_DAY..DAYS.end * MICROS_PER_DAY).contains(&micros) {
-                    Cell::Timestamp(micros)
+                    put(Cell::Timestamp(micros))
                 } else {
-                    beyond_the_calendar(sent < 0, matches!(sent, i64::MIN | i64::MAX))
+                    put(beyond_the_calendar(sent < 0, matches!(sent, i64::MIN | i64::MAX)))
                 }
             }
-            Self::Bytes => Cell::Bytes(value),
-            Self::Array => Cell::List(value, items),
-            Self::Unknown => Cell::Unfit("a value of the column's new type"),
+            Self::Bytes => put(Cell::Bytes(value)),
+            Self::Array => put(Cell::List(value, items)),
+            Self::Unknown => put(Cell::Unfit("a value of the column's new type")),
         })
     }
 }
 
-/// Pushes every row. The server sends each in a message of its own, which is what one `fill_buf` gives.
-pub(super) fn read_rows(stream: &mut impl BufRead, wires: &[Wire], batches: &mut Batches) -> Result<()> {
-    let malformed = || Error::external("the server's COPY stream is cut short or malformed");
-    if !stream.fill_buf().map_err(stream_error)?.starts_with(HEADER) {
-        return Err(malformed());
+/// Pushes the rows of one `COPY`. The server sends each in a message of its own, the first behind the header.
+pub(super) struct Decoder<'a, 'b> {
+    wires: &'a [Wire],
+    batches: &'a mut Batches<'b>,
+    has_begun: bool,
+    has_ended: bool,
+}
+
+impl<'a, 'b> Decoder<'a, 'b> {
+    pub(super) fn new(wires: &'a [Wire], batches: &'a mut Batches<'b>) -> Self {
+        Self { wires, batches, has_begun: false, has_ended: false }
     }
-    stream.consume(HEADER.len());
-    loop {
-        let mut row = stream.fill_buf().map_err(stream_error)?;
-        let length = row.len();
-        match take(&mut row).map(u16::from_be_bytes) {
-            Some(TRAILER) => break stream.consume(length),
-            Some(count) if usize::from(count) == wires.len() => {}
-            _ => return Err(malformed()),
+
+    #[inline(always)]
+    pub(super) fn take(&mut self, mut row: &[u8]) -> Result<()> {
+        if !mem::replace(&mut self.has_begun, true) {
+            row = row.strip_prefix(HEADER).ok_or_else(malformed)?;
         }
-        batches.push_row(wires.iter().map(|wire| wire.take(&mut row).unwrap_or(MALFORMED)))?;
-        let used = length - row.len();
-        stream.consume(used);
+        self.has_ended = row == TRAILER.to_be_bytes();
+        if self.has_ended || row.is_empty() {
+            return Ok(());
+        }
+        if take(&mut row).map(|count| usize::from(u16::from_be_bytes(count))) != Some(self.wires.len()) {
+            return Err(malformed());
+        }
+        for (column, wire) in self.wires.iter().enumerate() {
+            let batches = &mut *self.batches;
+            wire.take(
+                &mut row,
+                #[inline(always)]
+                |cell| batches.put(column, cell),
+            )
+            .ok_or_else(malformed)?;
+        }
+        if row.is_empty() { self.batches.end_row() } else { Err(malformed()) }
     }
-    stream.fill_buf().map(drop).map_err(stream_error)
+
+    pub(super) fn finish(self) -> Result<()> {
+        if self.has_ended { Ok(()) } else { Err(malformed()) }
+    }
+}
+
+fn malformed() -> Error {
+    Error::external("the server's COPY stream is cut short or malformed")
 }
 
 #[inline(always)]
@@ -177,5 +199,5 @@ fn items(mut array: &[u8], visit: &mut dyn FnMut(Cell) -> Option<()>) -> Option<
     }
     let (length, 1) = (number()?, number()?) else { return visit(Cell::Unfit("a first index other than 1")) };
     let wire = Wire::of(&Type::from_oid(item)?);
-    (0..length).try_for_each(|_| visit(wire.take(&mut array)?))
+    (0..length).try_for_each(|_| wire.take(&mut array, &mut *visit)?)
 }

@@ -1,9 +1,10 @@
 //! What `pg_catalog` says of a table or a view.
 
-use postgres::types::Oid;
-use postgres::{Client, Row};
 use skep_error::{Error, Result};
+use tokio_postgres::Row;
+use tokio_postgres::types::Oid;
 
+use super::client::Client;
 use super::connect::{error, quote_name};
 use super::types::PostgresType;
 use crate::source::session::find_name;
@@ -165,8 +166,8 @@ impl Relation {
 }
 
 pub(super) fn read<T>(
-    rows: Result<Vec<Row>, postgres::Error>,
-    each: impl Fn(&Row) -> Result<T, postgres::Error>,
+    rows: Result<Vec<Row>, tokio_postgres::Error>,
+    each: impl Fn(&Row) -> Result<T, tokio_postgres::Error>,
 ) -> Result<Vec<T>> {
     rows.and_then(|rows| rows.iter().map(each).collect()).map_err(error)
 }

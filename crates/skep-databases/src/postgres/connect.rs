@@ -4,12 +4,13 @@ use std::error::Error as _;
 use std::io;
 use std::time::Duration;
 
-use postgres::config::ChannelBinding;
-use postgres::error::{DbError, Severity, SqlState};
-use postgres::{Client, Config};
 use skep_config::Server;
 use skep_error::{Context, Error, Kind, Result};
+use tokio_postgres::Config;
+use tokio_postgres::config::ChannelBinding;
+use tokio_postgres::error::{DbError, Severity, SqlState};
 
+use super::client::Client;
 use super::tls::Tls;
 use crate::login::{CONNECT_TIMEOUT, in_time, no_answer};
 
@@ -27,7 +28,7 @@ const SETTINGS: &str = "SET standard_conforming_strings = on; SET array_nulls = 
 pub(super) fn connect(server: &Server) -> Result<Client> {
     let connect = || {
         let (config, tls) = (config(server)?, Tls::of(server)?);
-        let mut client = in_time(VENDOR, move || log_in(config, &tls))?.map_err(login_error)?;
+        let mut client = in_time(VENDOR, move || log_in(config, &tls))??.map_err(login_error)?;
         client.batch_execute(SETTINGS).map_err(error)?;
         if let Some(schemas) = server.parameter("currentSchema") {
             client.execute("SELECT set_config('search_path', $1, false)", &[&schemas]).map_err(error)?;
@@ -62,25 +63,25 @@ fn config(server: &Server) -> Result<Config> {
     Ok(config)
 }
 
-fn log_in(mut config: Config, tls: &Tls) -> Result<Client, postgres::Error> {
-    let mut attempt = |mode| config.ssl_mode(mode).connect(tls.connector.clone());
-    let is_about_tls = |cause: &postgres::Error| {
+fn log_in(mut config: Config, tls: &Tls) -> io::Result<Result<Client, tokio_postgres::Error>> {
+    let mut attempt = |mode| Client::connect(config.ssl_mode(mode), tls.connector.clone());
+    let is_about_tls = |cause: &tokio_postgres::Error| {
         cause.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION) || is_handshake(cause)
     };
-    match (attempt(tls.first), tls.second) {
+    Ok(match (attempt(tls.first)?, tls.second) {
         (Err(first), Some(mode)) if is_about_tls(&first) => {
-            attempt(mode).map_err(|second| if is_about_tls(&second) { first } else { second })
+            attempt(mode)?.map_err(|second| if is_about_tls(&second) { first } else { second })
         }
         (outcome, _) => outcome,
-    }
+    })
 }
 
 /// The driver tells the kind of an error only in its words.
-fn is_handshake(cause: &postgres::Error) -> bool {
+fn is_handshake(cause: &tokio_postgres::Error) -> bool {
     cause.to_string().contains("TLS")
 }
 
-fn login_error(cause: postgres::Error) -> Error {
+fn login_error(cause: tokio_postgres::Error) -> Error {
     match cause.source() {
         _ if cause.as_db_error().is_some() => error(cause),
         Some(reason) if is_handshake(&cause) => {
@@ -104,12 +105,12 @@ pub(super) fn quote_text(text: &str) -> String {
 }
 
 /// Whether the connection is still there after this error.
-pub(super) fn is_survivable(cause: &postgres::Error) -> bool {
+pub(super) fn is_survivable(cause: &tokio_postgres::Error) -> bool {
     cause.as_db_error().and_then(DbError::parsed_severity) == Some(Severity::Error)
 }
 
 /// The server's or the network's reason, without the driver's wrapping.
-pub(super) fn error(cause: postgres::Error) -> Error {
+pub(super) fn error(cause: tokio_postgres::Error) -> Error {
     let Some(said) = cause.as_db_error() else {
         return match cause.source() {
             Some(reason) if reason.is::<io::Error>() => Error::external(format!("the connection was lost: {reason}")),
@@ -129,9 +130,4 @@ pub(super) fn error(cause: postgres::Error) -> Error {
     let parts: Vec<_> = [Some(said.message()), said.detail(), said.where_()].into_iter().flatten().collect();
     let error = Error::new(kind, format!("the server said: {} (error {code})", parts.join("; ")));
     said.hint().into_iter().fold(error, Error::hint)
-}
-
-/// The same, for an error that came through `Read` or `Write`.
-pub(super) fn stream_error(cause: io::Error) -> Error {
-    cause.downcast().map_or_else(Error::external, error)
 }

@@ -2,6 +2,7 @@
 
 mod binary;
 mod catalog;
+mod client;
 mod connect;
 mod dialect;
 mod read;

@@ -1,15 +1,14 @@
 //! A PostgreSQL session that reads.
 
-use postgres::Client;
 use skep_config::Server;
 use skep_error::{Error, Result};
 
-use super::binary::{Wire, read_rows};
+use super::binary::{Decoder, Wire};
 use super::catalog::{self, Attribute, Relation};
+use super::client::Client;
 use super::connect::{connect, error};
 use super::dialect::DIALECT;
 use super::snapshot;
-use super::tls::Tls;
 use super::types::PostgresType;
 use crate::source::SnapshotMethod;
 use crate::source::batches::Batches;
@@ -109,22 +108,19 @@ impl Session for PostgresSession {
     }
 
     fn first_row(&mut self, sql: &str) -> Result<Option<Vec<String>>> {
-        let rows = self.run(|client| client.query_typed(sql, &[]).map_err(error))?;
+        let rows = self.run(|client| client.query_unprepared(sql).map_err(error))?;
         Ok(rows.first().and_then(|row| (0..row.len()).map(|place| row.try_get(place).ok()).collect()))
     }
 
     fn scan(&mut self, sql: &str, _: &Shape, batches: &mut Batches) -> Result<()> {
-        let server = self.server.clone();
         self.run(|client| {
             // The stream names no types, and a column may have been altered since it was described.
             let statement = client.prepare(sql).map_err(error)?;
             let wires: Vec<_> = statement.columns().iter().map(|column| Wire::of(column.type_())).collect();
-            let canceller = client.cancel_token();
-            let mut stream = client.copy_out(&format!("COPY ({sql}) TO STDOUT (FORMAT binary)")).map_err(error)?;
-            read_rows(&mut stream, &wires, batches).inspect_err(|_| {
-                // The rest of the stream has to be read, which is little once the query is cancelled.
-                drop(Tls::of(&server).map(|tls| canceller.cancel_query(tls.connector)));
-            })
+            let mut decoder = Decoder::new(&wires, batches);
+            let copy = format!("COPY ({sql}) TO STDOUT (FORMAT binary)");
+            client.copy_out(&copy, |message| decoder.take(message)).map_err(error)??;
+            decoder.finish()
         })
     }
 

@@ -5,10 +5,10 @@
 
 use std::thread;
 
-use postgres::Client;
 use skep_error::Result;
 
 use super::catalog::read;
+use super::client::Client;
 use super::connect::{error, quote_text};
 use crate::source::SnapshotMethod;
 
@@ -27,7 +27,7 @@ const LOCKED: &str = "
 pub(super) fn tables_behind(client: &mut Client, relations: &[&str]) -> Result<Vec<String>> {
     client.batch_execute("BEGIN").map_err(error)?;
     for relation in relations {
-        client.query_typed(&format!("SELECT FROM {relation} LIMIT 0"), &[]).map_err(error)?;
+        client.query_unprepared(&format!("SELECT FROM {relation} LIMIT 0")).map_err(error)?;
     }
     let tables = read(client.query(LOCKED, &[]), |row| row.try_get(0))?;
     client.batch_execute("ROLLBACK").map_err(error)?;

@@ -1,10 +1,10 @@
 //! PostgreSQL's types, with domains seen through, and the Hive type of each.
 
-use postgres::Client;
-use postgres::types::{Oid, Type};
 use skep_error::Result;
 use skep_types::{Column, HiveType, MAX_DECIMAL_PRECISION};
+use tokio_postgres::types::{Oid, Type};
 
+use super::client::Client;
 use super::connect::{error, quote_name};
 use crate::source::session::Field;
 

@@ -3,14 +3,14 @@
 mod columns;
 mod copy;
 
-use postgres::Client;
-use postgres::error::SqlState;
 use skep_config::Server;
 use skep_error::{Context, Result};
 use skep_types::Column;
+use tokio_postgres::error::SqlState;
 
 use self::copy::{Lines, copy};
 use super::catalog::{self, Relation};
+use super::client::Client;
 use super::connect::{connect, error, is_survivable, quote_name};
 use crate::target::{Chunks, Plan, Table, Target, TargetColumn, repeated_key, second_key, unknown_result};
 
@@ -187,7 +187,7 @@ fn names<'a>(columns: impl IntoIterator<Item = &'a TargetColumn>) -> String {
 }
 
 /// What the server says of a key that is there twice.
-fn duplicate(cause: &postgres::Error) -> Option<&str> {
+fn duplicate(cause: &tokio_postgres::Error) -> Option<&str> {
     let said = cause.as_db_error().filter(|said| *said.code() == SqlState::UNIQUE_VIOLATION)?;
     Some(said.detail().unwrap_or(said.message()))
 }

@@ -1,8 +1,8 @@
 //! PostgreSQL's columns as a target: what each holds, and which to declare for a Hive type.
 
-use postgres::types::Type;
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType};
+use tokio_postgres::types::Type;
 
 use crate::postgres::catalog::Attribute;
 use crate::postgres::connect::{quote_name, quote_text};

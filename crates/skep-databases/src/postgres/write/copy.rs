@@ -1,12 +1,10 @@
 //! Rows as the text of one `COPY`. The server parses text for every type, an extension's too.
 
-use std::io::Write;
 use std::mem;
 
-use postgres::Client;
 use skep_error::{Error, Result};
 
-use crate::postgres::connect::{error, stream_error};
+use crate::postgres::client::Client;
 use crate::target::{Chunks, Encoder, Fields, Method, Rows, Syntax};
 
 const CHUNK_BYTES: usize = 256 * 1024;
@@ -56,11 +54,7 @@ pub(super) fn copy(
     client: &mut Client,
     into: &str,
     chunks: Chunks<Vec<u8>>,
-    explain: impl FnOnce(postgres::Error) -> Error,
+    explain: impl FnOnce(tokio_postgres::Error) -> Error,
 ) -> Result<u64> {
-    let mut stream = client.copy_in(&format!("COPY {into} FROM STDIN")).map_err(error)?;
-    for chunk in chunks {
-        stream.write_all(&chunk?).and_then(|()| stream.flush()).map_err(stream_error)?;
-    }
-    stream.finish().map_err(explain)
+    client.copy_in(&format!("COPY {into} FROM STDIN"), chunks).map_err(explain)?
 }
