@@ -5,7 +5,7 @@
 //! It cannot do that under TLS, whose keys the driver has.
 
 use std::io::{self, Read, Write};
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpStream};
 use std::ops::{ControlFlow, Range};
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::thread;
@@ -16,7 +16,7 @@ use mysql::{Conn, MySqlError, Statement};
 use skep_error::Result;
 use skep_types::calendar::Civil;
 
-use super::connect::error;
+use super::connect::{error, error_code};
 use crate::source::batches::Batches;
 use crate::source::values::Cell;
 
@@ -26,6 +26,7 @@ const FULL_PAYLOAD: usize = 0xFF_FFFF;
 const HEADER_BYTES: usize = 4;
 const EXECUTE: u8 = 0x17;
 const ROW: u8 = 0x00;
+const FILE_REQUEST: u8 = 0xFB;
 const END: u8 = 0xFE;
 const FAILURE: u8 = 0xFF;
 /// The server writes 16 KB at a time, and waking a reader for each write costs both sides more than a short sleep.
@@ -45,7 +46,12 @@ pub(super) fn read_rows(
     socket.write_all(&[&[10, 0, 0, 0, EXECUTE][..], &statement.id().to_le_bytes(), &[0, 1, 0, 0, 0]].concat())?;
     let columns = statement.columns();
     let prepared = columns.iter().map(|column| Layout::of(column.column_type(), column.flags()));
-    read_result(&mut Packets::new(socket), prepared.collect(), take)
+    read_result(&mut Packets::new(&socket), prepared.collect(), take).inspect_err(|cause| {
+        // A server that is out of step would take the driver's goodbye for the answer to something else.
+        if error_code(cause).is_none() {
+            drop(socket.shutdown(Shutdown::Both));
+        }
+    })
 }
 
 fn read_result(
@@ -53,8 +59,10 @@ fn read_result(
     mut layouts: Vec<Layout>,
     mut take: impl FnMut(Row) -> ControlFlow<()>,
 ) -> mysql::Result<u16> {
-    if let [ROW, ..] = packets.next()? {
-        return Ok(0);
+    match packets.next()? {
+        [ROW, ..] => return Ok(0),
+        [FILE_REQUEST, ..] => return Err(io::Error::other("the server asked for a local file, and got none").into()),
+        _ => {}
     }
     // MariaDB leaves out the definitions unless they have changed since the statement was prepared.
     let mut sent = Vec::new();
@@ -300,3 +308,6 @@ fn time(parts: &[u8]) -> Option<Civil> {
     let [low, high, month, day] = date;
     Some(Civil { year: u16::from_le_bytes([low, high]).into(), month, day, hour, minute, second, micro })
 }
+
+#[cfg(test)]
+mod tests;
