@@ -1,5 +1,9 @@
 //! The export command. The databases crate tests the modes and the checks on values.
 
+use std::io::{BufRead, BufReader, Read};
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
 use skep_testkit::MariaDb;
 
 use crate::home::{Home, assert_mentions};
@@ -59,4 +63,36 @@ fn a_tables_settings_stand_in_for_the_flags() {
     home.write("home/config.toml", format!("[tables.'{}.marks']\nnon_atomic = true\nround = true", db.name()));
     home.ok(&export);
     assert_eq!(db.lines("SELECT score FROM marks ORDER BY id"), ["90.3", "60.0"]);
+}
+
+#[test]
+fn the_summary_counts_the_rows_written_and_deleted() {
+    let (db, home) = (MariaDb::shared().database(), Home::new());
+    home.sql(SCORES);
+    let export = format!("export {} marks --from scores --replace", db.url());
+    let summary = home.ok(&format!("{export} --json")).json();
+    assert_eq!((&summary["rows"], &summary["created"], &summary["table"]), (&2.into(), &true.into(), &"marks".into()));
+    let run = home.ok(&export);
+    assert_mentions(&run.stderr, &["Exported 2 rows to marks", "deleted 2 old rows"]);
+    assert_eq!((run.stdout.as_str(), run.stderr.lines().count()), ("", 1));
+}
+
+#[test]
+fn a_long_export_reports_progress_and_ctrl_c_undoes_it() {
+    let (db, home) = (MariaDb::shared().database(), Home::new());
+    db.run(
+        "CREATE TABLE marks (id INT); INSERT INTO marks VALUES (7);
+         CREATE TRIGGER slow BEFORE INSERT ON marks FOR EACH ROW SET @slept = SLEEP(0.01)",
+    );
+    let rows = "select posexplode(split(space(999), \" \")) as (id, s)";
+    let line = format!("export {} marks --replace --query 'select id from ({rows}) e'", db.url());
+    let mut child = home.command(&line).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stderr, mut said) = (BufReader::new(child.stderr.take().unwrap()), String::new());
+    stderr.read_line(&mut said).unwrap();
+    assert_mentions(&said, &["Exporting: 1,000 rows", "rows/s"]);
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    stderr.read_to_string(&mut said).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130), "{said}");
+    // The lock is granted once the server has ended the export's transaction.
+    assert_eq!(db.lines("SELECT * FROM marks FOR UPDATE"), ["7"]);
 }

@@ -4,6 +4,7 @@
 
 mod changing_sources;
 mod company;
+mod cursor_model;
 mod cursors;
 mod export;
 mod file_requests;

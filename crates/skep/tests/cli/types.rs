@@ -1,6 +1,6 @@
 //! Each MySQL type, at its extremes, comes back exactly from the warehouse.
 
-use skep_testkit::{Database, Flavor, MariaDb};
+use skep_testkit::{Certificates, Database, Flavor, MariaDb};
 
 use crate::home::{Home, Run, assert_mentions};
 
@@ -103,6 +103,22 @@ fn every_type_comes_back_by_load_data_east_of_utc() {
 #[test]
 fn every_type_comes_back_by_inserts_west_of_utc() {
     round_trips(&MariaDb::start(&["--local-infile=0", "--default-time-zone=-03:30"]), "inserts");
+}
+
+/// Under TLS the driver decodes the rows, and otherwise skep does.
+#[test]
+fn every_type_reads_the_same_with_and_without_tls() {
+    let files = Certificates::generate();
+    let options =
+        [format!("--ssl-cert={}", files.path("server.pem")), format!("--ssl-key={}", files.path("server.key"))];
+    let server = MariaDb::start(&options.each_ref().map(String::as_str));
+    let (db, home) = (server.database(), Home::new());
+    every_type(&db);
+    db.run("SET sql_mode = ''; ALTER TABLE t ADD zero datetime(6) DEFAULT 0");
+    for mode in ["disabled", "required"] {
+        home.ok(&format!("import {}?ssl-mode={mode} t --into default.tls_{mode}", db.url()));
+    }
+    home.ok("verify default.tls_disabled --against default.tls_required --key id");
 }
 
 #[test]
