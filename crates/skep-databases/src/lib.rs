@@ -7,5 +7,8 @@ mod source;
 mod sqlite;
 mod target;
 
-pub use source::{Description, Floor, Reader, Reading, Relation, Selection, Since, Snapshot, SnapshotMethod, Source};
+pub use source::{
+    Description, Floor, Piece, Reader, Reading, Relation, Selection, Since, Snapshot, SnapshotMethod, Source,
+    Unreadable,
+};
 pub use target::{Export, Exported, Method, Mode, export};

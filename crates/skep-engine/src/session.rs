@@ -13,7 +13,7 @@ use skep_warehouse::{DEFAULT_DATABASE, ReadGuard, Staging, Table, TableName, War
 
 use crate::executor::Executor;
 use crate::settings::Settings;
-use crate::{Batches, Destination, Progress, Relation, Rows, Staged, Tables, Written, resolve_query, scan};
+use crate::{Batches, Destination, Progress, Rejects, Relation, Rows, Staged, Tables, Written, resolve_query, scan};
 
 /// Every call blocks, so none may be made from an asynchronous task.
 pub struct Session {
@@ -130,7 +130,19 @@ impl Session {
 
     /// Writes a query's rows as staged files.
     pub fn stage(&self, relation: &Relation, destination: &Destination, staging: &Staging) -> Result<Staged> {
-        self.stage_plan(self.executor()?.plan(relation.plan())?, &relation.columns(), destination, staging)
+        let rejects = Rejects::new(&self.warehouse.config().home, &destination.name, &destination.tolerance);
+        self.stage_with(relation, destination, staging, &rejects)
+    }
+
+    /// For a relation whose own readers reject rows too, under the same limit.
+    pub fn stage_with(
+        &self,
+        relation: &Relation,
+        destination: &Destination,
+        staging: &Staging,
+        rejects: &Rejects,
+    ) -> Result<Staged> {
+        self.stage_plan(self.executor()?.plan(relation.plan())?, &relation.columns(), destination, staging, rejects)
     }
 
     fn run_checked(&mut self, source: &Excerpt, check: impl Fn(&Statement) -> Result<()>) -> Result<Outcome> {

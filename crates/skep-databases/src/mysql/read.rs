@@ -19,9 +19,11 @@ use crate::source::batches::Batches;
 use crate::source::session::{Dialect, Field, Session, Shape, find_name, lost, placeholder};
 use crate::source::values::Cell;
 
-/// The warnings by which a server says that it altered or left out part of a result: a GROUP_CONCAT that was cut, a
-/// value too large to send, a limit on rows examined, and a character with no Unicode equivalent.
-const LOSSES: [u16; 5] = [1260, 1301, 1931, 1977, 3854];
+/// The warnings by which a server says that it left out part of a result: a GROUP_CONCAT that was cut, a value too
+/// large to send, and a limit on rows examined.
+const LOSSES: [u16; 3] = [1260, 1301, 1931];
+/// The warnings for a character with no Unicode equivalent.
+const LOST_CHARACTERS: [u16; 2] = [1977, 3854];
 /// A deadlock and a lock timeout, which can roll back the transaction.
 const ROLLBACKS: [u16; 2] = [1213, 1205];
 
@@ -77,9 +79,10 @@ impl MySqlSession {
         Ok(schema.map(|schema| fields::table_shape(database, table, &schema)))
     }
 
-    fn refuse_losses(&mut self) -> Result<()> {
+    fn refuse_losses(&mut self, knows_lost_characters: bool) -> Result<()> {
         let warnings: Vec<(String, u16, Vec<u8>)> = self.run(|conn| conn.query("SHOW WARNINGS"))?;
-        match warnings.iter().find(|(_, code, _)| LOSSES.contains(code)) {
+        let is_loss = |code| LOSSES.contains(code) || (LOST_CHARACTERS.contains(code) && !knows_lost_characters);
+        match warnings.iter().find(|(_, code, _)| is_loss(code)) {
             None => Ok(()),
             Some((_, code, message)) => {
                 let message = String::from_utf8_lossy(message);
@@ -165,8 +168,9 @@ impl Session for MySqlSession {
         if warnings? == 0 {
             return Ok(());
         }
-        // A value that the rows show to be bad makes a better message, which names its row.
-        self.refuse_losses().or_else(|loss| batches.flush().and(Err(loss)))
+        // A table's text arrives as bytes that are not UTF-8 where it has lost a character, so its row can be named.
+        batches.flush()?;
+        self.refuse_losses(shape.query.is_none() && batches.has_met_misfit())
     }
 
     fn is_lost(&self) -> bool {

@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use skep_config::{Connection, Vendor};
 use skep_error::{Context, Error, Result};
 
+pub use batches::{Piece, Unreadable};
 pub use reading::{Reader, Reading};
 use scan::Scan;
 pub use selection::{Description, Floor, Relation, Selection, Since};

@@ -9,17 +9,25 @@ use arrow::array::RecordBatch;
 use parking_lot::Mutex;
 use skep_error::{Context, Error, Kind, Result};
 
-use super::batches::Batches;
+use super::batches::{Batches, Piece};
 use super::ranges::Ranges;
 use super::scan::Scan;
 use super::session::{Session, lost};
 
-pub type Reader = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
+pub type Reader<T = RecordBatch> = Box<dyn Iterator<Item = Result<T>> + Send>;
 
 pub(super) type SharedSession = Arc<Mutex<Box<dyn Session>>>;
 
 /// `None` marks the end, so that a thread that dies cannot pass for one that has finished.
-type Message = Option<Result<RecordBatch>>;
+type Message = Option<Result<Piece>>;
+
+/// What becomes of a value that is not of its column's type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Misfits {
+    Refuse,
+    Report,
+    RoundOrReport,
+}
 
 /// One pass over a selection.
 pub struct Reading {
@@ -42,8 +50,18 @@ impl Reading {
     ///
     /// A reader starts when it is first asked for a batch. Dropping it never waits.
     pub fn readers(&self) -> Vec<Reader> {
-        let reader = |session| Box::new(State::Idle(Arc::clone(&self.work), Arc::clone(session))) as Reader;
-        self.sessions.iter().map(reader).collect()
+        let batches = |pieces: State| Box::new(pieces.map(|piece| Ok(piece?.batch))) as Reader;
+        self.states(Misfits::Refuse).map(batches).collect()
+    }
+
+    /// Like [`readers`](Self::readers), but they go on past a row that cannot be read, which the caller must deal with.
+    pub fn lenient_readers(&self, round: bool) -> Vec<Reader<Piece>> {
+        let misfits = if round { Misfits::RoundOrReport } else { Misfits::Report };
+        self.states(misfits).map(|pieces| Box::new(pieces) as Reader<Piece>).collect()
+    }
+
+    fn states(&self, misfits: Misfits) -> impl Iterator<Item = State> {
+        self.sessions.iter().map(move |session| State::Idle(Arc::clone(&self.work), Arc::clone(session), misfits))
     }
 
     /// How many zero dates the readers have turned into NULL so far.
@@ -53,12 +71,16 @@ impl Reading {
 }
 
 impl Work {
-    fn run(&self, session: &SharedSession, sender: &SyncSender<Message>) {
-        let mut deliver = |batch, zero_dates| {
-            self.zero_dates.fetch_add(zero_dates, Ordering::Relaxed);
-            sender.send(Some(Ok(batch))).map_err(|_| Error::new(Kind::Interrupted, "the reader was dropped"))
+    fn run(&self, session: &SharedSession, misfits: Misfits, sender: &SyncSender<Message>) {
+        let mut deliver = |piece: Piece| {
+            if let (Misfits::Refuse, Some(first)) = (misfits, piece.unreadable.first()) {
+                return Err(first.refusal.clone());
+            }
+            self.zero_dates.fetch_add(piece.zero_dates, Ordering::Relaxed);
+            sender.send(Some(Ok(piece))).map_err(|_| Error::new(Kind::Interrupted, "the reader was dropped"))
         };
-        let result = self.read(session.lock().as_mut(), Batches::new(self.scan.description(), &mut deliver));
+        let batches = Batches::new(self.scan.description(), misfits == Misfits::RoundOrReport, &mut deliver);
+        let result = self.read(session.lock().as_mut(), batches);
         let failure = result.context(|| self.scan.failure()).err();
         // If the reader was dropped, nobody is left to tell.
         drop(sender.send(failure.map(Err)));
@@ -78,20 +100,20 @@ impl Work {
 }
 
 enum State {
-    Idle(Arc<Work>, SharedSession),
+    Idle(Arc<Work>, SharedSession, Misfits),
     Running(Receiver<Message>),
     Ended,
 }
 
 impl Iterator for State {
-    type Item = Result<RecordBatch>;
+    type Item = Result<Piece>;
 
     fn next(&mut self) -> Message {
         let receiver = match std::mem::replace(self, Self::Ended) {
-            Self::Idle(work, session) => {
+            Self::Idle(work, session, misfits) => {
                 let (sender, receiver) = mpsc::sync_channel(1);
                 let thread = thread::Builder::new().name("reader".to_owned());
-                if let Err(cause) = thread.spawn(move || work.run(&session, &sender)) {
+                if let Err(cause) = thread.spawn(move || work.run(&session, misfits, &sender)) {
                     return Some(Err(cause.into()));
                 }
                 receiver

@@ -3,9 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{
-    ArrayRef, BinaryArray, BooleanArray, BooleanBufferBuilder, ListArray, PrimitiveArray, StringArray, new_null_array,
-};
+use arrow::array::{ArrayRef, BinaryArray, BooleanArray, BooleanBufferBuilder, ListArray, PrimitiveArray, StringArray};
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Field, Float32Type, Float64Type, Int8Type, Int16Type,
@@ -96,8 +94,8 @@ enum Data {
     Timestamp(Vec<i64>),
     Text(Strings),
     Binary(Strings),
-    /// The number of items in each value, and the items.
-    List(Vec<usize>, Box<Values>),
+    /// Where each value ends among the items, and the items. A value that did not fit may have left some.
+    List(Vec<i32>, Box<Values>),
 }
 
 impl Values {
@@ -165,12 +163,12 @@ impl Values {
             Data::Double(values) => values.push(0.0),
             Data::Decimal(values, ..) => values.push(0),
             Data::Text(strings) | Data::Binary(strings) => strings.offsets.push(strings.bytes.len() as i32),
-            Data::List(lengths, _) => lengths.push(0),
+            Data::List(ends, items) => ends.push(items.data.len() as i32),
         }
     }
 
-    /// Hands over the values so far. If some text is not UTF-8, gives its row and its look, and an array of NULLs.
-    pub(super) fn finish(&mut self) -> (ArrayRef, Option<(usize, String)>) {
+    /// Hands over the values so far. Text that is not UTF-8 becomes NULL, and is listed with its row and its look.
+    pub(super) fn finish(&mut self) -> (ArrayRef, Vec<(usize, String)>) {
         let nulls = (!self.null_rows.is_empty()).then(|| {
             let mut valid = BooleanBufferBuilder::new(self.data.len());
             valid.append_n(self.data.len(), true);
@@ -195,22 +193,25 @@ impl Values {
             Data::Text(strings) => {
                 let binary = strings.finish(nulls);
                 let Some(text) = as_text(&binary) else {
-                    let mut values = binary.iter().map(Option::unwrap_or_default).enumerate();
-                    let bad = values.find(|(_, bytes)| str::from_utf8(bytes).is_err());
-                    let bad = bad.map(|(row, bytes)| (row, Cell::Bytes(bytes).to_string()));
-                    return (new_null_array(&DataType::Utf8, binary.iter().len()), bad);
+                    let mut bad = Vec::new();
+                    let texts = binary.iter().enumerate().map(|(row, bytes)| {
+                        let bytes = bytes?;
+                        str::from_utf8(bytes).map_err(|_| bad.push((row, Cell::Bytes(bytes).to_string()))).ok()
+                    });
+                    return (Arc::new(texts.collect::<StringArray>()), bad);
                 };
                 Arc::new(text)
             }
-            Data::List(lengths, items) => {
-                let (offsets, (items, not_text)) = (OffsetBuffer::from_lengths(lengths.drain(..)), items.finish());
+            Data::List(ends, items) => {
+                let offsets = OffsetBuffer::new(std::iter::once(0).chain(ends.drain(..)).collect());
+                let (items, not_text) = items.finish();
                 let row = |item: usize| offsets.partition_point(|&offset| offset as usize <= item).saturating_sub(1);
-                let not_text = not_text.map(|(item, shown)| (row(item), shown));
+                let not_text = not_text.into_iter().map(|(item, shown)| (row(item), shown)).collect();
                 let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
                 return (Arc::new(ListArray::new(field, offsets, items, nulls)), not_text);
             }
         };
-        (array, None)
+        (array, Vec::new())
     }
 }
 
@@ -226,7 +227,7 @@ impl Data {
             Self::Double(values) => values.len(),
             Self::Decimal(values, ..) => values.len(),
             Self::Text(strings) | Self::Binary(strings) => strings.offsets.len() - 1,
-            Self::List(lengths, _) => lengths.len(),
+            Self::List(ends, _) => ends.len(),
         }
     }
 
@@ -250,10 +251,9 @@ impl Data {
             }
             (Cell::Integer(value), Self::Text(strings)) => strings.write(|out| print::integer(value, out))?,
             (Cell::Double(value), Self::Text(strings)) => strings.write(|out| print::floating(value, out))?,
-            (Cell::List(bytes, unpack), Self::List(lengths, items)) => {
-                let mut length = 0;
-                unpack(bytes, &mut |item| items.push(item).map(|()| length += 1))?;
-                lengths.push(length);
+            (Cell::List(bytes, unpack), Self::List(ends, items)) => {
+                unpack(bytes, &mut |item| items.push(item))?;
+                ends.push(items.data.len().try_into().ok()?);
             }
             _ => return None,
         }

@@ -18,7 +18,7 @@ pub(super) struct Conformer<'a> {
     input: &'a [Column],
     destination: &'a Destination,
     schema: SchemaRef,
-    rejects: &'a Rejects<'a>,
+    rejects: &'a Rejects,
     counts: Written,
 }
 
@@ -37,7 +37,7 @@ enum Fault {
 }
 
 impl<'a> Conformer<'a> {
-    pub(super) fn new(input: &'a [Column], destination: &'a Destination, rejects: &'a Rejects<'a>) -> Self {
+    pub(super) fn new(input: &'a [Column], destination: &'a Destination, rejects: &'a Rejects) -> Self {
         Self { input, destination, schema: arrow_schema(&destination.columns), rejects, counts: Written::default() }
     }
 
@@ -129,9 +129,6 @@ impl<'a> Conformer<'a> {
             key => format!(", in the row with {key}"),
         };
         let value = format!("{} = {}", target.name, values[column].describe(row));
-        let way_out = |what: &str, flag: &str, setting: &str| {
-            format!("{what}: import with {flag}, or set {setting} under [tables.\"{table}\"] in config.toml")
-        };
 
         let mut error;
         match fault {
@@ -147,18 +144,21 @@ impl<'a> Conformer<'a> {
                 }
                 let rounded = fit_each(&batch.column(column).slice(row, 1), &target.hive_type, true);
                 if rounded.is_ok_and(|rounded| rounded.misfits.is_empty()) {
-                    error = error.hint(way_out("round such values", "--round", "round = true"));
+                    error = error.hint(self.rejects.rounding_hint());
                 }
             }
             Fault::Flaw { flaw, .. } => {
                 error = Error::refused(format!("{value} {flaw}{place}")).hint(flaw.hint());
                 if target.hive_type.is_text() && is_replaceable(batch.column(column), flaw) {
-                    error =
-                        error.hint(way_out("replace them", "--replace-delimiters ' '", "replace_delimiters = \" \""));
+                    error = error.hint(self.rejects.way_out(
+                        "replace them",
+                        "--replace-delimiters ' '",
+                        "replace_delimiters = \" \"",
+                    ));
                 }
             }
         }
-        error.hint(way_out("set such rows aside", "--max-rejects N", "max_rejects = N"))
+        error
     }
 }
 

@@ -18,7 +18,7 @@ use skep_warehouse::{Change, DEFAULT_PARTITION, Fill, NewFile, Staging, Table};
 
 use self::conform::Conformer;
 use self::partitions::PartitionedWriter;
-use self::rejects::Rejects;
+pub use self::rejects::Rejects;
 pub use self::spill::scratch_file;
 use crate::Session;
 
@@ -104,12 +104,12 @@ impl Session {
         input: &[Column],
         destination: &Destination,
         staging: &Staging,
+        rejects: &Rejects,
     ) -> Result<Staged> {
         let home = &self.warehouse().config().home;
-        let rejects = Rejects::new(home, destination);
         let memory = MEMORY_BYTES / plan.output_partitioning().partition_count().max(1);
         let streams = self.executor()?.for_each_stream(plan, |batches| {
-            let mut conformer = Conformer::new(input, destination, &rejects);
+            let mut conformer = Conformer::new(input, destination, rejects);
             let mut writer = PartitionedWriter::new(destination, staging, home, memory);
             for batch in batches {
                 let batch = batch?;

@@ -5,29 +5,41 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use skep_config::Tolerance;
 use skep_error::{Context, Error, Result};
 use skep_types::{Column, Printer};
 use tempfile::NamedTempFile;
 
-use super::Destination;
-
 /// Keeps one JSON object for each row: its values, and why it was rejected.
-pub(super) struct Rejects<'a> {
+pub struct Rejects {
     folder: PathBuf,
-    destination: &'a Destination,
+    table: String,
+    limit: u64,
     /// The file is removed again if the write fails, since the rows are then still to be loaded.
     kept: Mutex<(u64, Option<NamedTempFile>)>,
 }
 
-impl<'a> Rejects<'a> {
-    pub(super) fn new(home: &Path, destination: &'a Destination) -> Self {
-        Self { folder: home.join("rejects"), destination, kept: Mutex::default() }
+impl Rejects {
+    pub fn new(home: &Path, table: &str, tolerance: &Tolerance) -> Self {
+        let limit = tolerance.max_rejects.unwrap_or(0);
+        Self { folder: home.join("rejects"), table: table.to_owned(), limit, kept: Mutex::default() }
+    }
+
+    /// A hint that names a way out both as a flag and as the table's setting.
+    pub(super) fn way_out(&self, what: &str, flag: &str, setting: &str) -> String {
+        format!("{what}: import with {flag}, or set {setting} under [tables.\"{}\"] in config.toml", self.table)
+    }
+
+    /// The hint for a value that rounding would make fit.
+    pub fn rounding_hint(&self) -> String {
+        self.way_out("round such values", "--round", "round = true")
     }
 
     /// Keeps a row, or gives `refusal` back once the limit is reached.
-    pub(super) fn add(&self, columns: &[Column], values: &[Printer], row: usize, refusal: Error) -> Result<()> {
+    pub fn add(&self, columns: &[Column], values: &[Printer], row: usize, refusal: Error) -> Result<()> {
+        let refusal = refusal.hint(self.way_out("set such rows aside", "--max-rejects N", "max_rejects = N"));
         let (count, file) = &mut *self.kept.lock();
-        match self.destination.tolerance.max_rejects.unwrap_or(0) {
+        match self.limit {
             0 => return Err(refusal),
             limit if *count == limit => return Err(refusal.context(format!("more than {limit} rows were rejected"))),
             _ => *count += 1,
@@ -51,7 +63,7 @@ impl<'a> Rejects<'a> {
 
     fn create(&self) -> std::io::Result<NamedTempFile> {
         fs::create_dir_all(&self.folder)?;
-        let name: String = self.destination.name.chars().take(50).collect();
+        let name: String = self.table.chars().take(50).collect();
         let name = name.replace(|character: char| !character.is_alphanumeric() && character != '.', "_");
         let prefix = format!("{name}-{}-", chrono::Local::now().format("%Y%m%d-%H%M%S"));
         tempfile::Builder::new().prefix(&prefix).suffix(".jsonl").tempfile_in(&self.folder)

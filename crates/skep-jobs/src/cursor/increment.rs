@@ -1,7 +1,6 @@
 //! One run of an incremental import: it lets the new rows through, and works out the next cursor as they pass.
 
-use arrow::array::{BooleanArray, RecordBatch};
-use arrow::compute::filter_record_batch;
+use arrow::array::RecordBatch;
 use parking_lot::Mutex;
 use skep_databases::{Description, Floor, Since};
 use skep_engine::Session;
@@ -12,7 +11,7 @@ use skep_warehouse::{Change, Cursor, Table, TableName};
 use super::fingerprint::{Identity, Seen};
 use super::position::Position;
 use super::scale::{Point, Scale};
-use super::start::{Situation, Start};
+use super::start::{Caveats, Situation, Start};
 use super::window::{Reach, Window, rows_from};
 use super::{Lookback, Origin};
 
@@ -22,6 +21,7 @@ pub(crate) struct Increment {
     cursor: Vec<(usize, Column)>,
     cursor_names: Vec<String>,
     identity: Identity,
+    is_serial: bool,
     /// Its `seen` has moved to `unmatched`.
     start: Start,
     others: Vec<Cursor>,
@@ -37,6 +37,7 @@ impl Increment {
         table: Option<&Table>,
         (origin, source): (Origin, &Description),
         cursor: &[usize],
+        caveats: &Caveats,
         (lookback, clock): (Option<Lookback>, i64),
     ) -> Result<Self> {
         let warehouse = session.warehouse();
@@ -45,11 +46,15 @@ impl Increment {
         let held_rows = table.map_or(Ok(false), |table| warehouse.holds_files(table, &[]))?;
         let stored = table.map_or(Ok(Vec::new()), |table| warehouse.cursors(&table.name))?;
         // A cursor that was set before any import has no source yet.
-        let (own, others): (Vec<_>, Vec<_>) =
+        let (own, mut others): (Vec<_>, Vec<_>) =
             stored.into_iter().partition(|cursor| cursor.source == origin.key || cursor.source.is_empty());
+        // Once this run has put rows into a table that was emptied by hand, the others could no longer tell.
+        for other in others.iter_mut().filter(|_| !held_rows) {
+            other.is_stale |= Position::of(other).is_ok_and(|position| position.held_rows);
+        }
 
         let (reach, filled) = (Reach { lookback, clock }, table.filter(|_| held_rows));
-        let situation = Situation { session, source, cursor: &cursor, scale, reach, filled };
+        let situation = Situation { session, source, cursor: &cursor, caveats, scale, reach, filled };
         let mut start = situation.start(&origin, own.first(), &others)?;
         // A unique number names its row, so an update that leaves it alone is not a new row.
         let is_serial = matches!(&cursor[..], [(only, _)] if source.key == [*only])
@@ -60,6 +65,7 @@ impl Increment {
             identity: Identity::find(hashed, &source.columns).ok_or_else(|| Error::internal("columns were lost"))?,
             unmatched: Some(std::mem::take(&mut start.seen)).filter(|seen| !seen.is_empty()).map(Mutex::new),
             window: Mutex::new(Window::new(start.scale, start.floor, Some(reach))),
+            is_serial,
             origin,
             cursor,
             start,
@@ -82,28 +88,32 @@ impl Increment {
         self.start.note.clone()
     }
 
-    pub(crate) fn new_rows(&self, batch: &RecordBatch) -> Result<RecordBatch> {
+    /// Whether each row is new. `unreadable` lists, in order, the rows in which a NULL stands for a bad value.
+    pub(crate) fn are_new(&self, batch: &RecordBatch, unreadable: &[usize]) -> Result<Vec<bool>> {
+        // Correcting such a value to NULL is a change too.
+        let hash = |identity: &Identity, rows: &[usize]| -> Result<Vec<u128>> {
+            let is_marked = |row| !self.is_serial && unreadable.binary_search(row).is_ok();
+            let hashes = identity.hashes(batch, rows)?.into_iter().zip(rows);
+            Ok(hashes.map(|(hash, row)| if is_marked(row) { !hash } else { hash }).collect())
+        };
         let (points, floor) = {
             let mut window = self.window.lock();
             (window.observe(batch, &self.cursor)?, window.floor)
         };
         let recent = rows_from(&points, floor);
-        let hashes = self.identity.hashes(batch, &recent)?;
+        let hashes = hash(&self.identity, &recent)?;
         self.window.lock().extend(recent.iter().map(|&row| points[row]).zip(hashes))?;
 
         let mut rows =
             rows_from(&points, self.start.through.map(|last: Point| last.saturating_add(1)).max(self.start.floor));
         if let (Some(unmatched), Some(identity)) = (&self.unmatched, &self.start.identity) {
-            let mut hashes = identity.hashes(batch, &rows)?.into_iter();
+            let mut hashes = hash(identity, &rows)?.into_iter();
             let mut unmatched = unmatched.lock();
             rows.retain(|_| !hashes.next().is_some_and(|hash| unmatched.take(hash)));
         }
-        if rows.len() == batch.num_rows() {
-            return Ok(batch.clone());
-        }
         let mut is_new = vec![false; batch.num_rows()];
         rows.into_iter().for_each(|row| is_new[row] = true);
-        filter_record_batch(batch, &BooleanArray::from(is_new)).map_err(Error::internal)
+        Ok(is_new)
     }
 
     /// Moves the cursor in the same change as the rows. Returns its greatest value.

@@ -17,3 +17,4 @@ pub use commands::{Standing, list, reset, set};
 pub(crate) use increment::Increment;
 pub use lookback::Lookback;
 pub(crate) use position::Origin;
+pub(crate) use start::Caveats;

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use skep_databases::Description;
 use skep_engine::Session;
 use skep_error::{Error, Result};
-use skep_types::{Column, Printer, fit_each};
+use skep_types::{Column, HiveType, Printer, fit_each};
 use skep_warehouse::{Cursor, Table};
 
 use super::Origin;
@@ -30,10 +30,19 @@ pub(super) struct Start {
     pub(super) twin: Option<String>,
 }
 
+/// The columns of the table that cannot be trusted to hold what the source's columns of the same name do.
+pub(crate) struct Caveats<'a> {
+    /// In any row.
+    pub(crate) computed: &'a [&'a str],
+    /// In the rows that were loaded before them.
+    pub(crate) added: Vec<String>,
+}
+
 pub(super) struct Situation<'a> {
     pub(super) session: &'a Session,
     pub(super) source: &'a Description,
     pub(super) cursor: &'a [(usize, Column)],
+    pub(super) caveats: &'a Caveats<'a>,
     pub(super) scale: Option<Scale>,
     pub(super) reach: Reach,
     /// `None` unless the table exists and holds rows.
@@ -66,7 +75,7 @@ impl Situation<'_> {
             self.taken_from(table, own.is_some())
         } else if own.is_some() || !twins.is_empty() {
             // Other imports' rows are mixed in with ours, so the table's greatest value says nothing about this source.
-            let (start, _) = self.match_rows(table, self.shared_columns(table), Window::new(self.scale, None, None))?;
+            let (start, _) = self.match_rows(table, self.whole_row(table), Window::new(self.scale, None, None))?;
             let note = Some(format!("read every row, and skipped those that {} held", table.name));
             Ok(Start { note, twin: twins.into_iter().exactly_one().ok().filter(|_| own.is_none()), ..start })
         } else {
@@ -90,16 +99,16 @@ impl Situation<'_> {
         })?;
         let mut start = Start { scale, floor: position.floor, ..Start::default() };
         if let Some(table) = self.filled.filter(|table| self.lacking_cursor(table).is_none()) {
-            let columns = self.key_and_cursor(table).unwrap_or_else(|| self.shared_columns(table));
+            let columns = self.key_and_cursor(table).unwrap_or_else(|| self.whole_row(table));
             (start, _) = self.match_rows(table, columns, Window::new(scale, position.floor, None))?;
         }
-        Ok(Start { through: position.floor, ..start })
+        Ok(Start { through: self.through(position.floor), ..start })
     }
 
     /// Rows that another tool wrote may not be exact copies, so only their key and cursor are trusted.
     fn taken_from(&self, table: &Table, written_by_us: bool) -> Result<Start> {
         let window = Window::new(self.scale, None, Some(self.reach));
-        let columns = self.key_and_cursor(table).or_else(|| written_by_us.then(|| self.shared_columns(table)));
+        let columns = self.key_and_cursor(table).or_else(|| written_by_us.then(|| self.whole_row(table)));
         let is_matched = columns.is_some();
         let (start, greatest) = self.match_rows(table, columns.unwrap_or_else(|| self.cursor_columns()), window)?;
         let value = start.scale.zip(greatest).map_or_else(|| "NULL".to_owned(), |(scale, point)| scale.print(point));
@@ -107,14 +116,17 @@ impl Situation<'_> {
         if !is_matched {
             note += "; with no key to match rows by, those up to that value count as loaded";
         }
-        Ok(Start { through: greatest.filter(|_| !is_matched), note: Some(note), ..start })
+        Ok(Start { through: self.through(greatest.filter(|_| !is_matched)), note: Some(note), ..start })
     }
 
     /// Hashes the table's rows that fall in the window. Also gives their greatest value.
     fn match_rows(&self, table: &Table, columns: Vec<Column>, mut window: Window) -> Result<(Start, Option<Point>)> {
         if let Some(lacking) = self.lacking_cursor(table) {
-            return Err(Error::refused(format!("{} holds rows, but no `{lacking}` to take a cursor from", table.name))
-                .hint(format!("say how far it has been loaded: skep cursor set {} VALUE", table.name)));
+            return Err(Error::refused(format!(
+                "{} holds rows, but no `{lacking}` as the source has it, to take a cursor from",
+                table.name
+            ))
+            .hint(format!("say how far it has been loaded: skep cursor set {} VALUE", table.name)));
         }
         let (all, scan) = (table.all_columns(), self.session.scan(table)?);
         let position = |among: &[Column], name: &str| among.iter().position(|column| column.is_named(name));
@@ -134,6 +146,14 @@ impl Situation<'_> {
         Ok((Start { scale: window.scale, floor: window.floor, seen, identity, ..Start::default() }, window.greatest))
     }
 
+    /// The last point that holds nothing above `value`. The point of 5 is also that of 5.5.
+    fn through(&self, value: Option<Point>) -> Option<Point> {
+        let has_fractions = |(_, column): &(usize, Column)| {
+            matches!(column.hive_type, HiveType::Float | HiveType::Double | HiveType::Decimal(_, 1..))
+        };
+        value.map(|point| point.saturating_sub(self.cursor.iter().any(has_fractions).into()))
+    }
+
     fn lacking_cursor(&self, table: &Table) -> Option<String> {
         let shared = self.shared_columns(table);
         self.cursor_columns().into_iter().find(|column| !shared.contains(column)).map(|column| column.name)
@@ -144,8 +164,16 @@ impl Situation<'_> {
     }
 
     fn shared_columns(&self, table: &Table) -> Vec<Column> {
-        let all = table.all_columns();
+        let mut all = table.all_columns();
+        all.retain(|held| !self.caveats.computed.iter().any(|name| held.is_named(name)));
         self.source.columns.iter().filter(|it| all.iter().any(|held| held.is_named(&it.name))).cloned().collect()
+    }
+
+    /// The columns in which a loaded row equals its source.
+    fn whole_row(&self, table: &Table) -> Vec<Column> {
+        let (mut columns, cursor) = (self.shared_columns(table), self.cursor_columns());
+        columns.retain(|it| cursor.contains(it) || !self.caveats.added.iter().any(|name| it.is_named(name)));
+        columns
     }
 
     fn key_and_cursor(&self, table: &Table) -> Option<Vec<Column>> {

@@ -1,18 +1,20 @@
 //! Staging one table's rows, and publishing them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use skep_databases::{Description, Snapshot};
-use skep_engine::{Batches, Destination, Relation, Session, Staged};
+use skep_engine::{Batches, Destination, Rejects, Relation, Session, Staged};
 use skep_error::{Error, Result};
 use skep_functions::Typed;
 use skep_warehouse::{Change, Database, Fill, Warehouse, Writer, partition_name};
 
 use super::merge::Merge;
+use super::sieve::Sieve;
 use super::sources::Copy;
 use super::target::Target;
 use super::{Import, ImportMode, ImportedTable, follow, shape};
-use crate::cursor::{Increment, Origin};
+use crate::cursor::{Caveats, Increment, Origin};
 
 pub(super) struct Copier<'a> {
     pub(super) session: &'a Session,
@@ -46,16 +48,27 @@ impl Copier<'_> {
         let Self { session, job, snapshot, database } = *self;
         let before = session.warehouse().catalog().table(&copy.table)?;
         let cursor = shape::positions("--incremental", &job.incremental, &copy.description.columns)?;
+        let computed = shape::computed(job);
+        let caveats = Caveats { computed: &computed, added: before.as_ref().map(follow::added).unwrap_or_default() };
         let increment = (!cursor.is_empty()).then(|| {
             let source = (Origin::new(&job.connection, &copy.selection), &copy.description);
-            Increment::begin(session, before.as_ref(), source, &cursor, (job.lookback, snapshot.clock())).map(Arc::new)
+            Increment::begin(session, before.as_ref(), source, &cursor, &caveats, (job.lookback, snapshot.clock()))
+                .map(Arc::new)
         });
         let increment = increment.transpose()?;
 
         let reading = snapshot.read(&copy.selection, increment.as_ref().and_then(|it| it.since()).as_ref())?;
-        let readers = reading.readers().into_iter().map(|reader| match increment.clone() {
-            Some(increment) => Box::new(reader.map(move |batch| increment.new_rows(&batch?))) as Batches,
-            None => reader,
+        let (config, name) = (session.warehouse().config(), copy.table.to_string());
+        let tolerance = job.tolerance.clone().or(config.tolerance(&name));
+        let sieve = Arc::new(Sieve {
+            columns: copy.description.columns.clone(),
+            increment: increment.clone(),
+            rejects: Rejects::new(&config.home, &name, &tolerance),
+            rounded_values: AtomicU64::new(0),
+        });
+        let readers = reading.lenient_readers(tolerance.round).into_iter().map(|reader| {
+            let sieve = Arc::clone(&sieve);
+            Box::new(reader.map(move |piece| sieve.pass(piece?))) as Batches
         });
         let offer = shape::offer(session, job, copy, readers.collect())?;
         let offered = shape::offered_columns(&offer, &copy.description);
@@ -63,7 +76,7 @@ impl Copier<'_> {
         target.notes.extend(increment.as_ref().and_then(|increment| increment.note()));
 
         let mut destination = session.destination(&target.table, target.fixed.clone())?;
-        destination.tolerance = job.tolerance.clone().or(destination.tolerance);
+        destination.tolerance = tolerance;
         let relation = arrange(offer, copy, &target, &mut destination)?;
         let fill = match &job.mode {
             None if increment.is_none() => None,
@@ -75,16 +88,20 @@ impl Copier<'_> {
         }
 
         let staging = writer.stage(&target.table.location)?;
-        let staged = match &job.mode {
+        let mut staged = match &job.mode {
             Some(ImportMode::Merge(key)) => {
                 let Description { key: source_key, columns, .. } = &copy.description;
-                let is_merged_on = |&position: &usize| key.iter().any(|name| columns[position].is_named(name));
+                let is_merged_on = |&position: &usize| {
+                    let is_named = |name: &str| columns[position].is_named(name);
+                    key.iter().any(|name| is_named(name)) && !computed.iter().copied().any(is_named)
+                };
                 let source_is_current = !source_key.is_empty() && source_key.iter().all(is_merged_on);
                 let merge = Merge { session, table: &target.table, key, cursor: &job.incremental, source_is_current };
-                merge.stage(&relation, destination, &staging)?
+                merge.stage(&relation, destination, &staging, &sieve.rejects)?
             }
-            _ => session.stage(&relation, &destination, &staging)?,
+            _ => session.stage_with(&relation, &destination, &staging, &sieve.rejects)?,
         };
+        staged.written.rounded_values += sieve.rounded_values.load(Ordering::Relaxed);
         Ok(StagedCopy { source: copy.name.clone(), target, staged, fill, increment, zero_dates: reading.zero_dates() })
     }
 }

@@ -11,6 +11,8 @@ use skep_warehouse::{Change, Table, Warehouse};
 
 /// The type that each column had at the last import, as JSON. It marks the tables that follow their source.
 const SOURCE_TYPES: &str = "skep.source.types";
+/// The columns that were added later, as JSON. They are NULL in the older rows, whatever the source has there.
+const ADDED: &str = "skep.source.added";
 const MISSING: &str = "missing";
 
 pub(super) fn remember(table: &mut Table, offered: &[Column]) {
@@ -21,6 +23,10 @@ pub(super) fn remember(table: &mut Table, offered: &[Column]) {
 
 fn remembered(table: &Table) -> Option<BTreeMap<String, String>> {
     serde_json::from_str(table.properties.get(SOURCE_TYPES)?).ok()
+}
+
+pub(super) fn added(table: &Table) -> Vec<String> {
+    table.properties.get(ADDED).and_then(|names| serde_json::from_str(names).ok()).unwrap_or_default()
 }
 
 /// The table with the source's new columns added and its wider types followed.
@@ -36,6 +42,8 @@ pub(super) fn source(mut table: Table, offered: &[Column], notes: &mut Vec<Strin
             (None, None) => {
                 notes.push(format!("added the column {} {now}", new.name));
                 table.layout.columns.push(new.clone());
+                let added = [added(&table), vec![new.name.clone()]].concat();
+                table.properties.insert(ADDED.to_owned(), serde_json::json!(added).to_string());
             }
             // The user has dropped, added or retyped this column, or has settled the matter.
             (None, Some(_)) | (Some(_), None) => {}

@@ -1,7 +1,8 @@
 //! Keeping the newest row for each key. The incoming rows are staged, then the partitions they touch are rewritten.
 
 use itertools::Itertools;
-use skep_engine::{Destination, Relation, Session, Staged, Tables, Written, resolve_query};
+use skep_config::Tolerance;
+use skep_engine::{Destination, Rejects, Relation, Session, Staged, Tables, Written, resolve_query};
 use skep_error::{Error, Result};
 use skep_hiveql::ast::{self, Statement};
 use skep_types::{Column, Printer};
@@ -30,7 +31,13 @@ struct Sides<'a> {
 
 impl Merge<'_> {
     /// Rows merge across dynamic partitions, but never with those under other static values, such as an earlier day's.
-    pub(super) fn stage(&self, rows: &Relation, destination: Destination, staging: &Staging) -> Result<Staged> {
+    pub(super) fn stage(
+        &self,
+        rows: &Relation,
+        destination: Destination,
+        staging: &Staging,
+        rejects: &Rejects,
+    ) -> Result<Staged> {
         let (session, table) = (self.session, self.table);
         let mut incoming = Table { location: staging.folder().clone(), partition_keys: Vec::new(), ..table.clone() };
         incoming.layout.columns.extend(destination.dynamic_keys().cloned());
@@ -42,7 +49,7 @@ impl Merge<'_> {
             partition: Vec::new(),
             ..destination.clone()
         };
-        let written = session.stage(rows, &flat, staging)?.written;
+        let written = session.stage_with(rows, &flat, staging, rejects)?.written;
         if written.rows == 0 {
             return Ok(Staged { written, files: Default::default() });
         }
@@ -85,6 +92,8 @@ impl Merge<'_> {
             order.join(", "),
             any_null(&key),
         ))?;
+        // The ways out are for incoming rows. One that the table holds must never be changed or set aside.
+        let destination = Destination { tolerance: Tolerance::default(), ..destination };
         let mut staged = session.stage(&merged, &destination, staging)?;
         for values in emptied {
             staged.files.entry(destination.partition_values(values.into_iter())).or_default();

@@ -4,6 +4,7 @@ mod copy;
 mod follow;
 mod merge;
 mod shape;
+mod sieve;
 mod sources;
 mod target;
 

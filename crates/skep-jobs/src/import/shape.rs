@@ -40,6 +40,14 @@ pub(super) fn offer(session: &Session, job: &Import, copy: &Copy, readers: Vec<B
     Ok(relation)
 }
 
+/// The columns that the command gives values of its own. `--partition-by day=day` only copies one.
+pub(super) fn computed(job: &Import) -> Vec<&str> {
+    let is_copy =
+        |(name, value): &&(String, String)| value.trim().trim_matches('`').to_lowercase() == name.to_lowercase();
+    let expressions = job.add.iter().chain(&job.partition_by).filter(|pair| !is_copy(pair));
+    expressions.chain(&job.partition).map(|(name, _)| name.as_str()).collect()
+}
+
 /// The relation's columns as a table would declare them.
 pub(super) fn offered_columns(relation: &Relation, source: &Description) -> Vec<Column> {
     let declare = |(position, column): (usize, Column)| Column {

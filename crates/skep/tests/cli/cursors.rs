@@ -94,3 +94,55 @@ fn a_source_under_another_address_or_condition_is_not_loaded_twice() {
     assert_eq!(feed.load(), 0);
     feed.assert_same("id, at");
 }
+
+#[test]
+fn a_computed_column_does_not_hide_that_a_row_is_loaded() {
+    let feed = Feed::new(
+        "CREATE TABLE t (id INT, phone TEXT); INSERT INTO t VALUES (1, '555'), (2, '556')",
+        "--incremental id --add 'phone=md5(phone)'",
+    );
+    assert_eq!(feed.load(), 2);
+    assert_eq!(feed.home.ok(&format!("{} --where 'id > 0' --json", feed.line())).rows(), 0);
+}
+
+#[test]
+fn a_computed_column_gives_no_cursor() {
+    let feed = Feed::new("CREATE TABLE t SELECT 1 id", "--incremental id --add id=id+100");
+    assert_eq!(feed.load(), 1);
+    feed.home.ok("cursor reset ods.t");
+    assert_mentions(&feed.home.fails(&feed.line()), &["skep cursor set ods.t"]);
+    feed.home.ok("cursor set ods.t 1");
+    feed.db.run("INSERT INTO t VALUES (2)");
+    assert_eq!(feed.load(), 1);
+}
+
+#[test]
+fn a_fraction_above_the_last_row_is_new() {
+    let feed = Feed::new("CREATE TABLE t (at DECIMAL(5,1)); INSERT INTO t VALUES (4.5), (5.2)", "--incremental at");
+    feed.home.ok(&format!("import {} t --into ods.t", feed.db.url()));
+    feed.db.run("INSERT INTO t VALUES (5.7)");
+    assert_eq!(feed.load(), 1);
+    feed.assert_same("at");
+}
+
+#[test]
+fn every_source_reloads_a_table_whose_files_were_removed() {
+    let feed = Feed::new("CREATE TABLE t SELECT 1 id; CREATE TABLE u SELECT 2 id", "--incremental id");
+    let load_both = || {
+        feed.load();
+        feed.home.ok(&format!("import {} u --into ods.t --incremental id", feed.db.url()));
+        assert_eq!(feed.home.sql("select id from ods.t order by id"), ["1", "2"]);
+    };
+    load_both();
+    std::fs::remove_dir_all(feed.home.path("home/fs/user/hive/warehouse/ods.db/t")).unwrap();
+    load_both();
+}
+
+#[test]
+fn a_column_that_came_later_does_not_hide_that_a_row_is_loaded() {
+    let feed = Feed::new("CREATE TABLE t SELECT 1 id", "--incremental id");
+    assert_eq!(feed.load(), 1);
+    feed.db.run("ALTER TABLE t ADD state INT DEFAULT 7; INSERT INTO t VALUES (2, 8)");
+    assert_eq!(feed.load(), 1);
+    assert_eq!(feed.home.ok(&format!("{} --where 'id > 0' --json", feed.line())).rows(), 0);
+}

@@ -53,3 +53,9 @@ fn a_key_that_cannot_name_one_row_is_refused() {
     feed.db.run("DELETE FROM t WHERE id = 4");
     assert_mentions(&feed.home.fails(&feed.line()), &["several rows have at = '2024-03-02 00:00:00'"]);
 }
+
+#[test]
+fn a_computed_key_is_not_taken_for_the_sources_own() {
+    let feed = Feed::new(ACCOUNTS, "--merge-key id --add id=id%2");
+    assert_mentions(&feed.home.fails(&feed.line()), &["several rows have id"]);
+}
