@@ -24,8 +24,8 @@ pub struct Piece {
     pub unreadable: Vec<Unreadable>,
     /// The row of each value that was rounded, in order.
     pub rounded: Vec<usize>,
-    /// How many became NULL.
-    pub zero_dates: u64,
+    /// The row of each zero date, which became NULL.
+    pub zero_dates: Vec<usize>,
 }
 
 pub struct Unreadable {
@@ -44,7 +44,7 @@ pub(crate) struct Batches<'a> {
     row_bytes: usize,
     rows: usize,
     bytes: usize,
-    zero_dates: u64,
+    zero_dates: Vec<usize>,
     round: bool,
     rounded: Vec<usize>,
     misfits: Vec<Misfit>,
@@ -74,7 +74,7 @@ impl<'a> Batches<'a> {
             row_bytes,
             rows: 0,
             bytes: 0,
-            zero_dates: 0,
+            zero_dates: Vec::new(),
             round,
             rounded: Vec::new(),
             misfits: Vec::new(),
@@ -99,7 +99,7 @@ impl<'a> Batches<'a> {
     pub(crate) fn put(&mut self, column: usize, cell: Cell) {
         match cell {
             Cell::Bytes(value) | Cell::List(value, _) => self.bytes += value.len(),
-            Cell::ZeroDate => self.zero_dates += 1,
+            Cell::ZeroDate => self.zero_dates.push(self.rows),
             _ => {}
         }
         if let Some(values) = self.columns.get_mut(column)

@@ -76,7 +76,7 @@ impl Work {
             if let (Misfits::Refuse, Some(first)) = (misfits, piece.unreadable.first()) {
                 return Err(first.refusal.clone());
             }
-            self.zero_dates.fetch_add(piece.zero_dates, Ordering::Relaxed);
+            self.zero_dates.fetch_add(piece.zero_dates.len() as u64, Ordering::Relaxed);
             sender.send(Some(Ok(piece))).map_err(|_| Error::new(Kind::Interrupted, "the reader was dropped"))
         };
         let batches = Batches::new(self.scan.description(), misfits == Misfits::RoundOrReport, &mut deliver);

@@ -65,6 +65,7 @@ impl Copier<'_> {
             increment: increment.clone(),
             rejects: Rejects::new(&config.home, &name, &tolerance),
             rounded_values: AtomicU64::new(0),
+            zero_dates: AtomicU64::new(0),
         });
         let readers = reading.lenient_readers(tolerance.round).into_iter().map(|reader| {
             let sieve = Arc::clone(&sieve);
@@ -102,7 +103,8 @@ impl Copier<'_> {
             _ => session.stage_with(&relation, &destination, &staging, &sieve.rejects)?,
         };
         staged.written.rounded_values += sieve.rounded_values.load(Ordering::Relaxed);
-        Ok(StagedCopy { source: copy.name.clone(), target, staged, fill, increment, zero_dates: reading.zero_dates() })
+        let zero_dates = sieve.zero_dates.load(Ordering::Relaxed);
+        Ok(StagedCopy { source: copy.name.clone(), target, staged, fill, increment, zero_dates })
     }
 }
 

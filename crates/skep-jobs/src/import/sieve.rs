@@ -19,14 +19,15 @@ pub(super) struct Sieve {
     pub(super) increment: Option<Arc<Increment>>,
     pub(super) rejects: Rejects,
     pub(super) rounded_values: AtomicU64,
+    pub(super) zero_dates: AtomicU64,
 }
 
 impl Sieve {
     /// A row that an earlier run rejected is not new, so it is neither counted nor kept again.
-    pub(super) fn pass(&self, Piece { batch, unreadable, rounded, .. }: Piece) -> Result<RecordBatch> {
+    pub(super) fn pass(&self, Piece { batch, unreadable, rounded, zero_dates }: Piece) -> Result<RecordBatch> {
         let mut passes = match &self.increment {
             Some(increment) => increment.are_new(&batch, &unreadable.iter().map(|it| it.row).collect_vec())?,
-            None if unreadable.is_empty() && rounded.is_empty() => return Ok(batch),
+            None if unreadable.is_empty() && rounded.is_empty() && zero_dates.is_empty() => return Ok(batch),
             None => vec![true; batch.num_rows()],
         };
         if !unreadable.is_empty() {
@@ -38,7 +39,9 @@ impl Sieve {
                 }
             }
         }
-        self.rounded_values.fetch_add(rounded.iter().filter(|&&row| passes[row]).count() as u64, Ordering::Relaxed);
+        for (count, rows) in [(&self.rounded_values, rounded), (&self.zero_dates, zero_dates)] {
+            count.fetch_add(rows.iter().filter(|&&row| passes[row]).count() as u64, Ordering::Relaxed);
+        }
         filter_record_batch(&batch, &BooleanArray::from(passes)).map_err(Error::internal)
     }
 }

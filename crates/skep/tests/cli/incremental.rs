@@ -174,3 +174,11 @@ fn a_failed_run_leaves_the_cursor_where_it_was() {
     feed.db.run("UPDATE t SET v = 3 WHERE id = 3");
     assert_eq!(feed.load(), 2);
 }
+
+#[test]
+fn zero_dates_are_counted_only_in_the_rows_loaded() {
+    let feed = Feed::new("SET sql_mode = ''; CREATE TABLE t (at DATE); INSERT INTO t VALUES (0)", "--incremental at");
+    feed.load();
+    feed.db.run("SET sql_mode = ''; INSERT INTO t VALUES (0), (0)");
+    assert_mentions(&feed.home.ok(&feed.line()).stderr, &["2 rows", "2 zero dates"]);
+}
