@@ -17,6 +17,7 @@ mod output;
 mod postgres;
 mod refusals;
 mod snapshot;
+mod stored;
 mod types;
 mod unreadable;
 mod verify;
