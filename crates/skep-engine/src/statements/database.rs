@@ -8,11 +8,13 @@ use super::properties;
 use super::scope::{Reply, Scope};
 
 pub(super) fn create(scope: &Scope, create: &CreateDatabase) -> Result<Reply> {
+    // Asked before the lock too, so that IF NOT EXISTS does not wait for the jobs that write in the database.
+    if is_there_already(scope, create)? {
+        return Ok(Reply::Done);
+    }
     let (name, writer) = (&create.name, lock(scope, &create.name, &[])?);
-    if scope.warehouse.catalog().database(&name.name)?.is_some() {
-        let exists = Error::already_exists(format!("the database {name} already exists"));
-        let exists = exists.hint("write CREATE DATABASE IF NOT EXISTS to accept that").at(name.span);
-        return if create.if_not_exists { Ok(Reply::Done) } else { Err(exists) };
+    if is_there_already(scope, create)? {
+        return Ok(Reply::Done);
     }
     let mut database = Database { comment: create.comment.clone(), ..Database::new(&name.name) };
     database.properties.extend(properties::pairs(&create.properties));
@@ -20,6 +22,15 @@ pub(super) fn create(scope: &Scope, create: &CreateDatabase) -> Result<Reply> {
         database.location = scope.folder(location)?;
     }
     put(writer, database)
+}
+
+fn is_there_already(scope: &Scope, CreateDatabase { name, if_not_exists, .. }: &CreateDatabase) -> Result<bool> {
+    match scope.warehouse.catalog().database(&name.name)? {
+        Some(_) if !if_not_exists => Err(Error::already_exists(format!("the database {name} already exists"))
+            .hint("write CREATE DATABASE IF NOT EXISTS to accept that")
+            .at(name.span)),
+        found => Ok(found.is_some()),
+    }
 }
 
 pub(super) fn alter(scope: &Scope, name: &Ident, change: &DatabaseChange) -> Result<Reply> {

@@ -62,10 +62,10 @@ impl<'a> Change<'a> {
         if table.kind == TableKind::Managed {
             for partition in self.warehouse.catalog.partitions(&table.name)? {
                 if !table.location.contains(&partition.location) {
-                    self.discard(&partition.location)?;
+                    self.release(&partition.location)?;
                 }
             }
-            self.discard(&table.location)?;
+            self.release(&table.location)?;
         }
         self.entry.catalog.push(CatalogChange::DropTable(table.name.clone()));
         self.clear_cursors(&table.name);
@@ -120,9 +120,10 @@ impl<'a> Change<'a> {
     /// Drops a partition. A managed table's files go to the trash.
     pub fn drop_partition(&mut self, table: &Table, partition: &Partition) -> Result<()> {
         if table.kind == TableKind::Managed {
-            self.discard(&partition.location)?;
-            let inside = |folder: &Location| table.location.path_to(folder).is_some_and(|path| !path.is_empty());
-            self.entry.prunes.extend(partition.location.ancestors().skip(1).take_while(inside));
+            if self.release(&partition.location)? {
+                let inside = |folder: &Location| table.location.path_to(folder).is_some_and(|path| !path.is_empty());
+                self.entry.prunes.extend(partition.location.ancestors().skip(1).take_while(inside));
+            }
         }
         self.forget_partition(&table.name, &partition.values);
         self.distrust_cursors(&table.name);
@@ -172,6 +173,15 @@ impl<'a> Change<'a> {
         self.folders.insert(folder);
     }
 
+    /// Discards the folder of something that is dropped, unless it is another table's too. Returns whether it goes.
+    fn release(&mut self, folder: &Location) -> Result<bool> {
+        let canonical = self.warehouse.storage.canonical(folder);
+        if self.protected()?.iter().any(|(_, location)| *location == canonical) {
+            return Ok(false);
+        }
+        self.discard(folder).map(|()| true)
+    }
+
     /// Sends a file or a folder to the trash, if it exists.
     pub(super) fn discard(&mut self, location: &Location) -> Result<()> {
         let Some(entry) = self.warehouse.storage.stat(location)? else { return Ok(()) };
@@ -183,8 +193,7 @@ impl<'a> Change<'a> {
         Ok(())
     }
 
-    /// Refuses to take away a folder that has the warehouse, or a table that is not being changed, somewhere inside.
-    fn check_unprotected(&mut self, folder: &Location) -> Result<()> {
+    fn protected(&mut self) -> Result<&[(String, Location)]> {
         let Warehouse { storage, catalog, config, .. } = self.warehouse;
         if self.protected.is_none() {
             let mut protected = vec![
@@ -198,9 +207,14 @@ impl<'a> Change<'a> {
             }
             self.protected = Some(protected);
         }
-        let canonical = storage.canonical(folder);
+        Ok(self.protected.as_deref().unwrap_or_default())
+    }
+
+    /// Refuses to take away a folder that has the warehouse, or a table that is not being changed, somewhere inside.
+    fn check_unprotected(&mut self, folder: &Location) -> Result<()> {
+        let canonical = self.warehouse.storage.canonical(folder);
         let is_inside = |location: &Location| canonical.path_to(location).is_some_and(|path| !path.is_empty());
-        match self.protected.iter().flatten().find(|(_, location)| is_inside(location)) {
+        match self.protected()?.iter().find(|(_, location)| is_inside(location)) {
             Some((owner, _)) => Err(Error::refused(format!("{folder} also holds {owner}"))
                 .hint("use a folder of its own; or make the table external, so that dropping it leaves its files")),
             None => Ok(()),

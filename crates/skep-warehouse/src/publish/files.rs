@@ -64,7 +64,7 @@ impl Change<'_> {
                 return Err(Error::refused(format!(
                     "the partition {name} has other columns or another format than its table"
                 ))
-                .hint("overwrite the partition, or repeat the ALTER TABLE with CASCADE"));
+                .hint("overwrite the partition; or, if only the columns differ, repeat the ALTER TABLE with CASCADE"));
             }
             if existing.is_none_or(|old| *old.layout != table.layout) {
                 let layout = Arc::new(table.layout.clone());

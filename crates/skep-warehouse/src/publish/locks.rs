@@ -1,6 +1,6 @@
 //! Write locks and gates. Write locks are taken before gates, each in name order, and no lock is ever upgraded.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -72,7 +72,14 @@ impl Warehouse {
 
     pub(super) fn take_write_locks(&self, subjects: &Subjects, access: Access) -> Result<Vec<Lock>> {
         let mode = if access == Access::Shared { LockMode::Shared } else { LockMode::Exclusive };
-        subjects.iter().map(|subject| self.wait_for(subject, "write", mode)).collect()
+        // A table's writer shares the lock of its database, which therefore cannot be dropped from under a new table.
+        let databases = subjects.iter().filter_map(|subject| match subject {
+            Subject::Table(name) => Some((Subject::Database(name.database.clone()), LockMode::Shared)),
+            _ => None,
+        });
+        let mut modes: BTreeMap<_, _> = databases.collect();
+        modes.extend(subjects.iter().map(|subject| (subject.clone(), mode)));
+        modes.iter().map(|(subject, mode)| self.wait_for(subject, "write", *mode)).collect()
     }
 
     /// Takes the gates, once no journal entry is left for their subjects.

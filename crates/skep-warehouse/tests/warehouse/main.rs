@@ -5,4 +5,5 @@
 mod crashes;
 mod faults;
 mod fixture;
+mod locks;
 mod trash;

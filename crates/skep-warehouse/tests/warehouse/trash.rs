@@ -49,3 +49,18 @@ fn a_link_in_a_table_goes_without_what_it_points_to() {
     load(&warehouse, &table("t"), &["1"], "new").unwrap();
     assert_eq!(files(elsewhere.path()), ["precious"]);
 }
+
+#[test]
+fn a_folder_that_two_tables_share_goes_with_the_last_of_them() {
+    let home = TempDir::new().unwrap();
+    let warehouse = Arc::new(open(home.path()));
+    let (first, second) = (table("first"), Table { location: table("first").location, ..table("second") });
+    load(&warehouse, &first, &["1"], "old").unwrap();
+    load(&warehouse, &second, &["1"], "kept").unwrap();
+    let before = state(&warehouse, &["second"]);
+
+    drop_table(&warehouse, &first).unwrap();
+    assert_eq!(state(&warehouse, &["second"]), before);
+    drop_table(&warehouse, &second).unwrap();
+    assert!(warehouse.storage().stat(&second.location).unwrap().is_none());
+}
