@@ -7,8 +7,8 @@ use arrow::array::{ArrayRef, StringArray};
 use itertools::Itertools;
 use skep_error::{Error, Result, Span};
 use skep_hiveql::ast::{Ident, PartitionKey};
-use skep_types::{Column, Printer, fit, quote_value};
-use skep_warehouse::{DEFAULT_PARTITION, Partition, Table, TableKind, partition_name};
+use skep_types::{Column, fit, quote_value};
+use skep_warehouse::{Partition, Table, TableKind, partition_name, partition_value};
 
 use super::scope::Scope;
 
@@ -24,7 +24,7 @@ pub(super) fn values(table: &Table, spec: &[PartitionKey]) -> Result<Vec<Option<
         named.push(position);
         if let Some(text) = value {
             let key = &table.partition_keys[position];
-            values[position] = Some(normalize(key, &text.value).map_err(|error| error.at(text.span))?);
+            values[position] = Some(partition_value(key, &text.value).map_err(|error| error.at(text.span))?);
         }
     }
     Ok(values)
@@ -54,9 +54,7 @@ pub(super) fn existing(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> R
 pub(super) fn matching(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> Result<Vec<Partition>> {
     let wanted = values(table, spec)?;
     let mut partitions = scope.warehouse.catalog().partitions(&table.name)?;
-    partitions.retain(|partition| {
-        wanted.iter().zip(&partition.values).all(|(wanted, value)| wanted.as_ref().is_none_or(|wanted| wanted == value))
-    });
+    partitions.retain(|partition| partition.matches(&wanted));
     Ok(partitions)
 }
 
@@ -91,15 +89,6 @@ pub(super) fn key_position(table: &Table, name: &Ident) -> Result<usize> {
         let error = Error::not_found(format!("`{name}` is not a partition key of {}", table.name));
         error.hint(format!("its partition keys are: {keys}")).at(name.span)
     })
-}
-
-/// The value as its type prints it, so that `month=01` and `month=1` are one partition.
-pub(super) fn normalize(key: &Column, text: &str) -> Result<String> {
-    if text == DEFAULT_PARTITION {
-        return Ok(text.to_owned());
-    }
-    let printed = Printer::new(&typed(key, text)?)?.text(0).filter(|printed| !printed.is_empty());
-    printed.ok_or_else(|| Error::invalid(format!("the value of the partition key `{}` is empty", key.name)))
 }
 
 /// The value in the key's type, as an array of one.

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use skep_error::{Context, Error, Result};
 use skep_hiveql::ast::TableName;
 use skep_types::Column;
-use skep_warehouse::{Entry, Location, Partition, Storage, Table, parse_partition_folder, partition_name};
+use skep_warehouse::{
+    Entry, Location, Partition, Storage, Table, parse_partition_folder, partition_name, partition_value,
+};
 
-use super::partition_spec;
 use super::scope::{Reply, Scope};
 
 const WAY_OUT: &str = "move it away, or register each partition with ALTER TABLE and ADD PARTITION";
@@ -79,6 +80,6 @@ fn new_folders(
 /// `None` if the entry is not one of this key's folders.
 fn value_of(entry: &Entry, key: &Column) -> Result<Option<String>> {
     let pair = parse_partition_folder(entry.location.name()).filter(|(name, _)| entry.is_folder && key.is_named(name));
-    let value = pair.map(|(_, value)| partition_spec::normalize(key, &value)).transpose();
+    let value = pair.map(|(_, value)| partition_value(key, &value)).transpose();
     value.context(|| format!("cannot register {}", entry.location)).map_err(|error| error.hint(WAY_OUT))
 }

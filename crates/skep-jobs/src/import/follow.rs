@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use skep_error::{Error, Result};
 use skep_formats::StoredAs;
+use skep_hiveql::{quote_name, quote_string};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Change, Table, Warehouse};
 
@@ -97,7 +98,7 @@ pub(super) fn missing(table: &Table, column: &Column, offered: &[Column]) -> Err
 
 /// A column as DDL writes it.
 pub(super) fn declared(column: &Column) -> String {
-    format!("`{}` {}", column.name.replace('`', "``"), column.hive_type)
+    format!("{} {}", quote_name(&column.name), column.hive_type)
 }
 
 /// The table property by which a user accepts a change in a source column.
@@ -106,8 +107,8 @@ fn acceptance(column: &Column) -> String {
 }
 
 fn accept(table: &Table, column: &Column, value: &str) -> String {
-    let key = acceptance(column).replace('\\', "\\\\").replace('\'', "\\'");
-    format!("ALTER TABLE {} SET TBLPROPERTIES ('{key}'='{value}')", table.name)
+    let key = quote_string(&acceptance(column));
+    format!("ALTER TABLE {} SET TBLPROPERTIES ({key}='{value}')", table.name)
 }
 
 /// Whether `to` holds every value of `from`, and files written as `from` read the same as `to`.

@@ -5,6 +5,7 @@ use skep_config::Tolerance;
 use skep_engine::{Destination, Rejects, Relation, Session, Staged, Tables, Written, resolve_query};
 use skep_error::{Error, Result};
 use skep_hiveql::ast::{self, Statement};
+use skep_hiveql::quote_string;
 use skep_types::{Column, Printer};
 use skep_warehouse::{DEFAULT_PARTITION, Staging, Table};
 
@@ -180,6 +181,6 @@ fn any_null(key: &[usize]) -> String {
 fn equals(position: usize, key: &Column, value: &str) -> String {
     match value {
         DEFAULT_PARTITION => format!("c{position} is null"),
-        _ => format!("c{position} = cast('{}' as {})", value.replace('\\', "\\\\").replace('\'', "\\'"), key.hive_type),
+        _ => format!("c{position} = cast({} as {})", quote_string(value), key.hive_type),
     }
 }
