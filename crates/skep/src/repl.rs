@@ -3,7 +3,7 @@
 use reedline::{DefaultPrompt, DefaultPromptSegment, Reedline, Signal, ValidationResult, Validator};
 use skep_error::Result;
 
-use crate::script::Runner;
+use crate::script::{Runner, is_farewell};
 use crate::terminal;
 
 pub(crate) fn run(runner: &mut Runner) -> Result<()> {
@@ -25,11 +25,6 @@ pub(crate) fn run(runner: &mut Runner) -> Result<()> {
             _ => {}
         }
     }
-}
-
-fn is_farewell(text: &str) -> bool {
-    let word = text.trim().trim_end_matches(';');
-    ["quit", "exit"].iter().any(|farewell| word.eq_ignore_ascii_case(farewell))
 }
 
 struct EndsInSemicolon;

@@ -24,9 +24,9 @@ impl<'a> Runner<'a> {
         Self { session, output, is_quiet, rows: 0, writes: Vec::new() }
     }
 
-    /// Stops at the first failure. The statements before it stay done.
+    /// Stops at `exit` or at the first failure. The statements before it stay done.
     pub(crate) fn run(&mut self, script: &str, origin: Option<&str>) -> Result<()> {
-        for statement in statements(script, origin) {
+        for statement in statements(script, origin).into_iter().take_while(|statement| !is_farewell(&statement.text)) {
             let (started, progress) = (Instant::now(), Arc::clone(self.session.progress()));
             let (headline, rows, remarks) =
                 match show_progress("Running", &progress, || self.session.execute(&statement))? {
@@ -58,4 +58,9 @@ impl<'a> Runner<'a> {
     pub(crate) fn finish(self) -> Result<(u64, Vec<Value>)> {
         self.output.finish().map(|()| (self.rows, self.writes))
     }
+}
+
+pub(crate) fn is_farewell(text: &str) -> bool {
+    let word = text.trim().trim_end_matches(';');
+    ["quit", "exit"].iter().any(|farewell| word.eq_ignore_ascii_case(farewell))
 }

@@ -78,3 +78,9 @@ fn every_command_has_examples_in_its_help() {
         );
     }
 }
+
+#[test]
+fn a_script_ends_at_exit() {
+    let script = "select 1;\n-- the rest is old\nEXIT;\nselect 2";
+    assert_eq!(Run::of(Home::new().command("sql --format tsv --no-header -e").arg(script)).expect(0).stdout, "1\n");
+}
