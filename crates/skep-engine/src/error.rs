@@ -6,6 +6,9 @@ use std::{io, iter};
 use datafusion::error::DataFusionError;
 use skep_error::Error;
 
+/// Introduces a list on the lines that are left out.
+const CONSUMERS_FOLLOW: &str = " with top memory consumers (across reservations) as:";
+
 /// Wraps one of our errors so that [`from_datafusion`] gives it back whole.
 pub fn to_datafusion(error: Error) -> DataFusionError {
     DataFusionError::External(Box::new(error))
@@ -16,9 +19,11 @@ pub fn from_datafusion(error: DataFusionError) -> Error {
         return ours.clone();
     }
     match error.find_root() {
-        DataFusionError::ResourcesExhausted(detail) => Error::external(without_ids(detail))
-            .context("the query needs more memory than it may use")
-            .hint("select fewer columns, or filter and aggregate before joining"),
+        DataFusionError::ResourcesExhausted(detail) => {
+            Error::external(without_ids(detail).trim_end_matches(CONSUMERS_FOLLOW))
+                .context("the query needs more memory than it may use")
+                .hint("raise memory_mb under [engine] in config.toml, or filter and aggregate before joining")
+        }
         DataFusionError::NotImplemented(what) => Error::unsupported(without_ids(what)),
         DataFusionError::Execution(message) => Error::invalid(message),
         DataFusionError::ArrowError(cause, _) => Error::invalid(cause),

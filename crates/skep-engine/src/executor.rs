@@ -1,10 +1,11 @@
 //! Running plans. This is the only place where the engine is asynchronous.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
 use arrow::array::RecordBatch;
-use datafusion::error::Result as DataFusionResult;
+use datafusion::error::{DataFusionError, Result as DataFusionResult};
 use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream, execute_stream_partitioned};
@@ -16,7 +17,7 @@ use tokio::runtime::{self, Runtime};
 
 use crate::Progress;
 use crate::error::from_datafusion;
-use crate::planner::session_state;
+use crate::planner::{frugal, session_state};
 
 /// Plans and expressions are walked by recursion. Only the part of a stack that is used costs memory.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -28,25 +29,50 @@ pub(crate) struct Executor {
     runtime: Option<Runtime>,
     handle: runtime::Handle,
     state: SessionState,
+    frugal_state: SessionState,
     progress: Arc<Progress>,
+    /// Whether a plan of the current statement has run out of memory.
+    is_short_of_memory: AtomicBool,
 }
 
 impl Executor {
     pub(crate) fn new(config: &Config, progress: Arc<Progress>) -> Result<Arc<Self>> {
         let runtime = runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_time().build();
         let runtime = runtime.context(|| "cannot start the engine's threads")?;
-        let state = session_state(memory_limit(config), &config.home.join("tmp"))?;
-        Ok(Arc::new(Self { handle: runtime.handle().clone(), runtime: Some(runtime), state, progress }))
+        let memory_limit = memory_limit(config);
+        let state = session_state(memory_limit, &config.home.join("tmp"))?;
+        let (handle, is_short_of_memory) = (runtime.handle().clone(), AtomicBool::new(false));
+        Ok(Arc::new(Self {
+            handle,
+            runtime: Some(runtime),
+            frugal_state: frugal(&state, memory_limit)?,
+            state,
+            progress,
+            is_short_of_memory,
+        }))
+    }
+
+    pub(crate) fn start_statement(&self) {
+        self.is_short_of_memory.store(false, Ordering::Relaxed);
+    }
+
+    /// From then until the next statement, plans are frugal.
+    pub(crate) fn is_short_of_memory(&self) -> bool {
+        self.is_short_of_memory.load(Ordering::Relaxed)
+    }
+
+    fn state(&self) -> &SessionState {
+        if self.is_short_of_memory() { &self.frugal_state } else { &self.state }
     }
 
     pub(crate) fn plan(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
-        self.wait(self.state.create_physical_plan(plan))
+        self.wait(self.state().create_physical_plan(plan))
     }
 
     /// All the plan's rows as one stream.
     pub(crate) fn merged(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
         let _inside = self.handle.enter();
-        Ok(self.batches(execute_stream(plan, self.state.task_ctx()).map_err(from_datafusion)?))
+        Ok(self.batches(execute_stream(plan, self.state().task_ctx()).map_err(from_datafusion)?))
     }
 
     /// Gives each of the plan's streams to `work` on a thread of its own. The first failure stops the others.
@@ -57,7 +83,7 @@ impl Executor {
     ) -> Result<Vec<T>> {
         let streams = {
             let _inside = self.handle.enter();
-            execute_stream_partitioned(plan, self.state.task_ctx()).map_err(from_datafusion)?
+            execute_stream_partitioned(plan, self.state().task_ctx()).map_err(from_datafusion)?
         };
         let failure = std::sync::OnceLock::<Error>::new();
         let run = |stream| {
@@ -84,9 +110,16 @@ impl Executor {
             tokio::select! {
                 biased;
                 error = self.progress.cancellation() => Err(error),
-                outcome = work => outcome.map_err(from_datafusion),
+                outcome = work => outcome.map_err(|error| self.failure(error)),
             }
         })
+    }
+
+    fn failure(&self, error: DataFusionError) -> Error {
+        if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) {
+            self.is_short_of_memory.store(true, Ordering::Relaxed);
+        }
+        from_datafusion(error)
     }
 }
 

@@ -27,6 +27,12 @@ impl Rows {
         Self { columns, batches: Box::new(iter::once(Ok(batch))), guard: None, progress: None }
     }
 
+    /// Waits for the first batch, and keeps it.
+    pub(crate) fn started(mut self) -> Result<Self> {
+        let first = self.batches.next().transpose()?;
+        Ok(Self { batches: Box::new(first.map(Ok).into_iter().chain(self.batches)), ..self })
+    }
+
     /// The batches' own field names mean nothing.
     pub fn columns(&self) -> &[Column] {
         &self.columns

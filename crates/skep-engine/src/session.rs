@@ -69,7 +69,7 @@ impl Session {
 
     /// Runs one of the [`statements`] of a script.
     pub fn execute(&mut self, statement: &Excerpt) -> Result<Outcome> {
-        self.run_checked(statement, |_| Ok(()))
+        self.run_parsed(statement, Self::run_within_memory)
     }
 
     /// Runs a script that ends in a query, and before it only has USE and SET.
@@ -77,10 +77,13 @@ impl Session {
         let statements = statements(script, origin);
         let mut outcome = Outcome::Done;
         for (index, statement) in statements.iter().enumerate() {
-            outcome = self.run_checked(statement, |statement| match (statement, index + 1 == statements.len()) {
-                (Statement::Query(_), true) | (Statement::Use(_) | Statement::Set(_), false) => Ok(()),
-                _ => Err(Error::usage("expected one SELECT, with nothing but USE and SET before it")),
-            })?;
+            outcome =
+                self.run_parsed(statement, |session, statement| match (statement, index + 1 == statements.len()) {
+                    (Statement::Query(_), true) | (Statement::Use(_) | Statement::Set(_), false) => {
+                        session.dispatch(statement)
+                    }
+                    _ => Err(Error::usage("expected one SELECT, with nothing but USE and SET before it")),
+                })?;
         }
         match outcome {
             Outcome::Rows(rows) => Ok(rows),
@@ -96,7 +99,7 @@ impl Session {
     }
 
     pub fn table_name(&self, name: &ast::TableName) -> TableName {
-        TableName::new(name.database.as_ref().map_or(&self.database, |database| &database.name), &name.table.name)
+        self.scope().table_name(name)
     }
 
     /// What expressions see: the clock, the time zone and the database.
@@ -145,14 +148,34 @@ impl Session {
         self.stage_plan(self.executor()?.plan(relation.plan())?, &relation.columns(), destination, staging, rejects)
     }
 
-    fn run_checked(&mut self, source: &Excerpt, check: impl Fn(&Statement) -> Result<()>) -> Result<Outcome> {
+    fn run_parsed(
+        &mut self,
+        source: &Excerpt,
+        run: impl FnOnce(&mut Self, &Statement) -> Result<Outcome>,
+    ) -> Result<Outcome> {
         self.progress.check()?;
         self.progress.start(None);
+        self.executor.get().inspect(|executor| executor.start_statement());
         let text = skep_hiveql::substitute(&source.text, |name| self.settings.variable(name))
             .map_err(|error| error.within(source.clone()))?;
         skep_hiveql::parse_statement(&text)
-            .and_then(|statement| check(&statement).and_then(|()| self.dispatch(&statement)))
+            .and_then(|statement| run(self, &statement))
             .map_err(|error| error.within(Excerpt { text: text.into_owned(), ..source.clone() }))
+    }
+
+    /// A statement that fails has changed nothing. So one that did not fit in memory can be run again, frugally.
+    fn run_within_memory(&mut self, statement: &Statement) -> Result<Outcome> {
+        let attempt = |session: &mut Self| match session.dispatch(statement)? {
+            // Joins and sorts fill their memory before the first row.
+            Outcome::Rows(rows) => rows.started().map(Outcome::Rows),
+            outcome => Ok(outcome),
+        };
+        let outcome = attempt(self);
+        if outcome.is_err() && self.executor.get().is_some_and(|executor| executor.is_short_of_memory()) {
+            self.progress.start(None);
+            return attempt(self);
+        }
+        outcome
     }
 
     pub(crate) fn executor(&self) -> Result<&Arc<Executor>> {

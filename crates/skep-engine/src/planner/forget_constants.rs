@@ -15,11 +15,12 @@ use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
-use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec};
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{
     ChildStats, DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties, StatisticsArgs,
 };
+
+use super::is_join;
 
 #[derive(Debug)]
 pub(super) struct ForgetConstants;
@@ -31,8 +32,11 @@ impl PhysicalOptimizerRule for ForgetConstants {
             Ok(if has_constants { Transformed::yes(ForgetConstantsExec::over(input)) } else { Transformed::no(input) })
         };
         plan.transform_up(|node| {
-            let is_join = node.is::<HashJoinExec>() || node.is::<NestedLoopJoinExec>() || node.is::<CrossJoinExec>();
-            if is_join || node.is::<UnionExec>() { node.map_children(shield) } else { Ok(Transformed::no(node)) }
+            if is_join(&*node) || node.is::<UnionExec>() {
+                node.map_children(shield)
+            } else {
+                Ok(Transformed::no(node))
+            }
         })
         .data()
     }

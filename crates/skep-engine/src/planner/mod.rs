@@ -1,24 +1,31 @@
 //! How DataFusion is set up.
 
 mod forget_constants;
+mod interruptible_joins;
 mod null_safe_keys;
 mod push_down_filter;
+mod separate_lists;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
+use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::optimizer::{Optimizer, OptimizerRule};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::optimizer::PhysicalOptimizer;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJoinExec, SortMergeJoinExec};
 use datafusion::prelude::SessionConfig;
 use skep_error::Result;
 
 use self::forget_constants::ForgetConstants;
+use self::interruptible_joins::InterruptibleJoins;
 use self::null_safe_keys::NullSafeKeys;
 use self::push_down_filter::GuardedPushDownFilter;
+use self::separate_lists::SeparateLists;
 use crate::error::from_datafusion;
 
 /// Rules for plans that the resolver never makes. Each would cost a walk over every plan.
@@ -35,6 +42,9 @@ const IDLE_RULES: [&str; 7] = [
 /// These take a key of GROUP BY to be unique even after a lateral view has repeated it, and give wrong rows.
 const UNSOUND_RULES: [&str; 2] = ["eliminate_duplicated_expr", "eliminate_join"];
 
+/// Merging spilled runs holds a batch of each.
+const FRUGAL_BATCH_ROWS: usize = 1024;
+
 /// A state with no catalog, functions or formats, since plans hold all that they use. Sorts and aggregates spill to
 /// `spill_folder` once they hold `memory_limit` bytes.
 pub fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<SessionState> {
@@ -50,12 +60,28 @@ pub fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<Session
         .build())
 }
 
+/// A slower state for what did not fit. Joins sort both sides, so they can spill, and no sort can starve another.
+pub(crate) fn frugal(state: &SessionState, memory_limit: usize) -> Result<SessionState> {
+    let pool = Arc::new(FairSpillPool::new(memory_limit));
+    let runtime = RuntimeEnvBuilder::from_runtime_env(state.runtime_env()).with_memory_pool(pool);
+    let mut config = state.config().clone().with_batch_size(FRUGAL_BATCH_ROWS);
+    let options = config.options_mut();
+    options.optimizer.prefer_hash_join = false;
+    // Each stream needs memory of its own, but with only one DataFusion hashes whatever is preferred.
+    options.execution.target_partitions = 2;
+    options.execution.sort_spill_reservation_bytes =
+        options.execution.sort_spill_reservation_bytes.min(memory_limit / 32);
+    let runtime = runtime.build_arc().map_err(from_datafusion)?;
+    Ok(SessionStateBuilder::new_from_existing(state.clone()).with_config(config).with_runtime_env(runtime).build())
+}
+
 fn rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
     let mut rules: Vec<Arc<dyn OptimizerRule + Send + Sync>> = Vec::new();
     for rule in Optimizer::new().rules {
         match rule.name() {
             name if IDLE_RULES.contains(&name) || UNSOUND_RULES.contains(&name) => {}
             "extract_equijoin_predicate" => rules.extend([Arc::new(NullSafeKeys), rule]),
+            "simplify_expressions" => rules.extend([Arc::new(SeparateLists), rule]),
             "push_down_filter" => rules.push(Arc::new(GuardedPushDownFilter::default())),
             _ => rules.push(rule),
         }
@@ -66,7 +92,15 @@ fn rules() -> Vec<Arc<dyn OptimizerRule + Send + Sync>> {
 fn physical_rules() -> Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> {
     let mut rules = PhysicalOptimizer::new().rules;
     rules.insert(0, Arc::new(ForgetConstants));
+    rules.push(Arc::new(InterruptibleJoins));
     rules
+}
+
+fn is_join(node: &dyn ExecutionPlan) -> bool {
+    node.is::<HashJoinExec>()
+        || node.is::<SortMergeJoinExec>()
+        || node.is::<NestedLoopJoinExec>()
+        || node.is::<CrossJoinExec>()
 }
 
 fn config() -> SessionConfig {

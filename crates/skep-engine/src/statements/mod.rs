@@ -53,7 +53,7 @@ impl Session {
         }
     }
 
-    fn scope(&self) -> Scope {
+    pub(crate) fn scope(&self) -> Scope {
         Scope { warehouse: Arc::clone(self.warehouse()), database: self.database.clone() }
     }
 }

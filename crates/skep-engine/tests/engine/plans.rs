@@ -86,3 +86,43 @@ fn a_plan_that_doubles_at_each_step_is_refused() {
     let error = Engine::new().run(&format!("WITH t0 AS (SELECT 1), {steps} SELECT * FROM t59")).unwrap_err();
     assert!(error.to_string().contains("too large"), "{error}");
 }
+
+#[test]
+fn two_lists_on_one_operand_keep_their_meaning() {
+    let mut engine = Engine::new();
+    engine
+        .run("CREATE TABLE t (x int, a int, b int); INSERT INTO t VALUES (NULL, 1, 1), (1, 1, 1), (5, 1, 5)")
+        .unwrap();
+    for (condition, expected) in [
+        ("x NOT IN (1, 2) OR x NOT IN (3, 4)", ["NULL", "true", "true"]),
+        ("x NOT IN (1, 2) OR 1 = 0 OR x NOT IN (3, 4)", ["NULL", "true", "true"]),
+        ("NOT ((x = 1 OR x = 2) AND (x = 3 OR x = 4))", ["NULL", "true", "true"]),
+        ("x IN (1, 2) AND x NOT IN (1, 2, 3, 4)", ["NULL", "false", "false"]),
+        ("x IN (a, 7) AND x IN (b, 8)", ["NULL", "true", "false"]),
+        ("x IN (1, 5) AND x NOT IN (a, 9)", ["NULL", "false", "true"]),
+        ("x IN (1, 5) AND x NOT IN (5, NULL)", ["NULL", "NULL", "false"]),
+    ] {
+        assert_eq!(engine.rows(&format!("SELECT {condition} FROM t")).concat(), expected, "{condition}");
+        let kept = engine.rows(&format!("SELECT x FROM t WHERE {condition}")).len();
+        assert_eq!(kept, expected.iter().filter(|value| **value == "true").count(), "{condition}");
+    }
+}
+
+#[test]
+fn a_join_that_does_not_fit_in_memory_spills() {
+    let mut engine = Engine::configured("[engine]\nmemory_mb = 64");
+    let table = "CREATE TABLE notes AS SELECT pos AS id, concat(pos, space(200)) AS note
+                 FROM (SELECT posexplode(split(space(399999), ' '))) n";
+    engine.run(table).unwrap();
+    let query = "SELECT count(*) AS pairs, count(b.id) AS matched, sum(if(a.note < b.note, 0, 1)) > 0 AS compared
+                 FROM notes a LEFT JOIN notes b ON a.id = b.id + 1";
+    assert_eq!(engine.rows(query), [["400000", "399999", "true"]]);
+    assert_eq!(engine.rows(&format!("CREATE TABLE t AS {query}; SELECT * FROM t")), [["400000", "399999", "true"]]);
+}
+
+#[test]
+fn a_join_can_be_interrupted_between_its_batches() {
+    let plan = plan(&mut shop(), "SELECT count(*) FROM towns t JOIN goods g ON t.id < g.id");
+    let is_paused = |(above, join): (&str, &str)| above.contains("CooperativeExec") && join.contains("LoopJoinExec");
+    assert!(plan.lines().tuple_windows().any(is_paused), "{plan}");
+}

@@ -17,7 +17,12 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub(crate) fn new() -> Self {
+        Self::configured("")
+    }
+
+    pub(crate) fn configured(config: &str) -> Self {
         let home = TempDir::new().unwrap();
+        std::fs::write(home.path().join("config.toml"), config).unwrap();
         let warehouse = Warehouse::open(&Config::load_from(home.path()).unwrap()).unwrap();
         Self { session: Session::new(Arc::new(warehouse)), _home: home }
     }
