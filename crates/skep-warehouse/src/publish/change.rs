@@ -119,11 +119,9 @@ impl<'a> Change<'a> {
 
     /// Drops a partition. A managed table's files go to the trash.
     pub fn drop_partition(&mut self, table: &Table, partition: &Partition) -> Result<()> {
-        if table.kind == TableKind::Managed {
-            if self.release(&partition.location)? {
-                let inside = |folder: &Location| table.location.path_to(folder).is_some_and(|path| !path.is_empty());
-                self.entry.prunes.extend(partition.location.ancestors().skip(1).take_while(inside));
-            }
+        if table.kind == TableKind::Managed && self.release(&partition.location)? {
+            let inside = |folder: &Location| table.location.path_to(folder).is_some_and(|path| !path.is_empty());
+            self.entry.prunes.extend(partition.location.ancestors().skip(1).take_while(inside));
         }
         self.forget_partition(&table.name, &partition.values);
         self.distrust_cursors(&table.name);
