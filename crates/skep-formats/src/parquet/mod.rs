@@ -1,9 +1,12 @@
 //! Parquet files that Hive 3, Hive 4 and Spark read.
 
 mod clock;
+mod extremes;
 mod pages;
+mod plain;
 mod reader;
 mod row_groups;
+mod snappy;
 mod stand_in;
 mod tuning;
 mod writer;

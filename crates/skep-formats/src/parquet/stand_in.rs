@@ -20,7 +20,7 @@ use crate::nested::map_leaves;
 const JULIAN_DAY_OF_1970: i32 = 2_440_588;
 const INT96_BYTES: i32 = 12;
 /// The most digits that always fit 64 bits.
-const SHORT_DECIMAL: u8 = 18;
+pub(super) const SHORT_DECIMAL: u8 = 18;
 
 pub(super) struct Schemas {
     pub(super) stand_in: SchemaRef,

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use arrow::array::{Array, ArrayData, RecordBatch};
-use arrow::datatypes::DataType;
+use arrow::datatypes::{DataType, Field};
 use parquet::basic::Compression;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::ColumnPath;
 use skep_types::Column;
 
+use super::extremes::Extremes;
 use super::stand_in::is_replaced;
 use crate::Codec;
 use crate::nested::items_of;
@@ -43,11 +44,23 @@ pub(super) fn properties(codec: Codec, columns: &[Column], first: &RecordBatch) 
         }
         // Comparing strings is slow, and the bounds of strings in no order rule out no row group.
         let is_string = matches!(array.data_type(), DataType::Utf8 | DataType::Binary);
-        if is_replaced(array.data_type()) || (is_string && sample.len() >= MIN_SAMPLE && !sample.is_sorted()) {
+        let has_extremes = Extremes::default().statistics(array.data_type()).is_some();
+        if has_extremes
+            || is_replaced(array.data_type())
+            || (is_string && sample.len() >= MIN_SAMPLE && !sample.is_sorted())
+        {
             builder = builder.set_column_statistics_enabled(path, EnabledStatistics::None);
         }
     }
     builder.build()
+}
+
+/// Whether a column needs nothing that only the library does: a dictionary, another codec, or the bounds of strings.
+pub(super) fn is_plain(properties: &WriterProperties, field: &Field) -> bool {
+    let path = ColumnPath::from(vec![field.name().clone()]);
+    properties.compression(&path) == Compression::SNAPPY
+        && !properties.dictionary_enabled(&path)
+        && properties.statistics_enabled(&path) == EnabledStatistics::None
 }
 
 /// Among `n` values drawn from `d`, about `n² / 2d` repeat an earlier one. So a few repeats tell how many there are.

@@ -1,17 +1,21 @@
 //! Writing a Parquet file.
 
 use std::io::{self, Write};
+use std::iter;
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::Field;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::errors::ParquetError;
-use parquet::file::metadata::KeyValue;
+use parquet::file::metadata::{ColumnChunkMetaData, KeyValue};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use skep_error::Result;
 use skep_types::Column;
 
+use super::extremes::Extremes;
+use super::plain::PlainChunk;
 use super::stand_in::{Schemas, relabel, stand_in};
 use super::{ParquetFormat, library_error, tuning};
 use crate::format::check_types;
@@ -53,18 +57,49 @@ struct ParquetWriter {
     codec: Codec,
     columns: Vec<Column>,
     schemas: Schemas,
-    /// One for each scalar of the schema. Empty between row groups.
-    chunks: Vec<ArrowColumnWriter>,
+    /// One for each column. Empty between row groups.
+    chunks: Vec<(Chunk, Extremes)>,
     file: SerializedFileWriter<Box<dyn Write + Send>>,
+}
+
+enum Chunk {
+    Plain(PlainChunk),
+    /// One for each scalar in the column's type.
+    Library(Vec<ArrowColumnWriter>),
+}
+
+impl Chunk {
+    fn write(&mut self, field: &Field, array: &ArrayRef) -> Result<(), ParquetError> {
+        match self {
+            Self::Plain(chunk) => chunk.write(array),
+            Self::Library(writers) => {
+                compute_leaves(field, array)?.iter().zip(writers).try_for_each(|(leaf, writer)| writer.write(leaf))
+            }
+        }
+    }
+
+    fn memory_size(&self) -> usize {
+        match self {
+            Self::Plain(chunk) => chunk.memory_size(),
+            Self::Library(writers) => writers.iter().map(ArrowColumnWriter::memory_size).sum(),
+        }
+    }
 }
 
 impl ParquetWriter {
     fn start_row_group(&mut self, first: &RecordBatch) -> Result<(), ParquetError> {
         let properties = Arc::new(tuning::properties(self.codec, &self.columns, first));
         // The library makes column writers only for a file, from which it takes the schema and the properties.
-        let model = SerializedFileWriter::new(io::sink(), self.schemas.encoded.root_schema_ptr(), properties)?;
+        let schema = self.schemas.encoded.root_schema_ptr();
+        let model = SerializedFileWriter::new(io::sink(), schema, Arc::clone(&properties))?;
         let factory = ArrowRowGroupWriterFactory::new(&model, Arc::clone(&self.schemas.stand_in));
-        self.chunks = factory.create_column_writers(0)?;
+        let mut writers = factory.create_column_writers(0)?.into_iter().enumerate().peekable();
+        for (position, field) in self.schemas.stand_in.fields().iter().enumerate() {
+            let is_own = |(leaf, _): &(usize, _)| self.schemas.encoded.get_column_root_idx(*leaf) == position;
+            let leaves = iter::from_fn(|| writers.next_if(is_own)).map(|(_, writer)| writer).collect();
+            let plain = tuning::is_plain(&properties, field).then(|| PlainChunk::new(field.data_type())).flatten();
+            self.chunks.push((plain.map_or(Chunk::Library(leaves), Chunk::Plain), Extremes::default()));
+        }
         Ok(())
     }
 
@@ -73,10 +108,31 @@ impl ParquetWriter {
             return Ok(());
         }
         let mut group = self.file.next_row_group()?;
-        for (chunk, declared) in self.chunks.drain(..).zip(self.schemas.declared.columns()) {
-            let mut chunk = chunk.close()?;
-            relabel(&mut chunk.close_mut().metadata, declared)?;
-            chunk.append_to_row_group(&mut group)?;
+        let mut declared = self.schemas.declared.columns().iter();
+        for ((chunk, extremes), column) in self.chunks.drain(..).zip(&self.columns) {
+            let describe = |metadata: &mut ColumnChunkMetaData| {
+                if let Some(statistics) = extremes.statistics(&column.hive_type.to_arrow()) {
+                    *metadata = metadata.clone().into_builder().set_statistics(statistics).build()?;
+                }
+                Ok::<_, ParquetError>(())
+            };
+            match chunk {
+                Chunk::Plain(chunk) => {
+                    let leaf =
+                        declared.next().ok_or_else(|| ParquetError::General("a column is missing".to_owned()))?;
+                    let (bytes, mut closed) = chunk.close(leaf)?;
+                    describe(&mut closed.metadata)?;
+                    group.append_column(&bytes, closed)?;
+                }
+                Chunk::Library(leaves) => {
+                    for (chunk, leaf) in leaves.into_iter().zip(&mut declared) {
+                        let mut chunk = chunk.close()?;
+                        relabel(&mut chunk.close_mut().metadata, leaf)?;
+                        describe(&mut chunk.close_mut().metadata)?;
+                        chunk.append_to_row_group(&mut group)?;
+                    }
+                }
+            }
         }
         group.close().map(drop)
     }
@@ -94,16 +150,16 @@ impl FileWriter for ParquetWriter {
         if self.chunks.is_empty() {
             self.start_row_group(batch).map_err(library_error)?;
         }
-        let mut chunks = self.chunks.iter_mut();
-        for (field, array) in self.schemas.stand_in.fields().iter().zip(batch.columns()) {
-            let leaves = compute_leaves(field, &stand_in(array)?).map_err(library_error)?;
-            leaves.iter().zip(&mut chunks).try_for_each(|(leaf, chunk)| chunk.write(leaf)).map_err(library_error)?;
+        let columns = self.schemas.stand_in.fields().iter().zip(batch.columns());
+        for ((chunk, extremes), (field, array)) in self.chunks.iter_mut().zip(columns) {
+            extremes.add(array);
+            chunk.write(field, &stand_in(array)?).map_err(library_error)?;
         }
         if self.buffered_bytes() >= ROW_GROUP_BYTES { self.flush_buffered() } else { Ok(()) }
     }
 
     fn buffered_bytes(&self) -> usize {
-        self.chunks.iter().map(ArrowColumnWriter::memory_size).sum()
+        self.chunks.iter().map(|(chunk, _)| chunk.memory_size()).sum()
     }
 
     fn flush_buffered(&mut self) -> Result<()> {
