@@ -55,8 +55,7 @@ impl FileFormat {
     /// How the name of a written file must end.
     pub fn suffix(&self) -> &'static str {
         match self {
-            Self::Text(text) if text.codec == Codec::Gzip => ".gz",
-            Self::Text(_) => "",
+            Self::Text(text) => text.codec.suffix(),
             Self::Parquet(_) => ".parquet",
         }
     }

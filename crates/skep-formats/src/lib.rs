@@ -10,7 +10,7 @@ mod scalars;
 mod text;
 mod years;
 
-pub use self::codec::Codec;
+pub use self::codec::{Codec, Compressor, compress, decompress, decompress_ahead};
 pub use self::format::{FileFormat, FileWriter, Flaw, Properties, StoredAs, Unwritable};
 pub use self::parquet::{Bounds, ParquetFormat, RowGroups};
 pub use self::reader::{Batches, Content, Prune, Selection, Split};

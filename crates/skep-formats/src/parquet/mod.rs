@@ -31,7 +31,9 @@ impl ParquetFormat {
             return Err(Error::unsupported("the property parquet.column.index.access='true' is not supported")
                 .hint("give the table's columns the names that they have in the files"));
         }
-        Ok(Self { codec: properties.get("parquet.compression").map_or(Ok(Codec::Snappy), |name| name.parse())? })
+        let codec = properties.get("parquet.compression").map_or(Ok(Codec::Snappy), |name| name.parse())?;
+        tuning::compression(codec)?;
+        Ok(Self { codec })
     }
 }
 

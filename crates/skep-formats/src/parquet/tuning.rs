@@ -7,6 +7,7 @@ use arrow::datatypes::{DataType, Field};
 use parquet::basic::Compression;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::ColumnPath;
+use skep_error::{Error, Result};
 use skep_types::Column;
 
 use super::extremes::Extremes;
@@ -24,14 +25,20 @@ const PAGE_BYTES: usize = 256 << 10;
 /// The library's limit, past which a chunk goes on without its dictionary. A larger one would not stay in the cache.
 const DICTIONARY_BYTES: usize = 512 << 10;
 
-pub(super) fn properties(codec: Codec, columns: &[Column], first: &RecordBatch) -> WriterProperties {
+pub(super) fn compression(codec: Codec) -> Result<Compression> {
+    match codec {
+        Codec::None => Ok(Compression::UNCOMPRESSED),
+        Codec::Gzip => Ok(Compression::GZIP(Default::default())),
+        Codec::Snappy => Ok(Compression::SNAPPY),
+        Codec::Zstd => Ok(Compression::ZSTD(Default::default())),
+        _ => Err(Error::unsupported(format!("writing Parquet with the codec `{codec}` is not supported"))
+            .hint("use snappy, gzip or zstd")),
+    }
+}
+
+pub(super) fn properties(compression: Compression, columns: &[Column], first: &RecordBatch) -> WriterProperties {
     let mut builder = WriterProperties::builder()
-        .set_compression(match codec {
-            Codec::None => Compression::UNCOMPRESSED,
-            Codec::Gzip => Compression::GZIP(Default::default()),
-            Codec::Snappy => Compression::SNAPPY,
-            Codec::Zstd => Compression::ZSTD(Default::default()),
-        })
+        .set_compression(compression)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_offset_index_disabled(true)
         .set_data_page_size_limit(PAGE_BYTES)

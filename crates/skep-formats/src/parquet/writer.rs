@@ -7,6 +7,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::Field;
 use parquet::arrow::arrow_writer::{ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, KeyValue};
 use parquet::file::properties::WriterProperties;
@@ -19,7 +20,7 @@ use super::plain::PlainChunk;
 use super::stand_in::{Schemas, relabel, stand_in};
 use super::{ParquetFormat, library_error, tuning};
 use crate::format::check_types;
-use crate::{Codec, FileWriter, Flaw, Unwritable, years};
+use crate::{FileWriter, Flaw, Unwritable, years};
 
 /// A row group is held in memory until it ends.
 const ROW_GROUP_BYTES: usize = 32 << 20;
@@ -49,12 +50,18 @@ impl ParquetFormat {
         let properties = WriterProperties::builder().set_key_value_metadata(Some(marks.into())).build();
         let file = SerializedFileWriter::new(out, schemas.declared.root_schema_ptr(), Arc::new(properties));
         let (file, columns) = (file.map_err(library_error)?, columns.to_vec());
-        Ok(Box::new(ParquetWriter { codec: self.codec, columns, schemas, chunks: Vec::new(), file }))
+        Ok(Box::new(ParquetWriter {
+            compression: tuning::compression(self.codec)?,
+            columns,
+            schemas,
+            chunks: Vec::new(),
+            file,
+        }))
     }
 }
 
 struct ParquetWriter {
-    codec: Codec,
+    compression: Compression,
     columns: Vec<Column>,
     schemas: Schemas,
     /// One for each column. Empty between row groups.
@@ -88,7 +95,7 @@ impl Chunk {
 
 impl ParquetWriter {
     fn start_row_group(&mut self, first: &RecordBatch) -> Result<(), ParquetError> {
-        let properties = Arc::new(tuning::properties(self.codec, &self.columns, first));
+        let properties = Arc::new(tuning::properties(self.compression, &self.columns, first));
         // The library makes column writers only for a file, from which it takes the schema and the properties.
         let schema = self.schemas.encoded.root_schema_ptr();
         let model = SerializedFileWriter::new(io::sink(), schema, Arc::clone(&properties))?;

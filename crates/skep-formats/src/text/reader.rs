@@ -3,7 +3,6 @@
 use std::io::{Read, Seek, SeekFrom};
 
 use arrow::array::{RecordBatch, new_null_array};
-use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use skep_error::{Error, Result};
 use skep_types::Column;
 
@@ -11,47 +10,15 @@ use super::TextFormat;
 use super::fields::Fields;
 use super::lines::{BLOCK_BYTES, Lines};
 use crate::adapt::adapt;
-use crate::{Batches, Selection, Split};
-
-/// Hadoop's other codecs.
-const UNREADABLE_SUFFIXES: [&str; 6] = ["bz2", "lz4", "lzo", "lzo_deflate", "snappy", "zst"];
+use crate::codec::peek;
+use crate::{Batches, Codec, Selection, Split, decompress, decompress_ahead};
 
 /// How files begin that would be read as rows of nonsense: what each is, and the way out.
-const FOREIGN_STARTS: [(&[u8], &str, &str); 4] = [
+const FOREIGN_STARTS: [(&[u8], &str, &str); 3] = [
     (b"PAR1\x15", "a Parquet file", "declare the table with STORED AS PARQUET"),
-    (b"\x1F\x8B\x08", "compressed with gzip", "give it a name that ends with .gz"),
     (b"SEQ\x06", "a SequenceFile", "convert it to text or Parquet"),
     (b"\xFF\xFE", "in UTF-16", "convert it to UTF-8, as `iconv -f UTF-16 -t UTF-8` does"),
 ];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Packing {
-    Plain,
-    Gzip,
-    Zlib,
-}
-
-impl Packing {
-    fn of(name: &str) -> Result<Self> {
-        match name.rsplit_once('.').map_or("", |(_, suffix)| suffix) {
-            "gz" => Ok(Self::Gzip),
-            "deflate" => Ok(Self::Zlib),
-            suffix if UNREADABLE_SUFFIXES.contains(&suffix) => {
-                Err(Error::unsupported(format!("text files compressed as .{suffix} are not supported"))
-                    .hint("decompress the file, or compress it with gzip"))
-            }
-            _ => Ok(Self::Plain),
-        }
-    }
-
-    fn unpack<'a>(self, input: impl Read + Send + 'a) -> Box<dyn Read + Send + 'a> {
-        match self {
-            Self::Plain => Box::new(input),
-            Self::Gzip => Box::new(MultiGzDecoder::new(input)),
-            Self::Zlib => Box::new(ZlibDecoder::new(input)),
-        }
-    }
-}
 
 impl TextFormat {
     pub(crate) fn is_splittable(&self, name: &str) -> bool {
@@ -59,12 +26,11 @@ impl TextFormat {
     }
 
     pub(crate) fn is_plain(name: &str) -> bool {
-        Packing::of(name).is_ok_and(|packing| packing == Packing::Plain)
+        Codec::of_file(name) == Codec::None
     }
 
     pub(crate) fn read(&self, split: Split, stored: &[Column], selection: &Selection) -> Result<Batches> {
         let Split { name, mut content, bytes, mut range } = split;
-        let packing = Packing::of(&name)?;
         if range.is_empty() || (range.start > 0 && !self.is_splittable(&name)) {
             return Ok(Box::new(std::iter::empty()));
         }
@@ -72,26 +38,27 @@ impl TextFormat {
             range = 0..u64::MAX;
         }
         // Thousands of small files should not each pay for a whole block.
-        let expected_bytes = bytes.saturating_mul(if packing == Packing::Plain { 1 } else { 8 });
+        let expected_bytes = bytes.saturating_mul(if Self::is_plain(&name) { 1 } else { 8 });
         let block_bytes = expected_bytes.min(BLOCK_BYTES as u64 - 1) as usize + 1;
 
-        refuse_foreign(packing.unpack(&mut content))?;
-        content.rewind()?;
         let mut rows_left = usize::MAX;
         if self.footer_lines > 0 {
-            let lines = Lines::new(packing.unpack(&mut content), 0, block_bytes).skip(usize::MAX)?;
+            let lines = Lines::new(decompress(&name, &mut content)?, 0, block_bytes).skip(usize::MAX)?;
             rows_left = lines.saturating_sub(self.header_lines + self.footer_lines);
             content.rewind()?;
         }
         let (mut offset, mut skipped) = (0, self.header_lines);
         if range.start > 0 {
-            let mut header = Lines::new(&mut content, 0, block_bytes);
+            let mut header = Lines::new(refuse_foreign(decompress(&name, &mut content)?)?, 0, block_bytes);
             header.skip(self.header_lines)?;
             // The line that holds the byte before the first row of this part is not ours.
             (offset, skipped) = (range.start.max(header.position()) - 1, 1);
+            drop(header);
             content.seek(SeekFrom::Start(offset))?;
         }
-        let mut lines = Lines::new(packing.unpack(content), offset, block_bytes);
+        let input =
+            if range.start > 0 { Box::new(content) } else { refuse_foreign(decompress_ahead(&name, content)?)? };
+        let mut lines = Lines::new(input, offset, block_bytes);
         lines.skip(skipped)?;
 
         selection.columns().try_for_each(Self::check_depth)?;
@@ -103,12 +70,11 @@ impl TextFormat {
     }
 }
 
-fn refuse_foreign(input: impl Read) -> Result<()> {
-    let mut start = Vec::new();
-    input.take(8).read_to_end(&mut start)?;
+fn refuse_foreign<'a>(input: impl Read + Send + 'a) -> Result<Box<dyn Read + Send + 'a>> {
+    let (start, input) = peek(input, 8)?;
     match FOREIGN_STARTS.iter().find(|(magic, ..)| start.starts_with(magic)) {
         Some((_, what, hint)) => Err(Error::invalid(format!("it is {what}, where plain text belongs")).hint(hint)),
-        None => Ok(()),
+        None => Ok(Box::new(input)),
     }
 }
 

@@ -3,15 +3,13 @@
 use std::io::{self, Write};
 
 use arrow::array::RecordBatch;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use skep_error::{Error, Result};
 use skep_types::Column;
 
 use super::encode::Encoder;
 use super::{BYTE_ORDER_MARK, TextFormat, is_line_break};
 use crate::format::check_types;
-use crate::{Codec, FileWriter, Unwritable};
+use crate::{Compressor, FileWriter, Unwritable, compress};
 
 /// Lines are passed on in pieces of about this size, which stay in the processor's cache.
 const BUFFER_BYTES: usize = 256 << 10;
@@ -37,14 +35,7 @@ impl TextFormat {
         if columns.len() > 1 && is_line_break(self.field_delimiter()) {
             return Err(Error::refused("the field delimiter is a line break, so every column would become a row"));
         }
-        let sink = match self.codec {
-            Codec::None => Sink::Plain(out),
-            Codec::Gzip => Sink::Gzip(Box::new(GzEncoder::new(out, Compression::default()))),
-            codec => {
-                return Err(Error::unsupported(format!("text files cannot be written with {codec}"))
-                    .hint("use gzip, or store the table as Parquet"));
-            }
-        };
+        let sink = Sink(compress(self.codec, out));
         let mut writer =
             TextWriter { format: self.clone(), columns: columns.to_vec(), lines: Vec::new(), started: false, sink };
         writer.write_header();
@@ -101,34 +92,27 @@ impl FileWriter for TextWriter {
     }
 
     fn buffered_bytes(&self) -> usize {
-        self.lines.capacity()
+        self.lines.capacity() + self.sink.0.buffered_bytes()
     }
 
     fn flush_buffered(&mut self) -> Result<()> {
-        Ok(self.sink.take(&mut std::mem::take(&mut self.lines), &mut self.started)?)
+        self.sink.take(&mut std::mem::take(&mut self.lines), &mut self.started)?;
+        Ok(self.sink.0.flush_buffered()?)
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.lines.resize(self.lines.len() + self.format.footer_lines, b'\n');
         self.flush_buffered()?;
-        match self.sink {
-            Sink::Plain(mut out) => Ok(out.flush()?),
-            Sink::Gzip(encoder) => Ok(encoder.finish()?.flush()?),
-        }
+        self.sink.0.finish()?;
+        Ok(())
     }
 }
 
-enum Sink {
-    Plain(Box<dyn Write + Send>),
-    Gzip(Box<GzEncoder<Box<dyn Write + Send>>>),
-}
+struct Sink(Compressor<Box<dyn Write + Send>>);
 
 impl Sink {
     fn take(&mut self, lines: &mut Vec<u8>, started: &mut bool) -> io::Result<()> {
-        let out: &mut dyn Write = match self {
-            Self::Plain(out) => out,
-            Self::Gzip(encoder) => encoder,
-        };
+        let out = &mut self.0;
         // Readers drop one mark from the start of a file, so a value that begins with one needs another before it.
         if !*started && lines.starts_with(BYTE_ORDER_MARK) {
             out.write_all(BYTE_ORDER_MARK)?;

@@ -1,6 +1,7 @@
 //! Reading and writing files in memory.
 #![cfg(test)]
 
+mod codecs;
 mod files;
 mod parquet_files;
 mod round_trips;

@@ -18,7 +18,7 @@ fn text_format() -> impl Strategy<Value = FileFormat> {
         &[("field.delim", "-"), ("collection.delim", "."), ("escape.delim", "\\")],
         &[("skip.header.line.count", "2"), ("skip.footer.line.count", "1")],
     ];
-    (select(properties), select(vec![Codec::None, Codec::Gzip]))
+    (select(properties), select(&Codec::ALL[..]))
         .prop_map(|(properties, codec)| format(StoredAs::Text, properties).with_codec(codec))
 }
 
