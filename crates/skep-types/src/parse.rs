@@ -83,8 +83,30 @@ pub fn floating<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
 }
 
 /// The unscaled value of a `decimal(precision, scale)`, rounded half up. `None` if the whole part does not fit.
-#[inline]
+#[inline(always)]
 pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Option<Parsed<i128>> {
+    match plain_decimal(text, scale.into()) {
+        Some(value) => (value < *POWERS_OF_TEN.get(usize::from(precision))?).then_some(Parsed { value, exact: true }),
+        None => any_decimal(text, precision, scale),
+    }
+}
+
+/// The usual case: a few digits, with just `scale` of them after the point.
+#[inline(always)]
+fn plain_decimal(text: &[u8], scale: usize) -> Option<i128> {
+    let point =
+        text.len().checked_sub(scale + 1).filter(|&point| point > 0 && text.len() < 20 && text[point] == b'.')?;
+    let (mut value, mut is_plain) = (0_u64, true);
+    for part in [&text[..point], &text[point + 1..]] {
+        for digit in part.iter().map(|byte| byte.wrapping_sub(b'0')) {
+            is_plain &= digit < 10;
+            value = value.wrapping_mul(10).wrapping_add(digit.into());
+        }
+    }
+    is_plain.then_some(value.into())
+}
+
+fn any_decimal(text: &[u8], precision: u8, scale: u8) -> Option<Parsed<i128>> {
     let (negative, text) = split_sign(text);
     let (whole, rest) = split_digits(text);
     let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
@@ -94,7 +116,7 @@ pub fn decimal(text: &[u8], precision: u8, scale: u8) -> Option<Parsed<i128>> {
     let limit = *POWERS_OF_TEN.get(usize::from(precision))?;
     let digits = whole.iter().chain(fraction).map(|digit| digit - b'0');
     let mut parsed = match rest {
-        // The usual case needs no rounding and no 128-bit arithmetic for each digit.
+        // A negative or a whole number may still need no rounding, and no 128-bit arithmetic for each digit.
         [] if fraction.len() == usize::from(scale) && whole.len() + fraction.len() <= 18 => {
             Parsed { value: digits.fold(0_u64, |sum, digit| sum * 10 + u64::from(digit)).into(), exact: true }
         }

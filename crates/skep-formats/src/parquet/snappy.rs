@@ -64,13 +64,15 @@ fn copy(offset: usize, mut length: usize, out: &mut Vec<u8>) {
 /// Values of `W` bytes. Neighbours mostly differ in the same few places, so the rest is copied from the value before.
 pub(super) fn fixed_width<const W: usize>(bytes: &[u8], out: &mut Vec<u8>) {
     let (values, _) = bytes.as_chunks::<W>();
-    let wide = |value: &[u8; W]| value.iter().rev().fold(0, |word, &byte| word << 8 | u128::from(byte));
+    let wide = |value: &[u8; W]| {
+        let mut padded = [0; 16];
+        padded[..W].copy_from_slice(value);
+        u128::from_le_bytes(padded)
+    };
     let mut written = 0;
     for start in (1..values.len()).step_by(RUN_VALUES) {
         let run = &values[start - 1..values.len().min(start + RUN_VALUES)];
-        let changed = wide(&run.iter().fold([0; W], |changed, value| {
-            std::array::from_fn(|place| changed[place] | (value[place] ^ run[0][place]))
-        }));
+        let changed = run.iter().fold(0, |changed, value| changed | (wide(value) ^ wide(&run[0])));
         let first = (changed.trailing_zeros() as usize / 8).min(W);
         let differing = (16 - changed.leading_zeros() as usize / 8).saturating_sub(first);
         let (same, end) = (W - differing, (start - 1 + run.len()) * W);

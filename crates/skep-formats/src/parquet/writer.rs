@@ -23,7 +23,7 @@ use crate::format::check_types;
 use crate::{FileWriter, Flaw, Unwritable, years};
 
 /// A row group is held in memory until it ends.
-const ROW_GROUP_BYTES: usize = 32 << 20;
+const ROW_GROUP_BYTES: usize = 16 << 20;
 
 /// These tell Hive and Spark to shift no time, and to read old dates in today's calendar.
 const FOOTER_MARKS: [(&str, &str); 4] = [

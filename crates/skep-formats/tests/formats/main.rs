@@ -4,6 +4,7 @@
 mod codecs;
 mod files;
 mod parquet_files;
+mod plain_pages;
 mod round_trips;
 mod text_files;
 mod values;
