@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::env;
 
 use skep_error::{Error, Result};
-use skep_formats::{Codec, FileFormat, Properties};
+use skep_formats::{Codec, FileFormat, OrcFormat, Properties};
 
 const TIME_ZONE: [&str; 2] = ["hive.local.time.zone", "spark.sql.session.timeZone"];
 const TEXT_CODEC: [&str; 2] = ["mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec"];
 const PARQUET_CODEC: &str = "parquet.compression";
+const ORC_CODEC: [&str; 3] = ["orc.compress", "hive.exec.orc.default.compress", "spark.sql.orc.compression.codec"];
 
 /// Keys carry Hive's prefixes, except `hiveconf:`, which a bare key means.
 #[derive(Debug, Clone, Default)]
@@ -60,7 +61,7 @@ impl Settings {
         self.is("hive.exec.dynamic.partition.mode", "strict")
     }
 
-    /// A format with the compression that the session asks for. A Parquet table's own choice wins.
+    /// A format with the compression that the session asks for. A Parquet or ORC table's own choice wins.
     pub(crate) fn compress(&self, format: FileFormat, table_properties: &Properties) -> Result<FileFormat> {
         let codec = match format {
             FileFormat::Text(_) if self.is("hive.exec.compress.output", "true") => {
@@ -68,6 +69,9 @@ impl Settings {
             }
             FileFormat::Parquet(_) if !table_properties.contains_key(PARQUET_CODEC) => {
                 self.first_of(&[PARQUET_CODEC]).map(str::parse).transpose()?
+            }
+            FileFormat::Orc(_) if !table_properties.contains_key(ORC_CODEC[0]) => {
+                self.first_of(&ORC_CODEC).map(OrcFormat::codec_named).transpose()?
             }
             _ => None,
         };

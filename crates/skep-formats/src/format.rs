@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Column, quote_value};
 
-use crate::{Codec, ParquetFormat, TextFormat};
+use crate::{Codec, OrcFormat, ParquetFormat, TextFormat};
 
 /// The catalog stores the serialized form, so renaming a variant needs a migration.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,6 +17,7 @@ use crate::{Codec, ParquetFormat, TextFormat};
 pub enum StoredAs {
     Text,
     Parquet,
+    Orc,
 }
 
 /// Hive's serde and table properties, merged by the caller.
@@ -27,6 +28,7 @@ pub type Properties = BTreeMap<String, String>;
 pub enum FileFormat {
     Text(TextFormat),
     Parquet(ParquetFormat),
+    Orc(OrcFormat),
 }
 
 impl FileFormat {
@@ -39,6 +41,7 @@ impl FileFormat {
         match stored_as {
             StoredAs::Text => TextFormat::new(properties).map(Self::Text),
             StoredAs::Parquet => ParquetFormat::new(properties).map(Self::Parquet),
+            StoredAs::Orc => OrcFormat::new(properties).map(Self::Orc),
         }
     }
 
@@ -48,6 +51,7 @@ impl FileFormat {
         match &mut self {
             Self::Text(text) => text.codec = codec,
             Self::Parquet(parquet) => parquet.codec = codec,
+            Self::Orc(orc) => orc.codec = codec,
         }
         self
     }
@@ -57,6 +61,7 @@ impl FileFormat {
         match self {
             Self::Text(text) => text.codec.suffix(),
             Self::Parquet(_) => ".parquet",
+            Self::Orc(_) => ".orc",
         }
     }
 
@@ -64,7 +69,7 @@ impl FileFormat {
     pub fn unwritable(&self, columns: &[Column], batch: &RecordBatch) -> Vec<Unwritable> {
         let mut found = match self {
             Self::Text(text) => text.unwritable(columns, batch),
-            Self::Parquet(_) => ParquetFormat::unwritable(batch),
+            Self::Parquet(_) | Self::Orc(_) => ParquetFormat::unwritable(batch),
         };
         found.sort_by_key(|value| (value.row, value.column));
         found
@@ -75,6 +80,7 @@ impl FileFormat {
         match self {
             Self::Text(text) => text.writer(columns, out),
             Self::Parquet(parquet) => parquet.writer(columns, out),
+            Self::Orc(orc) => orc.writer(columns, out),
         }
     }
 }

@@ -3,16 +3,23 @@
 mod adapt;
 mod codec;
 mod format;
+mod julian;
 mod nested;
+mod orc;
 mod parquet;
 mod reader;
 mod scalars;
+mod signature;
+mod statistics;
 mod text;
 mod years;
+mod zone;
 
 pub use self::codec::{Codec, Compressor, compress, decompress, decompress_ahead};
 pub use self::format::{FileFormat, FileWriter, Flaw, Properties, StoredAs, Unwritable};
-pub use self::parquet::{Bounds, ParquetFormat, RowGroups};
+pub use self::orc::OrcFormat;
+pub use self::parquet::ParquetFormat;
 pub use self::reader::{Batches, Content, Prune, Selection, Split};
 pub use self::scalars::parse_scalars;
+pub use self::statistics::{Bounds, RowGroups};
 pub use self::text::TextFormat;

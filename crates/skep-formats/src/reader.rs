@@ -27,7 +27,7 @@ pub struct Split {
 /// The columns to read.
 #[derive(Debug, Clone)]
 pub struct Selection {
-    /// Each with its position in the table. Text is matched by position, and Parquet by name.
+    /// Each with its position in the table. Text is matched by position, and the others mostly by name.
     pub wanted: Vec<(usize, Column)>,
     /// The most rows in a batch. Wide rows make for fewer.
     pub batch_rows: usize,
@@ -57,14 +57,14 @@ impl Selection {
 pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
 /// Says of each row group whether it may hold a row that is wanted. `None` keeps them all.
-pub type Prune<'a> = &'a dyn Fn(&RowGroups<'_>) -> Option<Vec<bool>>;
+pub type Prune<'a> = &'a dyn Fn(&dyn RowGroups) -> Option<Vec<bool>>;
 
 impl FileFormat {
     /// Whether parts of this file can be read side by side. If not, the part that starts it gives every row.
     pub fn is_splittable(&self, name: &str) -> bool {
         match self {
             Self::Text(text) => text.is_splittable(name),
-            Self::Parquet(_) => true,
+            Self::Parquet(_) | Self::Orc(_) => true,
         }
     }
 
@@ -72,7 +72,16 @@ impl FileFormat {
     pub fn is_compressed(&self, name: &str) -> bool {
         match self {
             Self::Text(_) => !TextFormat::is_plain(name),
+            Self::Parquet(_) | Self::Orc(_) => true,
+        }
+    }
+
+    /// Whether a column that is renamed loses the values in its files.
+    pub fn finds_columns_by_name(&self) -> bool {
+        match self {
+            Self::Text(_) => false,
             Self::Parquet(_) => true,
+            Self::Orc(orc) => !orc.by_position,
         }
     }
 
@@ -81,6 +90,7 @@ impl FileFormat {
         match self {
             Self::Text(text) => text.read(split, stored, selection),
             Self::Parquet(_) => crate::parquet::read(split, selection, prune),
+            Self::Orc(orc) => orc.read(split, selection, prune),
         }
     }
 }

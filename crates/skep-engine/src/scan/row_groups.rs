@@ -1,4 +1,4 @@
-//! Skipping the row groups of a Parquet file whose statistics rule out every row.
+//! Skipping the row groups of a Parquet file, or the stripes of an ORC file, whose statistics rule out every row.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -36,14 +36,14 @@ impl Pruner {
     }
 
     /// The filters are applied to the rows as well, so a failure here only costs time.
-    pub(super) fn keep(&self, groups: &RowGroups<'_>) -> Option<Vec<bool>> {
+    pub(super) fn keep(&self, groups: &dyn RowGroups) -> Option<Vec<bool>> {
         self.predicate.prune(&Footer { table: &self.table, groups }).ok()
     }
 }
 
 struct Footer<'a> {
     table: &'a Table,
-    groups: &'a RowGroups<'a>,
+    groups: &'a dyn RowGroups,
 }
 
 impl Footer<'_> {

@@ -118,7 +118,7 @@ impl FileOpener for Opener {
 
         let (table, location) = (Arc::clone(table), file.location.clone());
         let failed = move |error: skep_error::Error| unreadable(&table, error.context(&location));
-        let prune = |groups: &RowGroups<'_>| pruner.as_ref()?.keep(groups);
+        let prune = |groups: &dyn RowGroups| pruner.as_ref()?.keep(groups);
         let batches = file.folder.format.read(split, &file.folder.layout.columns, &self.selection, &prune);
         let batches = batches.map_err(&failed)?.map(move |batch| batch.map_err(&failed));
         Ok(future::ok(stream::iter(batches).boxed()).boxed())

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skep_error::{Error, Result};
-use skep_formats::StoredAs;
+use skep_formats::{FileFormat, StoredAs};
 use skep_functions::common_type;
 use skep_hiveql::ast::{ColumnDefinition, ColumnPosition, Ident, TableName};
 use skep_types::{Column, HiveType};
@@ -68,10 +68,12 @@ pub(super) fn column_position(table: &Table, columns: &[Column], name: &Ident) -
 /// Refuses a change after which values that are in the table would read as NULL.
 fn check_values_survive(scope: &Scope, table: &Table, before: &Column, after: &Column) -> Result<()> {
     let (name, from, to) = (&before.name, &before.hive_type, &after.hive_type);
-    let message = if !widens(from, to) && holds_files(scope, table, |_| true)? {
+    let message = if !widens(from, to) && first_with_files(scope, table, |_| true)?.is_some() {
         format!("`{name}` holds values of type {from}, which may not fit {to}")
-    } else if !before.is_named(&after.name) && holds_files(scope, table, |format| format == StoredAs::Parquet)? {
-        format!("Parquet files know the column as `{name}`, so `{}` would be NULL", after.name)
+    } else if !before.is_named(&after.name)
+        && let Some(format) = first_with_files(scope, table, FileFormat::finds_columns_by_name)?
+    {
+        format!("{} files know the column as `{name}`, so `{}` would be NULL", format.name(), after.name)
     } else {
         return Ok(());
     };
@@ -82,13 +84,14 @@ fn widens(from: &HiveType, to: &HiveType) -> bool {
     from == to || (*to == HiveType::String && !from.is_nested()) || common_type(from, to).as_ref() == Some(to)
 }
 
-fn holds_files(scope: &Scope, table: &Table, is_wanted: impl Fn(StoredAs) -> bool) -> Result<bool> {
+/// The format of the first folder that has files, of those whose format is wanted.
+fn first_with_files(scope: &Scope, table: &Table, is_wanted: impl Fn(&FileFormat) -> bool) -> Result<Option<StoredAs>> {
     let partitions = scope.warehouse.catalog().partitions(&table.name)?;
     let unpartitioned = table.partition_keys.is_empty().then_some((&table.location, &table.layout));
     for (folder, layout) in partitions.iter().map(|it| (&it.location, &*it.layout)).chain(unpartitioned) {
-        if is_wanted(layout.stored_as) && !scope.warehouse.data_files(folder)?.is_empty() {
-            return Ok(true);
+        if is_wanted(&table.format_of(layout)?) && !scope.warehouse.data_files(folder)?.is_empty() {
+            return Ok(Some(layout.stored_as));
         }
     }
-    Ok(false)
+    Ok(None)
 }

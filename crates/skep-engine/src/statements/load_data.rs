@@ -1,7 +1,6 @@
 //! LOAD DATA, which puts files into a table as they are.
 
 use std::collections::BTreeSet;
-use std::io::{Read, Seek, SeekFrom};
 
 use glob::Pattern;
 use itertools::Itertools;
@@ -12,8 +11,6 @@ use skep_warehouse::{Access, Entry, Fill, Location, NewFile, Storage, Table};
 
 use super::partition_spec;
 use super::scope::{Reply, Scope};
-
-const PARQUET_MAGIC: &[u8] = b"PAR1";
 
 /// The machine's own files are copied. Those in the warehouse's file system are moved, perhaps out of another table.
 pub(super) fn load(scope: &Scope, load: &LoadData) -> Result<Reply> {
@@ -99,15 +96,13 @@ fn check_format(storage: &dyn Storage, file: &Entry, table: &Table) -> Result<()
     if *bytes == 0 {
         return Ok(());
     }
-    let (mut reader, mut start, mut end) = (storage.open(location)?, [0; 4], [0; 4]);
-    if *bytes >= 8 {
-        let read = reader.read_exact(&mut start).and_then(|()| reader.seek(SeekFrom::End(-4)));
-        read.and_then(|_| reader.read_exact(&mut end)).context(|| format!("cannot read {location}"))?;
-    }
-    let message = match (table.layout.stored_as, start == PARQUET_MAGIC && end == PARQUET_MAGIC) {
-        (StoredAs::Parquet, false) => format!("{} is stored as Parquet, but {location} is not", table.name),
-        (StoredAs::Text, true) => format!("{} is stored as text, but {location} is a Parquet file", table.name),
-        _ => return Ok(()),
+    let found =
+        StoredAs::of_file(&mut storage.open(location)?, *bytes).context(|| format!("cannot read {location}"))?;
+    let declared = format!("{} is stored as {}", table.name, table.layout.stored_as.name());
+    let message = match found {
+        _ if found == table.layout.stored_as => return Ok(()),
+        StoredAs::Text => format!("{declared}, but {location} is not"),
+        _ => format!("{declared}, but {location} is in the {} format", found.name()),
     };
     Err(Error::refused(message).hint("LOAD DATA converts nothing: load a table of the file's format, then INSERT"))
 }

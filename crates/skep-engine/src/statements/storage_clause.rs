@@ -6,8 +6,8 @@ use skep_hiveql::ast::{self, Delimited, RowFormat, StorageClause, Text};
 
 use super::properties;
 
-const WAY_OUT: &str = "use TEXTFILE or PARQUET";
-const UNSUPPORTED_FORMATS: [&str; 6] = ["orc", "orcfile", "avro", "rcfile", "sequencefile", "jsonfile"];
+const WAY_OUT: &str = "use TEXTFILE, PARQUET or ORC";
+const UNSUPPORTED_FORMATS: [&str; 4] = ["avro", "rcfile", "sequencefile", "jsonfile"];
 
 pub(super) struct Classes {
     pub(super) serde: &'static str,
@@ -26,6 +26,11 @@ pub(super) fn classes(stored_as: StoredAs) -> Classes {
             serde: "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
             input: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat",
             output: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat",
+        },
+        StoredAs::Orc => Classes {
+            serde: "org.apache.hadoop.hive.ql.io.orc.OrcSerde",
+            input: "org.apache.hadoop.hive.ql.io.orc.OrcInputFormat",
+            output: "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
         },
     }
 }
@@ -49,6 +54,7 @@ pub(super) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
         ast::StoredAs::Named(name) => match name.name.as_str() {
             "textfile" => Ok(StoredAs::Text),
             "parquet" | "parquetfile" => Ok(StoredAs::Parquet),
+            "orc" | "orcfile" => Ok(StoredAs::Orc),
             other if UNSUPPORTED_FORMATS.contains(&other) => {
                 let message = format!("the file format {} is not supported", other.to_uppercase());
                 Err(Error::unsupported(message).hint(WAY_OUT).at(name.span))
@@ -74,8 +80,9 @@ pub(super) fn check_serde(class: &Text, stored_as: StoredAs) -> Result<()> {
 }
 
 fn format_with(class: &Text, role: &str, class_of: impl Fn(Classes) -> &'static str) -> Result<StoredAs> {
-    let found =
-        [StoredAs::Text, StoredAs::Parquet].into_iter().find(|format| class_of(classes(*format)) == class.value);
+    let found = [StoredAs::Text, StoredAs::Parquet, StoredAs::Orc]
+        .into_iter()
+        .find(|format| class_of(classes(*format)) == class.value);
     let unsupported = || Error::unsupported(format!("the {role} {} is not supported", class.value));
     found.ok_or_else(|| unsupported().hint(WAY_OUT).at(class.span))
 }

@@ -67,7 +67,7 @@ fn a_wrong_statement_says_why_and_changes_nothing() {
         ("create table sales (a int)", "already exists"),
         ("create table nowhere.t (a int)", "database nowhere does not exist"),
         ("create table t (a int) partitioned by (A int)", "two columns named `a`"),
-        ("create table t (a int) stored as orc", "ORC is not supported"),
+        ("create table t (a int) stored as rcfile", "RCFILE is not supported"),
         ("create table t (a int) row format serde 'x.JsonSerDe'", "SerDe x.JsonSerDe is not supported"),
         ("create table t (a int) tblproperties ('transactional'='true')", "transactional"),
         ("create table t (a int) location '/plain'", "is a file"),

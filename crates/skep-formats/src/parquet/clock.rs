@@ -2,22 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray};
+use arrow::array::{Array, ArrayRef, AsArray, TimestampMicrosecondArray};
 use arrow::datatypes::{DataType, Date32Type, TimeUnit, TimestampMicrosecondType};
-use chrono::{DateTime, FixedOffset, Offset, TimeZone};
-use chrono_tz::Tz;
 use parquet::basic::Type as Physical;
 use parquet::file::metadata::FileMetaData;
-use skep_error::{Error, Result};
-use skep_types::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND, day_of, start_of};
-use skep_types::quote_value;
+use skep_error::Result;
 
+use crate::julian::{day_from_julian, time_from_julian};
 use crate::nested::map_leaves;
-
-/// 1582-10-15.
-const FIRST_GREGORIAN_DAY: i32 = -141_427;
-/// From 0000-03-01 of the Julian calendar to 1970-01-01.
-const JULIAN_DAYS_TO_EPOCH: i64 = 719_470;
+use crate::zone::Zone;
 
 /// What a file's footer says of its dates and times.
 pub(super) struct Clock {
@@ -57,71 +50,23 @@ impl Clock {
     pub(super) fn restore(&self, array: &ArrayRef) -> Result<ArrayRef> {
         map_leaves(array, &mut |leaf| match leaf.data_type() {
             data_type if self.leaves_alone(data_type) => Ok(Arc::clone(leaf)),
-            DataType::Date32 => Ok(Arc::new(leaf.as_primitive::<Date32Type>().unary::<_, Date32Type>(from_julian))),
+            DataType::Date32 => Ok(Arc::new(leaf.as_primitive::<Date32Type>().unary::<_, Date32Type>(day_from_julian))),
             DataType::Timestamp(TimeUnit::Microsecond, _) => self.restore_times(leaf),
             _ => Ok(Arc::clone(leaf)),
         })
     }
 
     fn restore_times(&self, array: &ArrayRef) -> Result<ArrayRef> {
-        let zone = self.zone.as_deref().map(Zone::parse).transpose()?;
+        let mut zone = Zone::unless_utc(self.zone.as_deref().unwrap_or_default())?;
         let times = array.as_primitive::<TimestampMicrosecondType>();
-        Ok(Arc::new(times.unary::<_, TimestampMicrosecondType>(|micros| {
-            let local = micros.saturating_add(zone.as_ref().map_or(0, |zone| zone.offset_at(micros)));
-            if !self.julian_times {
-                return local;
-            }
-            start_of(from_julian(day_of(local))).saturating_add(local.rem_euclid(MICROS_PER_DAY))
-        })))
+        let restored = times.values().iter().map(|&micros| {
+            let local = micros.saturating_add(zone.as_mut().map_or(0, |zone| zone.offset_at(micros)));
+            if self.julian_times { time_from_julian(local) } else { local }
+        });
+        Ok(Arc::new(TimestampMicrosecondArray::new(restored.collect(), times.nulls().cloned())))
     }
 }
 
 pub(super) fn has_int96(file: &FileMetaData) -> bool {
     file.schema_descr().columns().iter().any(|leaf| leaf.physical_type() == Physical::INT96)
-}
-
-enum Zone {
-    Named(Tz),
-    Fixed(FixedOffset),
-}
-
-impl Zone {
-    /// Java's names, such as `Asia/Shanghai` and `GMT+08:00`.
-    fn parse(name: &str) -> Result<Self> {
-        let offset = || name.trim_start_matches("GMT").trim_start_matches("UTC").parse().map(Self::Fixed).ok();
-        (name.parse().map(Self::Named).ok().or_else(offset))
-            .ok_or_else(|| Error::unsupported(format!("the file's time zone {} is not known", quote_value(name))))
-    }
-
-    fn offset_at(&self, micros: i64) -> i64 {
-        let offset = match self {
-            Self::Fixed(offset) => Some(*offset),
-            Self::Named(zone) => DateTime::from_timestamp_micros(micros)
-                .map(|time| zone.offset_from_utc_datetime(&time.naive_utc()).fix()),
-        };
-        offset.map_or(0, |offset| i64::from(offset.local_minus_utc()) * MICROS_PER_SECOND)
-    }
-}
-
-/// The day of today's calendar that is written like the Julian date of `days`.
-fn from_julian(days: i32) -> i32 {
-    if days >= FIRST_GREGORIAN_DAY {
-        return days;
-    }
-    let quarter_days = 4 * (i64::from(days) + JULIAN_DAYS_TO_EPOCH) + 3;
-    let (year, from_march) = (quarter_days.div_euclid(1461), quarter_days.rem_euclid(1461) / 4);
-    Civil { year: year as i32, month: 3, day: 1, ..Civil::default() }.days().saturating_add(from_march as i32)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn zones_are_known_by_javas_names() {
-        for name in ["Asia/Shanghai", "GMT+08:00", "+08:00"] {
-            assert_eq!(Zone::parse(name).unwrap().offset_at(0), 8 * 3600 * MICROS_PER_SECOND, "{name}");
-        }
-        assert!(Zone::parse("Atlantis").is_err());
-    }
 }

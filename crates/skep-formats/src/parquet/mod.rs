@@ -15,7 +15,6 @@ use parquet::errors::ParquetError;
 use skep_error::{Error, Result};
 
 pub(crate) use self::reader::read;
-pub use self::row_groups::{Bounds, RowGroups};
 use crate::format::is_true;
 use crate::{Codec, Properties};
 

@@ -14,8 +14,9 @@ use skep_error::{Error, Result};
 use skep_types::Column;
 
 use super::clock::{Clock, has_int96};
+use super::library_error;
 use super::pages::Pages;
-use super::{RowGroups, library_error};
+use super::row_groups::Footer;
 use crate::adapt::{adapt, find_name};
 use crate::nested::map_leaves;
 use crate::{Batches, Prune, Selection, Split};
@@ -47,7 +48,7 @@ fn open(split: Split, selection: &Selection, prune: Prune<'_>) -> Result<Batches
     roots.dedup();
     let mask = ProjectionMask::roots(footer.parquet_schema(), roots.iter().copied());
 
-    let kept = prune(&RowGroups { footer: &footer, clock: &clock });
+    let kept = prune(&Footer { footer: &footer, clock: &clock });
     let (mut groups, mut batch_rows) = (Vec::new(), selection.batch_rows);
     for (index, group) in footer.metadata().row_groups().iter().enumerate() {
         let start = group.columns().first().map_or(0, |chunk| chunk.data_page_offset().cast_unsigned());

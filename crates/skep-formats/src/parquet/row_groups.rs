@@ -1,6 +1,6 @@
 //! What a footer says of the values in each row group.
 
-use arrow::array::{ArrayRef, UInt64Array};
+use arrow::array::UInt64Array;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::Type as Physical;
@@ -9,26 +9,19 @@ use skep_types::{Column, HiveType};
 
 use super::clock::Clock;
 use super::reader::find_column;
+use crate::{Bounds, RowGroups};
 
-pub struct RowGroups<'a> {
+pub(super) struct Footer<'a> {
     pub(super) footer: &'a ArrowReaderMetadata,
     pub(super) clock: &'a Clock,
 }
 
-/// One value for each row group, which is NULL where the footer does not say.
-pub struct Bounds {
-    pub least: ArrayRef,
-    pub greatest: ArrayRef,
-    pub null_counts: UInt64Array,
-}
-
-impl RowGroups<'_> {
-    pub fn row_counts(&self) -> UInt64Array {
+impl RowGroups for Footer<'_> {
+    fn row_counts(&self) -> UInt64Array {
         self.groups().iter().map(|group| u64::try_from(group.num_rows()).ok()).collect()
     }
 
-    /// `None` unless the footer's statistics hold for the values as they are read.
-    pub fn bounds(&self, column: &Column) -> Option<Bounds> {
+    fn bounds(&self, column: &Column) -> Option<Bounds> {
         let field = self.footer.schema().field(find_column(self.footer, column)?);
         // Statistics leave out NaN, and reading may cut a CHAR or VARCHAR.
         let is_doubtful = column.hive_type.is_floating()
@@ -56,7 +49,9 @@ impl RowGroups<'_> {
             null_counts: converter.row_group_null_counts(self.groups()).ok()?,
         })
     }
+}
 
+impl Footer<'_> {
     fn groups(&self) -> &[RowGroupMetaData] {
         self.footer.metadata().row_groups()
     }

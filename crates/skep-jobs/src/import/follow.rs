@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use skep_error::{Error, Result};
-use skep_formats::StoredAs;
 use skep_hiveql::{quote_name, quote_string};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Change, Table, Warehouse};
@@ -87,8 +86,9 @@ pub(super) fn missing(table: &Table, column: &Column, offered: &[Column]) -> Err
         .suggest(name, unknown.map(|column| &column.name))
         .hint(format!("keep the column, with NULL in new rows: {}", accept(table, column, MISSING)))
         .hint(format!("or compute it: --add {name}=EXPRESSION"));
-    // A text file's values are found by position, so only its last column can go.
-    if columns.len() == 1 || (table.layout.stored_as == StoredAs::Text && columns.last() != Some(column)) {
+    // Where values are found by position, only the last column can go.
+    let by_name = table.format().is_ok_and(|format| format.finds_columns_by_name());
+    if columns.len() == 1 || (!by_name && columns.last() != Some(column)) {
         return error;
     }
     let kept = columns.iter().filter(|kept| *kept != column).map(declared).join(", ");

@@ -104,6 +104,7 @@ Examples:
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
     Parquet,
+    Orc,
     #[value(alias = "textfile")]
     Text,
 }
@@ -141,6 +142,7 @@ impl Args {
             mode,
             stored_as: match self.stored_as {
                 Format::Parquet => StoredAs::Parquet,
+                Format::Orc => StoredAs::Orc,
                 Format::Text => StoredAs::Text,
             },
             jobs: self.jobs.map(usize::from),
