@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness import report
+from harness.formats import Formats
 from harness.mariadb import MariaDb
 from harness.options import CHOICES, REPOSITORY, Options, parse
 from harness.postgres import Postgres
@@ -50,9 +51,14 @@ def hold(options: Options, server: Server, plan: dict[str, list[Table]], scratch
     print(report.setting(options, server.version(), {table: server.warm(table) for table in tables}), flush=True)
     suites = Suites(options, server, scratch)
     for suite, sources in plan.items():
+        if suite == "formats":
+            readings = list(Formats(options, server, scratch, sources[0]).read_each())
+            print("\n" + report.formats(sources[0], readings), flush=True)
+            passed &= all(result.failure is None for reading in readings for result in reading.results)
+            continue
         for contest in suites.contests(suite, sources):
             results = contest.hold(options.runs)
-            print("\n" + report.contest(contest.title, results), flush=True)
+            print("\n" + report.contest(contest, results), flush=True)
             passed &= all(result.failure is None for result in results)
     print()
     return passed

@@ -1,13 +1,13 @@
 """Contenders take turns at one task, so that a drift in the machine's speed falls on all of them alike."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from harness.process import Failure, Measurement
 
-Role = Literal["skep", "peer", "limit"]
+Role = Literal["skep", "peer", "limit", "yardstick"]
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,20 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Ratio:
+    """A figure of one contender over that of another, each by name."""
+
+    figure: Literal["time", "size"]
+    of: str
+    over: str
+
+
+@dataclass(frozen=True)
 class Contest:
     title: str
     contenders: list[Contender]
+    ratios: Sequence[Ratio] = ()
+    """To report besides those between roles."""
 
     def hold(self, runs: int) -> list[Result]:
         results = [Result(contender) for contender in self.contenders]

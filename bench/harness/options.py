@@ -4,13 +4,16 @@ import argparse
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.layouts import CODECS
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 CHOICES = {
-    "suites": ("import", "export", "memory", "query"),
+    "suites": ("import", "export", "memory", "query", "formats"),
     "servers": ("mariadb", "postgres"),
     "contenders": ("skep", "connectorx", "duckdb", "spark", "limit"),
     "tables to import": ("orders", "narrow"),
-    "formats": ("parquet", "text"),
+    "formats": ("parquet", "text", "orc", "avro", "csv", "json"),
+    "codecs of the formats suite": CODECS,
 }
 
 
@@ -36,7 +39,12 @@ def parse() -> Options:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--rows", type=_positive, default=2_000_000, help="orders (2000000); narrow has 5 times, export a quarter")
+    add(
+        "--rows",
+        type=_positive,
+        default=2_000_000,
+        help="orders (2000000); narrow has 5 times, export and formats a quarter",
+    )
     add("--runs", type=_positive, default=3, help="runs of each contender, of which the median is shown (3)")
     add("--only", metavar="A,B", default="", help="run only these; see below")
     add("--spark", action="store_true", help="run Spark too, which needs Java and Maven")

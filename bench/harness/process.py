@@ -37,6 +37,8 @@ class Measurement:
     peak_bytes: int
     """The peaks of the command and of the processes that outlive it, such as Spark's JVM, added up."""
     output: str
+    file_bytes: int | None = None
+    """The size of the files that were written or read."""
 
 
 def end_with_parent() -> None:

@@ -8,7 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
-from harness.contest import Result
+from harness.contest import Contest, Ratio, Result
+from harness.formats import AGGREGATE, Reading
 from harness.options import Options
 from harness.process import output_of
 from harness.tables import Table
@@ -37,12 +38,57 @@ def setting(options: Options, server_version: str, text_bytes: dict[Table, int])
     return f"# Benchmark on {server_version}\n\n" + _table(["What", "Setting"], rows)
 
 
-def contest(title: str, results: list[Result]) -> str:
+def contest(held: Contest, results: list[Result]) -> str:
     rows = [[result.contender.name, *_figures(result)] for result in results]
-    parts = [f"## {title}", _table(["Contender", "Wall", "Range", "CPU", "Peak memory", "Note"], rows)]
-    if ratios := _ratios([result for result in results if result.failure is None]):
+    parts = [f"## {held.title}", _table(["Contender", "Wall", "Range", "CPU", "Peak memory", "Files", "Note"], rows)]
+    finished = [result for result in results if result.failure is None]
+    if ratios := [*_ratios(finished), *_named_ratios(held.ratios, finished)]:
         parts.append("\n".join(ratios))
     return "\n\n".join(parts)
+
+
+def formats(table: Table, readings: list[Reading]) -> str:
+    header = ["Format", "Files", "skep", "Warm Spark", "Spark over skep", "Note"]
+    return "\n\n".join(
+        [
+            f"## Aggregate {table.rows:,} {table.kind} rows in each format",
+            f"`{AGGREGATE.format('t')}`",
+            "Both read the files that skep wrote. skep's time is a whole process; Spark's is the query alone, in one "
+            "session that has run it before.",
+            _table(header, map(_reading, readings)),
+        ]
+    )
+
+
+def _reading(reading: Reading) -> list[str]:
+    finished = {result.contender.role: result for result in reading.results if result.failure is None}
+    skep, spark = finished.get("skep"), finished.get("peer")
+    notes = [
+        f"{result.contender.name} failed: {_reason(result.failure)}" for result in reading.results if result.failure
+    ]
+    if reading.layout.spark_lacks:
+        notes.append(f"skep alone: {reading.layout.spark_lacks}")
+    return [
+        reading.layout.name,
+        _files(skep) if skep else "",
+        *(f"{_wall(result):.3f} s" if result else "" for result in (skep, spark)),
+        f"{_wall(spark) / _wall(skep):.2f}" if skep and spark else "",
+        "; ".join(notes),
+    ]
+
+
+def _size(result: Result) -> float:
+    return median(run.file_bytes or 0 for run in result.runs)
+
+
+def _files(result: Result) -> str:
+    return f"{_size(result) / 1e6:,.1f} MB" if _size(result) else ""
+
+
+def _reason(failure: str) -> str:
+    headline, _, detail = failure.partition("\n")
+    errors = re.findall(r"^\S*(?:error|exception)\b.*", detail, re.MULTILINE | re.IGNORECASE)
+    return ": ".join([headline, *errors[-1:]])[:200].replace("|", "\\|")
 
 
 def _wall(result: Result) -> float:
@@ -51,16 +97,14 @@ def _wall(result: Result) -> float:
 
 def _figures(result: Result) -> list[str]:
     if result.failure is not None:
-        headline, _, detail = result.failure.partition("\n")
-        errors = re.findall(r"^\S*(?:error|exception)\b.*", detail, re.MULTILINE | re.IGNORECASE)
-        reason = ": ".join([headline, *errors[-1:]])
-        return ["failed", "", "", "", reason[:200].replace("|", "\\|")]
+        return ["failed", "", "", "", "", _reason(result.failure)]
     runs = sorted(result.runs, key=lambda run: run.wall_seconds)
     return [
         f"{_wall(result):.3f} s",
         f"{runs[0].wall_seconds:.2f} to {runs[-1].wall_seconds:.2f} s",
         f"{median(run.cpu_seconds for run in runs):.2f} s",
         f"{median(run.peak_bytes for run in runs) / 1e6:,.0f} MB",
+        _files(result),
         "; ".join(re.findall(r"^note: (.*)", runs[len(runs) // 2].output, re.MULTILINE)),
     ]
 
@@ -77,6 +121,16 @@ def _ratios(results: list[Result]) -> list[str]:
             lines.append(f"- {rival} over {name}: {_wall(peer) / _wall(skep):.2f}")
         lines += [f"- {name} over **the limit**: {_wall(skep) / _wall(limit):.2f}" for limit in limits]
     return lines
+
+
+def _named_ratios(ratios: Sequence[Ratio], results: list[Result]) -> list[str]:
+    named, figures = {result.contender.name: result for result in results}, {"time": _wall, "size": _size}
+    return [
+        f"- The {ratio.figure} of {ratio.of} over {ratio.over}: "
+        f"{figures[ratio.figure](named[ratio.of]) / figures[ratio.figure](named[ratio.over]):.2f}"
+        for ratio in ratios
+        if ratio.of in named and ratio.over in named
+    ]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

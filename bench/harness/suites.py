@@ -1,13 +1,14 @@
-"""The four suites: what is run, on which data, and how its result is checked."""
+"""The suites: what is run, on which data, and how its result is checked. `formats` has a module of its own."""
 
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from harness import checks, tables
-from harness.contest import Contender, Contest
+from harness.contest import Contender, Contest, Ratio
 from harness.options import Options
 from harness.process import Command, Measurement, measure
 from harness.server import Server
@@ -16,12 +17,15 @@ from harness.tools import Peer, Skep, Tool
 from peers.job import Format
 
 FORMATS: tuple[Format, ...] = ("parquet", "text")
+OTHER_FORMATS: tuple[Format, ...] = ("orc", "avro")
+# Of the peers only Spark is asked for ORC, in the codec that skep uses by default, so that the sizes compare.
+ORC_CODEC = "zlib"
 EXPORT_TARGET = "exported"
 GROUP_BY = "SELECT region_id, count(*), sum(paid_amount) FROM {} WHERE status <> 'refunded' GROUP BY region_id"
 
 
 def tables_of(options: Options, server: str) -> dict[str, list[Table]]:
-    """The tables that each chosen suite reads. Memory and queries do not depend on the server, so one is enough."""
+    """The tables that each chosen suite reads. Only imports and exports depend on the server."""
     rows = options.rows
     imported = [tables.orders(rows), tables.narrow(rows * 5)]
     every = {
@@ -29,9 +33,10 @@ def tables_of(options: Options, server: str) -> dict[str, list[Table]]:
         "export": [tables.orders(rows // 4)],
         "memory": [tables.orders(size) for size in [rows // 10, rows, *([rows * 10] if options.large else [])]],
         "query": [tables.orders(rows)],
+        "formats": [tables.orders(rows // 4)],
     }
     if "skep" not in options.only:
-        del every["memory"]
+        del every["memory"], every["formats"]
     if server == "postgres" and "mariadb" in options.only:
         every = {suite: every[suite] for suite in ("import", "export")}
     return {suite: needed for suite, needed in every.items() if suite in options.only}
@@ -74,6 +79,23 @@ class Suites:
                 yield Contest(
                     f"Import {table.rows:,} {table.kind} rows from {self._server.name} to {stored_as}", contenders
                 )
+            yield self._other_imports(table)
+
+    def _other_imports(self, table: Table) -> Contest:
+        """ORC and Avro take turns with Parquet, which is their yardstick."""
+        others: list[Format] = [stored_as for stored_as in OTHER_FORMATS if stored_as in self._options.only]
+        with_yardstick: list[Format] = ["parquet", *others] if others else []
+        contenders = [
+            Contender(f"skep to {stored_as}", "skep", partial(self._import, skep, table, stored_as))
+            for skep in self._chosen("skep")
+            for stored_as in with_yardstick
+        ]
+        if "orc" in others and self._chosen("spark"):
+            spark = Peer("Spark JDBC", "with_spark", self._server.login, (ORC_CODEC,))
+            contenders.append(Contender("Spark JDBC to orc", "yardstick", partial(self._import, spark, table, "orc")))
+        ratios = [Ratio("time", f"skep to {stored_as}", "skep to parquet") for stored_as in others]
+        title = f"Import {table.rows:,} {table.kind} rows from {self._server.name} to {' and '.join(others)}"
+        return Contest(title, contenders, [*ratios, Ratio("size", "skep to orc", "Spark JDBC to orc")])
 
     def _exports(self, sources: list[Table]) -> Iterator[Contest]:
         for table in sources:
@@ -177,4 +199,6 @@ def _import_into(home: Path, tool: Tool, table: Table, stored_as: Format) -> Mea
     home.mkdir()
     measured = measure(tool.importing(home, table, stored_as))
     checks.files_hold(tool.files(home), stored_as, table)
-    return measured
+    if stored_as == "orc":
+        checks.orc_codec_is(tool.files(home), ORC_CODEC)
+    return replace(measured, file_bytes=checks.size_of(tool.files(home)))

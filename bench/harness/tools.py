@@ -74,7 +74,11 @@ class Peer:
         return self._command("query", home, table, table.name, stored_as, sql)
 
     def _command(self, action: Action, home: Path, like: Table, table: str, form: Format, sql: str = "") -> Command:
-        job = Job(
+        job = self.job(action, home, like, table, form, sql)
+        return Command([sys.executable, "-m", f"peers.{self.module}", json.dumps(job), *self.arguments])
+
+    def job(self, action: Action, home: Path, like: Table, table: str, form: Format, sql: str) -> Job:
+        return Job(
             action=action,
             login=self.login,
             table=table,
@@ -85,4 +89,3 @@ class Peer:
             format=form,
             sql=sql,
         )
-        return Command([sys.executable, "-m", f"peers.{self.module}", json.dumps(job), *self.arguments])

@@ -5,7 +5,7 @@ import sys
 from typing import Literal, TypedDict
 
 Action = Literal["import", "export", "query"]
-Format = Literal["parquet", "text"]
+Format = Literal["parquet", "text", "orc", "avro", "csv", "json"]
 
 # Hive's text format.
 DELIMITER = "\x01"

@@ -1,4 +1,4 @@
-"""Spark in local mode over JDBC, with one task for each core."""
+"""Spark in local mode over JDBC, with one task for each core. The second argument, if any, is the codec of ORC."""
 
 import os
 import sys
@@ -16,10 +16,11 @@ STREAM_ROWS = str(-(2**31))
 def start(job: Job) -> Any:
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable, TZ="UTC")
     settings = {
-        "spark.driver.extraClassPath": os.environ["BENCH_JDBC_DRIVER"],
+        "spark.driver.extraClassPath": os.environ["SPARK_JARS"],
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
         "spark.driver.memory": "2g",
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+        "spark.sql.shuffle.partitions": str(job["cores"]),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
@@ -41,6 +42,8 @@ def import_table(spark: Any, job: Job) -> None:
     writer = spark.read.jdbc(predicates=key_ranges(job), **source).write.mode("append")
     if job["format"] == "parquet":
         writer.parquet(job["folder"], compression="snappy")
+    elif job["format"] == "orc":
+        writer.orc(job["folder"], compression=sys.argv[2])
     else:
         writer.csv(job["folder"], sep=DELIMITER, nullValue=NULL, quote="", timestampFormat="yyyy-MM-dd HH:mm:ss")
 

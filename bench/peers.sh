@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Installs the pinned peers once, outside the clone, for bench/run and scripts/interop.
+
+pins=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+peers=${XDG_CACHE_HOME:-$HOME/.cache}/skep-bench
+venv=$peers/venv
+
+# install_requirements FILE. A copy of the file in the environment records that it was installed in full.
+install_requirements() {
+    cmp -s "$1" "$venv/${1##*/}" && return
+    if [[ ! -x $venv/bin/pip ]]; then
+        python3 -c 'import sys; sys.exit("the peers need Python 3.11 or later" if sys.version_info < (3, 11) else 0)' &&
+            python3 -m venv "$venv" || return
+    fi
+    echo "installing $1 into $venv" >&2
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$1" >&2 && cp "$1" "$venv"
+}
+
+# install_jar GROUP NAME VERSION. Adds the library to $SPARK_JARS, which is a class path.
+install_jar() {
+    local jar=$peers/$2-$3.jar
+    [[ -f $jar ]] ||
+        (cd "$peers" && mvn --quiet --batch-mode dependency:copy -Dartifact="$1:$2:$3" -DoutputDirectory=. >&2) || return
+    export SPARK_JARS=${SPARK_JARS:+$SPARK_JARS:}$jar
+}
+
+install_spark() {
+    install_requirements "$pins/requirements-spark.txt" &&
+        install_jar org.apache.spark spark-avro_2.12 "$(sed -n 's/^pyspark==//p' "$pins/requirements-spark.txt")"
+}
