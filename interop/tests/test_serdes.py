@@ -1,0 +1,68 @@
+"""The options of text tables, with Hive's own SerDes on the other side."""
+
+import pyarrow as pa
+import pytest
+
+from kit import formats, samples
+from kit.engine import Storage
+from kit.formats import serde
+from kit.samples import Column, Sample
+
+LAZY = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
+OPEN_CSV = "org.apache.hadoop.hive.serde2.OpenCSVSerde"
+
+PEOPLE = Sample.of(
+    "people",
+    Column("name", pa.string(), ["张伟", "丂亐", "a b", "x"]),
+    Column("city", pa.string(), ["北京", None, "Los Angeles", "é"]),
+)
+PUNCTUATED = Sample.of(
+    "punctuated",
+    Column("words", pa.string(), ["a,b", 'say "你好"', "a|b;c", "it's", " x "]),
+    Column("more", pa.string(), ['"', ",", "\t", "y", "z"]),
+)
+
+CASES = {
+    "delimiters": (
+        samples.NESTED.without("grid", "routes", "payments"),
+        Storage(
+            "ROW FORMAT DELIMITED FIELDS TERMINATED BY '\\t' COLLECTION ITEMS TERMINATED BY ',' "
+            "MAP KEYS TERMINATED BY ':'"
+        ),
+    ),
+    "null_token": (PEOPLE, serde(LAZY, field_delim=",", serialization_null_format="nil")),
+    "escapes": (PUNCTUATED, Storage("ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' ESCAPED BY '\\\\'")),
+    "escaped_controls": (samples.CONTROLS, serde(LAZY, escape_delim="\\\\", serialization_escape_crlf="true")),
+    "gbk": (PEOPLE, serde(LAZY, field_delim="|", serialization_encoding="GBK")),
+    "multi_delimit": (PEOPLE, serde("org.apache.hadoop.hive.contrib.serde2.MultiDelimitSerDe", field_delim="@#@")),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_values_arrive_intact(exchange, case):
+    sample, storage = CASES[case]
+    assert exchange(sample, storage, storage) == sample.contents
+
+
+@pytest.mark.parametrize(
+    "storage", [formats.CSV, serde(OPEN_CSV, separatorChar=";", quoteChar="|")], ids=["default", "own_marks"]
+)
+def test_open_csv_is_written_and_read_as_hive_does(skep, spark, tmp_path, storage):
+    read = []
+    for number, writer in enumerate([skep, spark]):
+        folder = tmp_path / str(number)
+        writer.write(folder, PUNCTUATED, storage)
+        read += [reader.read(folder, PUNCTUATED, storage) for reader in (skep, spark)]
+    # OpenCSV has no NULL.
+    expected = {
+        name: ["" if value is None else value for value in values] for name, values in PUNCTUATED.contents.items()
+    }
+    assert read == [expected] * 4
+
+
+def test_regex_is_read_as_hive_does(skep, spark, folder):
+    storage = serde("org.apache.hadoop.hive.serde2.RegexSerDe", input_regex="(\\\\d+) \\\\[([^\\\\]]*)\\\\](?: (.+))?")
+    (folder / "log").write_text("0 [张伟] 北京\n1 [丂亐]\nno match\n2 [a b] Los Angeles\n3 [] é\n", encoding="utf-8")
+    ours, theirs = (each.query(folder, PEOPLE, storage, "SELECT * FROM t ORDER BY id") for each in (skep, spark))
+    assert ours == theirs
+    assert [row["name"] for row in ours] == [None, "张伟", "丂亐", "a b", ""]
