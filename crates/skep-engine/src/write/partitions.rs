@@ -109,9 +109,9 @@ impl<'a> PartitionedWriter<'a> {
                 }
             }
             file.writer.finish()?;
-            self.staging.seal(&file.location)?;
             files.push((partition.values, file.location));
         }
+        self.staging.seal(&files.iter().map(|(_, file)| file.clone()).collect::<Vec<_>>())?;
         Ok(files)
     }
 

@@ -261,6 +261,6 @@ impl<'a> Change<'a> {
             storage.create_folder(folder)?;
         }
         let parents: BTreeSet<_> = made.iter().filter_map(Location::parent).collect();
-        parents.iter().try_for_each(|parent| storage.sync(parent))
+        storage.sync_all(&Vec::from_iter(parents))
     }
 }

@@ -65,7 +65,11 @@ impl Warehouse {
     }
 }
 
-fn take_moves(storage: &dyn Storage, moves: &[Move], on_missing: impl Fn(&Move) -> Result<()>) -> Result<()> {
+fn take_moves(
+    storage: &(dyn Storage + 'static),
+    moves: &[Move],
+    on_missing: impl Fn(&Move) -> Result<()>,
+) -> Result<()> {
     let mut touched = BTreeSet::new();
     for step in moves {
         if storage.stat(&step.to)?.is_none() {
@@ -77,10 +81,6 @@ fn take_moves(storage: &dyn Storage, moves: &[Move], on_missing: impl Fn(&Move) 
         }
         touched.extend(step.from.parent().into_iter().chain(step.to.parent()));
     }
-    for folder in touched {
-        if storage.stat(&folder)?.is_some() {
-            storage.sync(&folder)?;
-        }
-    }
-    Ok(())
+    let remaining = touched.iter().filter_map(|folder| storage.stat(folder).transpose());
+    storage.sync_all(&remaining.map(|entry| Ok(entry?.location)).collect::<Result<Vec<_>>>()?)
 }

@@ -1,5 +1,6 @@
 //! The hidden folder in which a write prepares its files.
 
+use std::slice;
 use std::sync::Arc;
 
 use skep_error::{Context, Result};
@@ -32,13 +33,13 @@ impl Staging {
         let (file, mut sink) = self.create()?;
         std::io::copy(&mut reader, &mut sink).context(|| format!("cannot copy {source}"))?;
         drop(sink);
-        self.seal(&file)?;
+        self.seal(slice::from_ref(&file))?;
         Ok(file)
     }
 
-    /// Makes a finished file durable. Every file is sealed before it is published.
-    pub fn seal(&self, file: &Location) -> Result<()> {
-        self.storage.sync(file)
+    /// Makes finished files durable. Every file is sealed before it is published.
+    pub fn seal(&self, files: &[Location]) -> Result<()> {
+        self.storage.sync_all(files)
     }
 }
 

@@ -3,9 +3,10 @@
 mod local;
 
 use std::io::{self, Write};
+use std::thread;
 
 pub(crate) use local::LocalStorage;
-use skep_error::Result;
+use skep_error::{Error, Result};
 
 use crate::Location;
 
@@ -30,6 +31,24 @@ pub trait Storage: Send + Sync {
     fn sync(&self, location: &Location) -> Result<()>;
     /// The same place as [`Location::local`] would name it, links resolved, so that two spellings can be compared.
     fn canonical(&self, location: &Location) -> Location;
+}
+
+impl dyn Storage {
+    /// Syncs many places at once. A disk takes little longer over many flushes that wait together than over one.
+    pub(crate) fn sync_all(&self, locations: &[Location]) -> Result<()> {
+        const MAX_THREADS: usize = 32;
+        const FEW: usize = 8;
+        let sync = |share: &[Location]| share.iter().try_for_each(|location| self.sync(location));
+        if locations.len() <= FEW {
+            return sync(locations);
+        }
+        thread::scope(|scope| {
+            let shares = locations.chunks(locations.len().div_ceil(MAX_THREADS));
+            let threads: Vec<_> =
+                shares.map(|share| thread::Builder::new().spawn_scoped(scope, || sync(share))).collect();
+            threads.into_iter().try_for_each(|thread| thread?.join().map_err(|_| Error::internal("a sync panicked"))?)
+        })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
