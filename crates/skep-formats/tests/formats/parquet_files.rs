@@ -134,7 +134,7 @@ fn row_groups_are_skipped_by_their_bounds() {
     let columns = columns(&[HiveType::Int]);
     let group = |values: Vec<i32>| batch(&columns, vec![Arc::new(Int32Array::from(values))]);
     let bytes = write(&parquet(), &columns, &[group(vec![2, 1]), group(vec![8, 9])]).unwrap();
-    let prune = |groups: &RowGroups<'_>| {
+    let prune = |groups: &dyn RowGroups| {
         assert!(groups.bounds(&Column::new("c0", HiveType::String)).is_none(), "numbers and strings sort differently");
         let greatest = groups.bounds(&columns[0])?.greatest;
         Some((0..2).map(|group| Printer::new(&greatest).unwrap().describe(group) == "9").collect())
