@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Column, quote_value};
 
-use crate::{Codec, OrcFormat, ParquetFormat, TextFormat};
+use crate::{Codec, OrcFormat, ParquetFormat, TextFormat, years};
 
 /// The catalog stores the serialized form, so renaming a variant needs a migration.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -69,7 +69,8 @@ impl FileFormat {
     pub fn unwritable(&self, columns: &[Column], batch: &RecordBatch) -> Vec<Unwritable> {
         let mut found = match self {
             Self::Text(text) => text.unwritable(columns, batch),
-            Self::Parquet(_) | Self::Orc(_) => ParquetFormat::unwritable(batch),
+            Self::Parquet(_) => years::unwritable(batch),
+            Self::Orc(_) => OrcFormat::unwritable(batch),
         };
         found.sort_by_key(|value| (value.row, value.column));
         found
@@ -117,6 +118,8 @@ pub enum Flaw {
     /// An array whose only item is written as nothing.
     LooksEmpty,
     YearOutOfRange,
+    /// ORC reads most of the last second of 1969 as the second after it.
+    JustBefore1970,
 }
 
 impl Flaw {
@@ -125,7 +128,7 @@ impl Flaw {
         match self {
             Self::Delimiter(_) | Self::LineBreak => "declare the table with ESCAPED BY '\\\\', or store it as Parquet",
             Self::LooksNull => "choose another NULL token with NULL DEFINED AS, or store the table as Parquet",
-            Self::LooksEmpty => "store the table as Parquet",
+            Self::LooksEmpty | Self::JustBefore1970 => "store the table as Parquet",
             Self::YearOutOfRange => "correct the value, or replace it with NULL",
         }
     }
@@ -143,6 +146,7 @@ impl fmt::Display for Flaw {
             Self::LooksNull => f.write_str("would read back as NULL"),
             Self::LooksEmpty => f.write_str("would read back as an empty array"),
             Self::YearOutOfRange => f.write_str("is outside the years 0000 to 9999"),
+            Self::JustBefore1970 => f.write_str("is in the last second of 1969, and would read back a second late"),
         }
     }
 }

@@ -8,6 +8,7 @@ mod nested;
 mod orc;
 mod parquet;
 mod reader;
+mod sampling;
 mod scalars;
 mod signature;
 mod statistics;

@@ -15,6 +15,11 @@ pub(crate) fn items_of(offsets: &[i32], row: usize) -> Range<usize> {
     offsets[row] as usize..offsets[row + 1] as usize
 }
 
+/// Where the items of all rows are. In a slice they are only some of those held.
+pub(crate) fn all_items(offsets: &[i32]) -> Range<usize> {
+    offsets[0] as usize..offsets[offsets.len() - 1] as usize
+}
+
 /// The same nesting around other scalars, which `convert` is given in the order of Parquet's columns.
 pub(crate) fn map_leaves(array: &ArrayRef, convert: &mut dyn FnMut(&ArrayRef) -> Result<ArrayRef>) -> Result<ArrayRef> {
     let nulls = array.nulls().cloned();

@@ -1,14 +1,16 @@
 //! ORC files that Hive and Spark read and write.
 
 mod read;
+mod write;
 
 use std::io::Write;
 
+use arrow::array::RecordBatch;
 use skep_error::{Error, Result};
 use skep_types::Column;
 
 use crate::format::is_true;
-use crate::{Codec, FileWriter, Properties};
+use crate::{Codec, FileWriter, Properties, Unwritable};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct OrcFormat {
@@ -33,7 +35,11 @@ impl OrcFormat {
         }
     }
 
-    pub(crate) fn writer(&self, _columns: &[Column], _out: Box<dyn Write + Send>) -> Result<Box<dyn FileWriter>> {
-        Err(Error::unsupported("writing ORC is not supported"))
+    pub(crate) fn unwritable(batch: &RecordBatch) -> Vec<Unwritable> {
+        write::unwritable(batch)
+    }
+
+    pub(crate) fn writer(&self, columns: &[Column], out: Box<dyn Write + Send>) -> Result<Box<dyn FileWriter>> {
+        write::writer(self.codec, columns, out)
     }
 }

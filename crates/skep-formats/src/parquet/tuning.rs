@@ -1,7 +1,5 @@
 //! How to encode each column of a row group, judged by its first values.
 
-use std::collections::HashSet;
-
 use arrow::array::{Array, ArrayData, RecordBatch};
 use arrow::datatypes::{DataType, Field};
 use parquet::basic::Compression;
@@ -14,10 +12,9 @@ use super::extremes::Extremes;
 use super::stand_in::is_replaced;
 use crate::Codec;
 use crate::nested::items_of;
+use crate::sampling::suits_a_dictionary;
 
 const SAMPLE_ROWS: usize = 1024;
-/// What a dictionary needs to find a value, besides the value itself.
-const ENTRY_BYTES: usize = 24;
 /// Fewer values say nothing about those to come.
 const MIN_SAMPLE: usize = 64;
 /// Small enough to be compressed while still in the processor's cache.
@@ -46,7 +43,7 @@ pub(super) fn properties(compression: Compression, columns: &[Column], first: &R
     for (column, array) in columns.iter().zip(first.columns()) {
         let (path, data) = (ColumnPath::from(vec![column.name.clone()]), array.to_data());
         let sample = sample(&data);
-        if sample.len() >= MIN_SAMPLE && !suits_a_dictionary(&sample) {
+        if sample.len() >= MIN_SAMPLE && !suits_a_dictionary(&sample, DICTIONARY_BYTES) {
             builder = builder.set_column_dictionary_enabled(path.clone(), false);
         }
         // Comparing strings is slow, and the bounds of strings in no order rule out no row group.
@@ -68,13 +65,6 @@ pub(super) fn is_plain(properties: &WriterProperties, field: &Field) -> bool {
     properties.compression(&path) == Compression::SNAPPY
         && !properties.dictionary_enabled(&path)
         && properties.statistics_enabled(&path) == EnabledStatistics::None
-}
-
-/// Among `n` values drawn from `d`, about `n² / 2d` repeat an earlier one. So a few repeats tell how many there are.
-fn suits_a_dictionary(sample: &[&[u8]]) -> bool {
-    let repeats = sample.len() - sample.iter().collect::<HashSet<_>>().len();
-    let bytes: usize = sample.iter().map(|value| value.len() + ENTRY_BYTES).sum();
-    repeats * 2 >= sample.len() || sample.len() * bytes < 2 * repeats * DICTIONARY_BYTES
 }
 
 /// The bytes of the first values. Empty for booleans and nested types.

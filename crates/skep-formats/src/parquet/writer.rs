@@ -20,7 +20,7 @@ use super::plain::PlainChunk;
 use super::stand_in::{Schemas, relabel, stand_in};
 use super::{ParquetFormat, library_error, tuning};
 use crate::format::check_types;
-use crate::{FileWriter, Flaw, Unwritable, years};
+use crate::{FileWriter, years};
 
 /// A row group is held in memory until it ends.
 const ROW_GROUP_BYTES: usize = 16 << 20;
@@ -35,15 +35,6 @@ const FOOTER_MARKS: [(&str, &str); 4] = [
 ];
 
 impl ParquetFormat {
-    pub(crate) fn unwritable(batch: &RecordBatch) -> Vec<Unwritable> {
-        let suspects = batch.columns().iter().enumerate().filter(|(_, array)| years::any_outside(array));
-        let found = suspects.flat_map(|(column, array)| {
-            let rows = (0..array.len()).filter(|&row| years::is_outside(array, row));
-            rows.map(move |row| Unwritable { row, column, reason: Flaw::YearOutOfRange })
-        });
-        found.collect()
-    }
-
     pub(crate) fn writer(&self, columns: &[Column], out: Box<dyn Write + Send>) -> Result<Box<dyn FileWriter>> {
         let schemas = Schemas::new(columns)?;
         let marks = FOOTER_MARKS.map(|(key, value)| KeyValue::new(key.to_owned(), value.to_owned()));
@@ -148,7 +139,7 @@ impl ParquetWriter {
 impl FileWriter for ParquetWriter {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         check_types(&self.columns, batch)?;
-        if let Some(value) = ParquetFormat::unwritable(batch).first() {
+        if let Some(value) = years::unwritable(batch).first() {
             return Err(value.reason.in_column(&self.columns[value.column]));
         }
         if batch.num_rows() == 0 {

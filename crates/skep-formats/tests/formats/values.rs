@@ -58,7 +58,7 @@ fn hive_type() -> impl Strategy<Value = HiveType> {
     })
 }
 
-fn array(hive_type: &HiveType, rows: usize, rng: &mut Rng) -> ArrayRef {
+pub(crate) fn array(hive_type: &HiveType, rows: usize, rng: &mut Rng) -> ArrayRef {
     let nulls = Some(NullBuffer::from_iter((0..rows).map(|_| rng.u8(..5) > 0)));
     let offsets = OffsetBuffer::<i32>::from_lengths((0..rows).map(|_| rng.usize(..3)));
     let items = offsets[rows] as usize;
