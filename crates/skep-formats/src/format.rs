@@ -9,15 +9,26 @@ use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Column, quote_value};
 
-use crate::{Codec, OrcFormat, ParquetFormat, TextFormat, years};
+use crate::{Codec, OrcFormat, ParquetFormat, Serde, TextFormat, years};
 
 /// The catalog stores the serialized form, so renaming a variant needs a migration.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum StoredAs {
+    /// Text with Hive's default SerDe.
     Text,
+    /// Text with another SerDe.
+    Lines(Serde),
     Parquet,
     Orc,
+}
+
+impl StoredAs {
+    /// The format of the files, whichever SerDe reads them.
+    #[must_use]
+    pub fn container(self) -> Self {
+        if matches!(self, Self::Lines(_)) { Self::Text } else { self }
+    }
 }
 
 /// Hive's serde and table properties, merged by the caller.
@@ -39,7 +50,8 @@ impl FileFormat {
                 .hint("use a table without 'transactional'='true'"));
         }
         match stored_as {
-            StoredAs::Text => TextFormat::new(properties).map(Self::Text),
+            StoredAs::Text => TextFormat::new(None, properties).map(Self::Text),
+            StoredAs::Lines(serde) => TextFormat::new(Some(serde), properties).map(Self::Text),
             StoredAs::Parquet => ParquetFormat::new(properties).map(Self::Parquet),
             StoredAs::Orc => OrcFormat::new(properties).map(Self::Orc),
         }
@@ -112,7 +124,19 @@ pub struct Unwritable {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flaw {
     Delimiter(u8),
+    /// A delimiter of several bytes.
+    LongDelimiter,
     LineBreak,
+    /// A line break in CSV, which has no escape for one.
+    QuotedLineBreak,
+    NullInCsv,
+    /// NaN, an infinity, or bytes that are no text.
+    NotInJson,
+    /// A map whose keys would be read in lower case.
+    KeyCase,
+    NotInEncoding(char),
+    /// A time that one of the table's own formats would take for another.
+    OtherTime,
     /// It would be written as the NULL token.
     LooksNull,
     /// An array whose only item is written as nothing.
@@ -128,7 +152,15 @@ impl Flaw {
         match self {
             Self::Delimiter(_) | Self::LineBreak => "declare the table with ESCAPED BY '\\\\', or store it as Parquet",
             Self::LooksNull => "choose another NULL token with NULL DEFINED AS, or store the table as Parquet",
-            Self::LooksEmpty | Self::JustBefore1970 => "store the table as Parquet",
+            Self::LongDelimiter => "choose another delimiter, or store the table as Parquet",
+            Self::QuotedLineBreak => "store the table as JSONFILE or Parquet",
+            Self::NullInCsv => {
+                "use nvl(column, ''), or accept that for the table with TBLPROPERTIES ('serialization.null.format'='')"
+            }
+            Self::KeyCase => "set the SerDe property 'case.insensitive'='false'",
+            Self::NotInEncoding(_) => "use the serialization.encoding UTF-8 or GB18030, or store the table as Parquet",
+            Self::OtherTime => "put yyyy-MM-dd HH:mm:ss first in timestamp.formats",
+            Self::LooksEmpty | Self::NotInJson | Self::JustBefore1970 => "store the table as Parquet",
             Self::YearOutOfRange => "correct the value, or replace it with NULL",
         }
     }
@@ -142,7 +174,13 @@ impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Delimiter(byte) => write!(f, "holds the delimiter {}", quote_byte(*byte)),
-            Self::LineBreak => f.write_str("holds a line break"),
+            Self::LongDelimiter => f.write_str("holds the delimiter, or makes one with the next"),
+            Self::LineBreak | Self::QuotedLineBreak => f.write_str("holds a line break"),
+            Self::NullInCsv => f.write_str("would read back as an empty string"),
+            Self::NotInJson => f.write_str("has no form in JSON"),
+            Self::KeyCase => f.write_str("would read back with its keys in lower case"),
+            Self::NotInEncoding(character) => write!(f, "holds {character:?}, which the table's encoding lacks"),
+            Self::OtherTime => f.write_str("would read back as another time"),
             Self::LooksNull => f.write_str("would read back as NULL"),
             Self::LooksEmpty => f.write_str("would read back as an empty array"),
             Self::YearOutOfRange => f.write_str("is outside the years 0000 to 9999"),

@@ -23,4 +23,4 @@ pub use self::parquet::ParquetFormat;
 pub use self::reader::{Batches, Content, Prune, Selection, Split};
 pub use self::scalars::parse_scalars;
 pub use self::statistics::{Bounds, RowGroups};
-pub use self::text::TextFormat;
+pub use self::text::{Serde, TextFormat};

@@ -79,7 +79,7 @@ impl FileFormat {
     /// Whether a column that is renamed loses the values in its files.
     pub fn finds_columns_by_name(&self) -> bool {
         match self {
-            Self::Text(_) => false,
+            Self::Text(text) => text.finds_columns_by_name(),
             Self::Parquet(_) => true,
             Self::Orc(orc) => !orc.by_position,
         }

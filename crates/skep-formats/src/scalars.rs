@@ -76,10 +76,18 @@ fn bytes<'a>(texts: impl Texts<'a>) -> BinaryBuilder {
 }
 
 fn strings<'a>(texts: impl Texts<'a>) -> Result<ArrayRef> {
-    let strings = StringArray::try_from_binary(bytes(texts).finish()).map_err(|_| {
-        Error::refused("a value is not valid UTF-8").hint("convert the file to UTF-8, as `iconv -f GBK -t UTF-8` does")
-    })?;
-    Ok(Arc::new(strings))
+    Ok(Arc::new(StringArray::try_from_binary(bytes(texts).finish()).map_err(|_| not_utf8())?))
+}
+
+#[inline]
+pub(crate) fn utf8(text: &[u8]) -> Result<&str> {
+    simdutf8::basic::from_utf8(text).map_err(|_| not_utf8())
+}
+
+fn not_utf8() -> Error {
+    Error::refused("a value is not valid UTF-8").hint(
+        "name the encoding of the files, as in ALTER TABLE ... SET TBLPROPERTIES ('serialization.encoding'='GBK')",
+    )
 }
 
 /// The first `length` characters.

@@ -29,7 +29,8 @@ impl StoredAs {
     /// The format's name in a sentence.
     pub fn name(self) -> &'static str {
         match self {
-            Self::Text => "text",
+            Self::Lines(serde) if serde.is_json() => "JSON",
+            Self::Text | Self::Lines(_) => "text",
             Self::Parquet => "Parquet",
             Self::Orc => "ORC",
         }

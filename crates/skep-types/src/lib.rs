@@ -3,6 +3,7 @@
 pub mod calendar;
 mod fit;
 mod hive_type;
+pub mod java;
 pub mod parse;
 pub mod print;
 mod printer;

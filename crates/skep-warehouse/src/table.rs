@@ -5,8 +5,8 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
-use skep_formats::{FileFormat, Properties, StoredAs};
-use skep_types::Column;
+use skep_formats::{FileFormat, Properties, Serde, StoredAs};
+use skep_types::{Column, HiveType};
 
 use crate::Location;
 use crate::partition::escape;
@@ -77,6 +77,15 @@ pub struct Layout {
     pub serde_properties: Properties,
 }
 
+impl Layout {
+    /// Gives the columns the types that the SerDe has for them: OpenCSV's are strings, whatever was declared.
+    pub fn settle_types(&mut self) {
+        if self.stored_as == StoredAs::Lines(Serde::OpenCsv) {
+            self.columns.iter_mut().for_each(|column| column.hive_type = HiveType::String);
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {
     pub name: TableName,
@@ -145,7 +154,12 @@ impl Table {
                 key.name, key.hive_type
             )));
         }
-        self.format().map(drop)
+        match self.format()? {
+            FileFormat::Text(text) if self.layout.stored_as != StoredAs::Text => {
+                self.layout.columns.iter().try_for_each(|column| text.check_column(column))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

@@ -23,6 +23,7 @@ pub(super) fn set(
 ) -> Result<Reply> {
     scope.change_table(name, |change, mut table| {
         table.layout.columns = columns(&table)?;
+        table.layout.settle_types();
         if cascade {
             for mut partition in scope.warehouse.catalog().partitions(&table.name)? {
                 Arc::make_mut(&mut partition.layout).columns.clone_from(&table.layout.columns);

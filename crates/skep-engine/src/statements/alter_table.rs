@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use skep_error::{Error, Result};
-use skep_hiveql::ast::{AlterTable, PartitionKey, TableChange, TableName};
+use skep_hiveql::ast::{AlterTable, PartitionKey, TableChange, TableName, Text};
 use skep_warehouse::{Access, Change, Layout, Location, Table, TableKind};
 
 use super::scope::{Reply, Scope};
@@ -38,13 +38,20 @@ pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTab
         }),
         TableChange::SetSerde { partition, class, properties } => set_storage(scope, name, partition, |layout, _| {
             layout.serde_properties.extend(properties::pairs(properties));
-            class.as_ref().map_or(Ok(()), |class| storage_clause::check_serde(class, layout.stored_as))
+            set_serde(layout, class.as_ref())
         }),
-        TableChange::SetFileFormat { partition, format } => set_storage(scope, name, partition, |layout, _| {
+        TableChange::SetFileFormat { partition, format, serde } => set_storage(scope, name, partition, |layout, _| {
             layout.stored_as = storage_clause::file_format(format)?;
-            Ok(())
+            set_serde(layout, serde.as_ref())
         }),
     }
+}
+
+fn set_serde(layout: &mut Layout, class: Option<&Text>) -> Result<()> {
+    if let Some(class) = class {
+        layout.stored_as = storage_clause::with_serde(class, layout.stored_as)?;
+    }
+    Ok(())
 }
 
 /// A managed table that is in its usual folder moves to the usual folder of its new name.

@@ -100,7 +100,7 @@ fn check_format(storage: &dyn Storage, file: &Entry, table: &Table) -> Result<()
         StoredAs::of_file(&mut storage.open(location)?, *bytes).context(|| format!("cannot read {location}"))?;
     let declared = format!("{} is stored as {}", table.name, table.layout.stored_as.name());
     let message = match found {
-        _ if found == table.layout.stored_as => return Ok(()),
+        _ if found == table.layout.stored_as.container() => return Ok(()),
         StoredAs::Text => format!("{declared}, but {location} is not"),
         _ => format!("{declared}, but {location} is in the {} format", found.name()),
     };

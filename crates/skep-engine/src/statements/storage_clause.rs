@@ -1,13 +1,13 @@
 //! ROW FORMAT and STORED AS, and the Java classes by which Hive knows each format.
 
 use skep_error::{Error, Result};
-use skep_formats::{Properties, StoredAs};
+use skep_formats::{Properties, Serde, StoredAs};
 use skep_hiveql::ast::{self, Delimited, RowFormat, StorageClause, Text};
 
 use super::properties;
 
-const WAY_OUT: &str = "use TEXTFILE, PARQUET or ORC";
-const UNSUPPORTED_FORMATS: [&str; 4] = ["avro", "rcfile", "sequencefile", "jsonfile"];
+const WAY_OUT: &str = "use TEXTFILE, JSONFILE, PARQUET or ORC";
+const UNSUPPORTED_FORMATS: [&str; 3] = ["avro", "rcfile", "sequencefile"];
 
 pub(super) struct Classes {
     pub(super) serde: &'static str,
@@ -22,6 +22,7 @@ pub(super) fn classes(stored_as: StoredAs) -> Classes {
             input: "org.apache.hadoop.mapred.TextInputFormat",
             output: "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat",
         },
+        StoredAs::Lines(serde) => Classes { serde: serde.class(), ..classes(StoredAs::Text) },
         StoredAs::Parquet => Classes {
             serde: "org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe",
             input: "org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat",
@@ -37,12 +38,12 @@ pub(super) fn classes(stored_as: StoredAs) -> Classes {
 
 /// The format and its serde properties. With no clause, that is Hive's plain text.
 pub(super) fn resolve(clause: &StorageClause) -> Result<(StoredAs, Properties)> {
-    let stored_as = clause.stored_as.as_ref().map_or(Ok(StoredAs::Text), file_format)?;
+    let mut stored_as = clause.stored_as.as_ref().map_or(Ok(StoredAs::Text), file_format)?;
     let properties = match &clause.row_format {
         None => Properties::new(),
         Some(RowFormat::Delimited(delimited)) => delimiters(delimited),
         Some(RowFormat::Serde { class, properties }) => {
-            check_serde(class, stored_as)?;
+            stored_as = with_serde(class, stored_as)?;
             properties::pairs(properties).collect()
         }
     };
@@ -53,6 +54,7 @@ pub(super) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
     match format {
         ast::StoredAs::Named(name) => match name.name.as_str() {
             "textfile" => Ok(StoredAs::Text),
+            "jsonfile" => Ok(StoredAs::Lines(Serde::Json)),
             "parquet" | "parquetfile" => Ok(StoredAs::Parquet),
             "orc" | "orcfile" => Ok(StoredAs::Orc),
             other if UNSUPPORTED_FORMATS.contains(&other) => {
@@ -71,9 +73,13 @@ pub(super) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
     }
 }
 
-pub(super) fn check_serde(class: &Text, stored_as: StoredAs) -> Result<()> {
-    if format_with(class, "SerDe", |classes| classes.serde)? == stored_as {
-        return Ok(());
+/// The same files, read by the SerDe `class`.
+pub(super) fn with_serde(class: &Text, stored_as: StoredAs) -> Result<StoredAs> {
+    let of_lines = Serde::ALL.into_iter().find(|serde| serde.class() == class.value).map(StoredAs::Lines);
+    let found = of_lines.map_or_else(|| format_with(class, "SerDe", |classes| classes.serde), Ok);
+    let found = found.map_err(|error| error.suggest(&class.value, Serde::ALL.map(Serde::class)))?;
+    if found.container() == stored_as.container() {
+        return Ok(found);
     }
     let hint = "name the format alone, with STORED AS or SET FILEFORMAT";
     Err(Error::invalid("this SerDe does not read the file format").hint(hint).at(class.span))

@@ -163,7 +163,8 @@ impl<'a> Conformer<'a> {
 }
 
 fn is_replaceable(array: &dyn Array, flaw: Flaw) -> bool {
-    array.as_string_opt::<i32>().is_some() && matches!(flaw, Flaw::LineBreak | Flaw::Delimiter(0..0x80))
+    array.as_string_opt::<i32>().is_some()
+        && matches!(flaw, Flaw::LineBreak | Flaw::QuotedLineBreak | Flaw::Delimiter(0..0x80))
 }
 
 fn replace(texts: &StringArray, flaw: Flaw, replacement: &str) -> ArrayRef {

@@ -4,6 +4,7 @@
 
 mod plans;
 mod scans;
+mod serdes;
 mod sql_logic;
 mod statements;
 mod support;

@@ -71,7 +71,7 @@ fn only_what_a_query_needs_is_read_and_a_bad_file_is_named() {
     assert_eq!(table.lines("SELECT name FROM t LIMIT 1"), ["a"]);
     let error = table.error("SELECT name FROM t");
     assert!(error.starts_with("cannot read default.t: "), "{error}");
-    assert!(error.ends_with("/gbk.txt: column name: a value is not valid UTF-8"), "{error}");
+    assert!(error.ends_with("/gbk.txt: line 1: column name: a value is not valid UTF-8"), "{error}");
 }
 
 #[test]

@@ -6,12 +6,12 @@ use std::ops::Range;
 use skep_error::{Error, Result};
 
 use super::BYTE_ORDER_MARK;
-use super::fields::WINDOW;
+use super::search::WINDOW;
 
 /// Stays in the processor's cache while its columns are parsed.
 pub(super) const BLOCK_BYTES: usize = 1 << 20;
 /// Keeps every offset within what Arrow's strings can hold.
-const MAX_LINE_BYTES: usize = 1 << 30;
+pub(super) const MAX_LINE_BYTES: usize = 1 << 30;
 
 pub(super) struct Lines<R> {
     input: R,
@@ -21,12 +21,16 @@ pub(super) struct Lines<R> {
     /// Where the buffer starts in the input.
     offset: u64,
     ended: bool,
+    /// How many lines were given, and whether they are all that came before.
+    given: usize,
+    from_start: bool,
 }
 
 impl<R: Read> Lines<R> {
     /// `offset` is where `input` stands. The buffer grows past `block_bytes` only to hold a longer line.
     pub(super) fn new(input: R, offset: u64, block_bytes: usize) -> Self {
-        Self { input, buffer: vec![0; block_bytes + WINDOW], unread: 0..0, offset, ended: false }
+        let buffer = vec![0; block_bytes + WINDOW];
+        Self { input, buffer, unread: 0..0, offset, ended: false, given: 0, from_start: offset == 0 }
     }
 
     pub(super) fn buffer(&self) -> &[u8] {
@@ -37,6 +41,15 @@ impl<R: Read> Lines<R> {
     #[inline]
     pub(super) fn position(&self) -> u64 {
         self.offset + self.unread.start as u64
+    }
+
+    /// Names the line at `start` in the buffer, which is the first of the last `recent` that were given.
+    pub(super) fn place(&self, start: usize, recent: usize) -> String {
+        if self.from_start {
+            format!("line {}", self.given - recent + 1)
+        } else {
+            format!("the line at byte {}", self.offset + start as u64)
+        }
     }
 
     /// The next line without its ending, if all of it is in the buffer.
@@ -56,6 +69,7 @@ impl<R: Read> Lines<R> {
         };
         let start = self.unread.start;
         self.unread.start += length + ending;
+        self.given += 1;
         Some(start + mark..start + length)
     }
 

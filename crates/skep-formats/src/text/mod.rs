@@ -1,31 +1,39 @@
-//! Delimited text, as Hive's `LazySimpleSerDe` reads and writes it.
+//! Text files, which hold a row in each line. The SerDes share all but the [`Syntax`] of a line.
 
-mod decode;
-mod encode;
-mod fields;
+mod cells;
+mod charset;
+mod csv;
+mod delimited;
+mod json;
 mod lines;
+mod maps;
 mod reader;
+mod regex;
+mod rows;
+mod search;
+mod serde;
+mod syntax;
+mod times;
 mod writer;
 
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType, quote_value};
 
-use crate::format::is_true;
+use self::charset::Charset;
+use self::delimited::Delimited;
+pub use self::serde::Serde;
+use self::syntax::Syntax;
 use crate::{Codec, Properties};
 
-/// One for fields, one for each array or struct around a value, and two for each map.
-const LEVELS: usize = 8;
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// The most header or footer lines. The writer puts that many in every file.
 const MAX_SKIPPED_LINES: usize = 100_000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct TextFormat {
-    /// The field delimiter, then the delimiter of each level of nesting.
-    delimiters: [u8; LEVELS],
-    null: Vec<u8>,
-    escape: Option<u8>,
-    last_column_takes_rest: bool,
+    syntax: Syntax,
+    /// `None` is UTF-8.
+    charset: Option<Charset>,
     header_lines: usize,
     footer_lines: usize,
     /// For writing. A file that is read names its own codec in its suffix.
@@ -33,66 +41,44 @@ pub struct TextFormat {
 }
 
 impl TextFormat {
-    pub(crate) fn new(properties: &Properties) -> Result<Self> {
+    /// With no `serde`, this is Hive's default one.
+    pub(crate) fn new(serde: Option<Serde>, properties: &Properties) -> Result<Self> {
         refuse_unsupported(properties)?;
-        let byte = |names: &[&str], default| {
-            names.iter().find_map(|name| properties.get(*name)).map_or(default, |text| byte_of(text).unwrap_or(default))
-        };
-        let field = byte(&["field.delim", "serialization.format"], 1);
-        // Hive 2 misspelt this name, and Spark still writes it so.
-        let item = byte(&["collection.delim", "colelction.delim"], 2);
-        let format = Self {
-            delimiters: [field, item, byte(&["mapkey.delim"], 3), 4, 5, 6, 7, 8],
-            null: properties.get("serialization.null.format").map_or("\\N", String::as_str).into(),
-            escape: properties.get("escape.delim").map(|text| byte_of(text).unwrap_or(b'\\')),
-            last_column_takes_rest: is_true(properties, "serialization.last.column.takes.rest"),
+        let (syntax, charset) = (Syntax::new(serde, properties)?, Charset::of(properties)?);
+        if charset.is_some() && matches!(&syntax, Syntax::Delimited(delimited) if !delimited.is_ascii()) {
+            return Err(Error::unsupported("with serialization.encoding, a delimiter of one byte must be ASCII")
+                .hint(format!("for any other character, use {}", Serde::MultiDelimit.class())));
+        }
+        Ok(Self {
+            syntax,
+            charset,
             header_lines: line_count(properties, "skip.header.line.count")?,
             footer_lines: line_count(properties, "skip.footer.line.count")?,
             codec: Codec::None,
-        };
-        if let Some(escape) = format.escape {
-            if format.delimiters.contains(&escape) || is_line_break(escape) {
-                return Err(Error::invalid("the escape character is also a delimiter or a line break"));
+        })
+    }
+
+    pub(crate) fn finds_columns_by_name(&self) -> bool {
+        matches!(self.syntax, Syntax::Json(_))
+    }
+
+    /// Refuses a column that these files cannot hold.
+    pub fn check_column(&self, column: &Column) -> Result<()> {
+        let Column { name, hive_type, .. } = column;
+        match self.syntax {
+            Syntax::Delimited(_) => Delimited::check_depth(column),
+            Syntax::Regex(_) if hive_type.is_nested() || *hive_type == HiveType::Binary => {
+                Err(Error::unsupported(format!("RegexSerDe cannot read the {hive_type} of column {name}"))
+                    .hint("declare it as a string, and convert it in the query"))
             }
-            if format.delimiters.iter().chain([&escape]).any(|byte| b"nr".contains(byte)) {
-                return Err(Error::invalid("with ESCAPED BY, `n` and `r` stand for line breaks and cannot delimit"));
-            }
+            _ => Ok(()),
         }
-        Ok(format)
-    }
-
-    /// The byte between fields.
-    pub fn field_delimiter(&self) -> u8 {
-        self.delimiters[0]
-    }
-
-    /// Refuses a column that is nested more deeply than there are delimiters.
-    fn check_depth(column: &Column) -> Result<()> {
-        if levels_within(&column.hive_type) < LEVELS {
-            return Ok(());
-        }
-        Err(Error::unsupported(format!("column {} is nested too deeply for a text file", column.name))
-            .hint("store the table as Parquet"))
-    }
-}
-
-fn levels_within(hive_type: &HiveType) -> usize {
-    match hive_type {
-        HiveType::Array(item) => 1 + levels_within(item),
-        HiveType::Map(key, value) => 2 + levels_within(key).max(levels_within(value)),
-        HiveType::Struct(fields) => 1 + fields.iter().map(|(_, field)| levels_within(field)).max().unwrap_or(0),
-        _ => 0,
     }
 }
 
 #[inline]
 fn is_line_break(byte: u8) -> bool {
     byte == b'\n' || byte == b'\r'
-}
-
-/// Hive's reading of a delimiter: a number that fits a signed byte, or else the low byte of the first character.
-fn byte_of(text: &str) -> Option<u8> {
-    text.parse().map(i8::cast_unsigned).ok().or_else(|| text.encode_utf16().next().map(|unit| unit as u8))
 }
 
 fn line_count(properties: &Properties, name: &str) -> Result<usize> {
@@ -106,9 +92,7 @@ fn refuse_unsupported(properties: &Properties) -> Result<()> {
     for (name, value) in properties {
         let is_any = |allowed: &[&str]| allowed.iter().any(|allowed| value.eq_ignore_ascii_case(allowed));
         let hint = match name.as_str() {
-            "serialization.encoding" if !is_any(&["utf-8", "utf8"]) => "convert the files to UTF-8, as `iconv` does",
             "line.delim" | "textinputformat.record.delimiter" if !is_any(&["\n", "10"]) => "lines end with '\\n'",
-            "timestamp.formats" if !value.is_empty() => "declare the column as a string, and convert it in the query",
             "hive.serialization.decode.binary.as.base64" if !is_any(&["true"]) => "binary values are kept as Base64",
             _ => continue,
         };

@@ -1,15 +1,14 @@
 //! Writing a text file.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use arrow::array::RecordBatch;
 use skep_error::{Error, Result};
-use skep_types::Column;
+use skep_types::{Column, arrow_schema};
 
-use super::encode::Encoder;
+use super::charset::Transcoder;
 use super::{BYTE_ORDER_MARK, TextFormat, is_line_break};
-use crate::format::check_types;
-use crate::{Compressor, FileWriter, Unwritable, compress};
+use crate::{Compressor, FileWriter, Flaw, Unwritable, compress};
 
 /// Lines are passed on in pieces of about this size, which stay in the processor's cache.
 const BUFFER_BYTES: usize = 256 << 10;
@@ -17,34 +16,33 @@ const BUFFER_BYTES: usize = 256 << 10;
 impl TextFormat {
     pub(crate) fn unwritable(&self, columns: &[Column], batch: &RecordBatch) -> Vec<Unwritable> {
         // A fault of the whole batch is no one value's, and `write` reports it.
-        let Ok(encoders) = self.encoders(columns, batch) else { return Vec::new() };
-        let (mut found, mut field) = (Vec::new(), Vec::new());
-        for (column, encoder) in encoders.iter().enumerate().filter(|(_, encoder)| !encoder.is_flawless()) {
+        let Ok(encoder) = self.syntax.encoder(columns, batch) else { return Vec::new() };
+        let (mut found, mut field, mut converted) = (Vec::new(), Vec::new(), Vec::new());
+        let mut transcoder = self.charset.map(Transcoder::new);
+        for (column, Column { hive_type, .. }) in columns.iter().enumerate() {
+            let mut transcoder = transcoder.as_mut().filter(|_| !hive_type.is_numeric() && !hive_type.is_temporal());
+            if transcoder.is_none() && encoder.is_flawless(column) {
+                continue;
+            }
             for row in 0..batch.num_rows() {
                 field.clear();
-                if let Err(reason) = encoder.write(row, &mut field) {
-                    found.push(Unwritable { row, column, reason });
-                }
+                converted.clear();
+                let written = (encoder.field(row, column, &mut field))
+                    .and_then(|()| transcoder.as_mut().map_or(Ok(()), |it| it.encode(&field, &mut converted)));
+                found.extend(written.err().map(|reason| Unwritable { row, column, reason }));
             }
         }
         found
     }
 
     pub(crate) fn writer(&self, columns: &[Column], out: Box<dyn Write + Send>) -> Result<Box<dyn FileWriter>> {
-        columns.iter().try_for_each(Self::check_depth)?;
-        if columns.len() > 1 && is_line_break(self.field_delimiter()) {
-            return Err(Error::refused("the field delimiter is a line break, so every column would become a row"));
-        }
-        let sink = Sink(compress(self.codec, out));
-        let mut writer =
-            TextWriter { format: self.clone(), columns: columns.to_vec(), lines: Vec::new(), started: false, sink };
+        // Refuses at once what no batch could be written with.
+        self.syntax.encoder(columns, &RecordBatch::new_empty(arrow_schema(columns)))?;
+        let transcoder = self.charset.map(|charset| (Transcoder::new(charset), Vec::new()));
+        let sink = Sink { out: compress(self.codec, out), transcoder, started: false };
+        let mut writer = TextWriter { format: self.clone(), columns: columns.to_vec(), lines: Vec::new(), sink };
         writer.write_header();
         Ok(Box::new(writer))
-    }
-
-    fn encoders<'a>(&'a self, columns: &[Column], batch: &'a RecordBatch) -> Result<Vec<Encoder<'a>>> {
-        check_types(columns, batch)?;
-        columns.iter().zip(batch.columns()).map(|(column, array)| Encoder::new(self, column, array)).collect()
     }
 }
 
@@ -52,7 +50,6 @@ struct TextWriter {
     format: TextFormat,
     columns: Vec<Column>,
     lines: Vec<u8>,
-    started: bool,
     sink: Sink,
 }
 
@@ -64,7 +61,7 @@ impl TextWriter {
         }
         for (index, column) in self.columns.iter().enumerate() {
             if index > 0 {
-                self.lines.push(self.format.field_delimiter());
+                self.lines.extend_from_slice(self.format.syntax.separator());
             }
             self.lines.extend(column.name.bytes().filter(|&byte| !is_line_break(byte)));
         }
@@ -74,51 +71,57 @@ impl TextWriter {
 
 impl FileWriter for TextWriter {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let encoders = self.format.encoders(&self.columns, batch)?;
-        let delimiter = self.format.field_delimiter();
+        let encoder = self.format.syntax.encoder(&self.columns, batch)?;
         for row in 0..batch.num_rows() {
-            for (encoder, column) in encoders.iter().zip(&self.columns) {
-                encoder.write(row, &mut self.lines).map_err(|flaw| flaw.in_column(column))?;
-                self.lines.push(delimiter);
-            }
-            if let Some(last) = self.lines.last_mut() {
-                *last = b'\n';
-            }
+            encoder.line(row, &mut self.lines).map_err(|(column, flaw)| flaw.in_column(&self.columns[column]))?;
             if self.lines.len() >= BUFFER_BYTES {
-                self.sink.take(&mut self.lines, &mut self.started)?;
+                self.sink.take(&mut self.lines)?;
             }
         }
         Ok(())
     }
 
     fn buffered_bytes(&self) -> usize {
-        self.lines.capacity() + self.sink.0.buffered_bytes()
+        self.lines.capacity() + self.sink.out.buffered_bytes()
     }
 
     fn flush_buffered(&mut self) -> Result<()> {
-        self.sink.take(&mut std::mem::take(&mut self.lines), &mut self.started)?;
-        Ok(self.sink.0.flush_buffered()?)
+        self.sink.take(&mut std::mem::take(&mut self.lines))?;
+        Ok(self.sink.out.flush_buffered()?)
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         self.lines.resize(self.lines.len() + self.format.footer_lines, b'\n');
         self.flush_buffered()?;
-        self.sink.0.finish()?;
+        self.sink.out.finish()?;
         Ok(())
     }
 }
 
-struct Sink(Compressor<Box<dyn Write + Send>>);
+struct Sink {
+    out: Compressor<Box<dyn Write + Send>>,
+    /// With a buffer for what it gives.
+    transcoder: Option<(Transcoder, Vec<u8>)>,
+    started: bool,
+}
 
 impl Sink {
-    fn take(&mut self, lines: &mut Vec<u8>, started: &mut bool) -> io::Result<()> {
-        let out = &mut self.0;
-        // Readers drop one mark from the start of a file, so a value that begins with one needs another before it.
-        if !*started && lines.starts_with(BYTE_ORDER_MARK) {
-            out.write_all(BYTE_ORDER_MARK)?;
+    fn take(&mut self, lines: &mut Vec<u8>) -> Result<()> {
+        if let Some((transcoder, converted)) = &mut self.transcoder {
+            converted.clear();
+            let refusal = |flaw: Flaw| Error::refused(format!("a line {flaw}")).hint(flaw.hint());
+            transcoder.encode(lines, converted).map_err(refusal)?;
+            std::mem::swap(lines, converted);
         }
-        *started |= !lines.is_empty();
-        out.write_all(lines)?;
+        if !self.started && lines.starts_with(BYTE_ORDER_MARK) {
+            if self.transcoder.is_some() {
+                return Err(Error::refused("the first value would make the file look like UTF-8"));
+            }
+            // Readers drop one mark from the start of a file, so a value that begins with one needs another before it.
+            self.out.write_all(BYTE_ORDER_MARK)?;
+        }
+        self.started |= !lines.is_empty();
+        self.out.write_all(lines)?;
         lines.clear();
         Ok(())
     }

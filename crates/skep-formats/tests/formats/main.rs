@@ -7,5 +7,6 @@ mod orc_writing;
 mod parquet_files;
 mod plain_pages;
 mod round_trips;
+mod serdes;
 mod text_files;
 mod values;

@@ -4,22 +4,26 @@ use arrow::array::{BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use skep_formats::{Codec, FileFormat, StoredAs};
+use skep_formats::{Codec, FileFormat, Serde, StoredAs};
 use skep_types::{Column, HiveType};
 
 use crate::files::{columns, format, read, rows, seeded, split, write};
 use crate::values::table;
 
 fn text_format() -> impl Strategy<Value = FileFormat> {
-    let properties: Vec<&[_]> = vec![
-        &[],
-        &[("field.delim", ","), ("serialization.null.format", "n")],
-        &[("field.delim", ","), ("escape.delim", "\\")],
-        &[("field.delim", "-"), ("collection.delim", "."), ("escape.delim", "\\")],
-        &[("skip.header.line.count", "2"), ("skip.footer.line.count", "1")],
+    let formats: Vec<(_, &[_])> = vec![
+        (StoredAs::Text, &[]),
+        (StoredAs::Text, &[("field.delim", ","), ("serialization.null.format", "n")]),
+        (StoredAs::Text, &[("field.delim", ","), ("escape.delim", "\\")]),
+        (StoredAs::Text, &[("field.delim", "-"), ("collection.delim", "."), ("escape.delim", "\\")]),
+        (StoredAs::Text, &[("skip.header.line.count", "2"), ("skip.footer.line.count", "1")]),
+        (StoredAs::Text, &[("serialization.encoding", "GBK"), ("timestamp.formats", "yyyy-dd-MM HH:mm:ss")]),
+        (StoredAs::Lines(Serde::MultiDelimit), &[("field.delim", "1,1"), ("escape.delim", "\\")]),
+        (StoredAs::Lines(Serde::Json), &[("skip.header.line.count", "1")]),
+        (StoredAs::Lines(Serde::OpenxJson), &[("mapping.c0", "K"), ("serialization.encoding", "GB18030")]),
     ];
-    (select(properties), select(&Codec::ALL[..]))
-        .prop_map(|(properties, codec)| format(StoredAs::Text, properties).with_codec(codec))
+    (select(formats), select(&Codec::ALL[..]))
+        .prop_map(|((stored_as, properties), codec)| format(stored_as, properties).with_codec(codec))
 }
 
 fn read_in_parts(format: &FileFormat, bytes: &[u8], columns: &[Column], cuts: &[Index]) -> Vec<String> {

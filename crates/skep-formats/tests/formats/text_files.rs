@@ -81,7 +81,7 @@ fn every_member_of_a_gzip_file_is_read_and_a_cut_one_fails() {
 #[test]
 fn files_that_would_be_misread_are_refused() {
     let error = |name, bytes: &[u8]| read_named(name, bytes, &[Text], &[]).unwrap_err().to_string();
-    assert_eq!(error("a", b"\xBB\xAA\n"), "column c0: a value is not valid UTF-8");
+    assert_eq!(error("a", b"\xBB\xAA\n"), "line 1: column c0: a value is not valid UTF-8");
     assert!(error("a", &gzip("1")).contains("gzip"));
     assert!(error("a", b"\xFF\xFE1\0").contains("UTF-16"));
     assert!(error("a.lzo", b"1").contains(".lzo"));

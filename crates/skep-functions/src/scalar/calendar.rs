@@ -7,11 +7,11 @@ use skep_types::{HiveType, print};
 
 use crate::call::Call;
 use crate::call::Parameter::{Date, Int, Text, Timestamp};
-use crate::java::date_pattern::{WEEKDAYS, new_year, weekday};
 use crate::operators::arithmetic::negate;
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
 use crate::{Environment, Typed, cast, kernel};
+use skep_types::java::date_pattern::{WEEKDAYS, new_year, weekday};
 
 #[rustfmt::skip]
 pub(super) const FUNCTIONS: &[Entry] = &[

@@ -6,10 +6,10 @@ use skep_types::{HiveType, parse};
 
 use crate::call::Call;
 use crate::call::Parameter::{BigInt, Text, Timestamp};
-use crate::java::date_pattern::DatePattern;
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
 use crate::{Typed, Zone, cast, kernel};
+use skep_types::java::date_pattern::DatePattern;
 
 const USUAL_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
 

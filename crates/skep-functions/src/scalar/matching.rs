@@ -13,10 +13,10 @@ use super::strings::{put, rewrite};
 use crate::Typed;
 use crate::call::Call;
 use crate::call::Parameter::{Int, Text};
-use crate::java::regex::{self, gave_up};
 use crate::kernel::nested::{self, Ends};
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
+use skep_types::java::regex::{self, gave_up};
 
 #[rustfmt::skip]
 pub(super) const FUNCTIONS: &[Entry] = &[

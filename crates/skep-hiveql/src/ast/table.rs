@@ -148,6 +148,7 @@ pub enum TableChange {
     SetFileFormat {
         partition: PartitionSpec,
         format: StoredAs,
+        serde: Option<Text>,
     },
 }
 

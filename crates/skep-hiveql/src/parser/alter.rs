@@ -106,7 +106,8 @@ impl Parser<'_> {
         if self.eat("LOCATION") {
             Ok(TableChange::SetLocation { partition, location: self.text()? })
         } else if self.eat("FILEFORMAT") {
-            Ok(TableChange::SetFileFormat { partition, format: self.file_format()? })
+            let format = self.file_format()?;
+            Ok(TableChange::SetFileFormat { partition, format, serde: self.after("SERDE", Self::text)? })
         } else if self.eat("SERDE") {
             Ok(TableChange::SetSerde { partition, class: Some(self.text()?), properties: self.serde_properties()? })
         } else if self.eat("SERDEPROPERTIES") {

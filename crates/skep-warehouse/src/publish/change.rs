@@ -50,7 +50,8 @@ impl<'a> Change<'a> {
     }
 
     /// Creates or replaces a table's definition.
-    pub fn put_table(&mut self, table: Table) -> Result<()> {
+    pub fn put_table(&mut self, mut table: Table) -> Result<()> {
+        table.layout.settle_types();
         table.validate()?;
         self.create_folder(table.location.clone());
         self.entry.catalog.push(CatalogChange::PutTable(table));

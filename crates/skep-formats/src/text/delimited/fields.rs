@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::TextFormat;
-use crate::scalars::Texts;
+use memchr::memmem::Finder;
 
-/// How many bytes are searched at once. A buffer has this many to spare after its last line.
-pub(super) const WINDOW: usize = 64;
+use super::Delimited;
+use crate::scalars::Texts;
+use crate::text::search::places;
 
 /// Where the leading fields of some lines are in a buffer.
 pub(super) struct Fields {
@@ -15,14 +15,17 @@ pub(super) struct Fields {
     count: usize,
     last_takes_rest: bool,
     delimiter: u8,
+    long_delimiter: Option<Finder<'static>>,
     escape: Option<u8>,
 }
 
 impl Fields {
     /// Finds the first `count` of the `stored` fields of each line.
-    pub(super) fn new(format: &TextFormat, count: usize, stored: usize) -> Self {
+    pub(super) fn new(format: &Delimited, count: usize, stored: usize) -> Self {
         let last_takes_rest = format.last_column_takes_rest && count == stored;
-        Self { starts: Vec::new(), count, last_takes_rest, delimiter: format.field_delimiter(), escape: format.escape }
+        let long_delimiter = format.long_delimiter.as_ref().map(|long| Finder::new(long).into_owned());
+        let (delimiter, escape) = (format.delimiters[0], format.escape);
+        Self { starts: Vec::new(), count, last_takes_rest, delimiter, long_delimiter, escape }
     }
 
     pub(super) fn clear(&mut self) {
@@ -34,12 +37,25 @@ impl Fields {
         if self.count == 0 {
             return;
         }
-        let first = self.starts.len();
-        self.starts.resize(first + self.count + 1, line.end as u32 + 1);
+        let (first, gap) = (self.starts.len(), self.gap());
+        self.starts.resize(first + self.count + 1, (line.end + gap) as u32);
         self.starts[first] = line.start as u32;
         let slots = &mut self.starts[first + 1..=first + self.count - usize::from(self.last_takes_rest)];
+        if let Some(long) = &self.long_delimiter {
+            let mut start = line.start;
+            for slot in slots {
+                let Some(length) = long.find(&buffer[start..line.end]) else { break };
+                start += length + gap;
+                *slot = start as u32;
+            }
+            return;
+        }
         match self.escape.filter(|&escape| memchr::memchr(escape, &buffer[line.clone()]).is_some()) {
-            None => find_starts(buffer, line, self.delimiter, slots),
+            None => {
+                for (slot, delimiter) in slots.iter_mut().zip(places(buffer, line, [self.delimiter])) {
+                    *slot = delimiter as u32 + 1;
+                }
+            }
             escape => {
                 let mut start = line.start;
                 for (slot, field) in slots.iter_mut().zip(split(&buffer[line], self.delimiter, escape)) {
@@ -52,40 +68,17 @@ impl Fields {
 
     /// The field at `position` of each line, or `None` where the line is too short.
     pub(super) fn column<'a>(&'a self, buffer: &'a [u8], position: usize) -> impl Texts<'a> {
+        let gap = self.gap();
         self.starts.chunks_exact(self.count + 1).map(move |starts| {
             let (start, next) = (starts[position] as usize, starts[position + 1] as usize);
-            (start < next).then(|| &buffer[start..next - 1])
+            (start < next).then(|| &buffer[start..next - gap])
         })
     }
-}
 
-/// Fills `slots` with the places that follow a delimiter, as far as there are any.
-#[inline]
-fn find_starts(buffer: &[u8], line: Range<usize>, delimiter: u8, slots: &mut [u32]) {
-    let (mut slots, mut at) = (slots.iter_mut(), line.start);
-    while at < line.end
-        && let Some(window) = buffer[at..].first_chunk()
-    {
-        let mut found = matches(window, delimiter) & (u64::MAX >> WINDOW.saturating_sub(line.end - at));
-        while found != 0 {
-            let Some(slot) = slots.next() else { return };
-            *slot = at as u32 + found.trailing_zeros() + 1;
-            found &= found - 1;
-        }
-        at += WINDOW;
+    /// The bytes between two fields.
+    fn gap(&self) -> usize {
+        self.long_delimiter.as_ref().map_or(1, |long| long.needle().len())
     }
-}
-
-/// A bit for each byte that is `needle`. Fields are too short for a call to `memchr` each.
-#[inline]
-fn matches(window: &[u8; WINDOW], needle: u8) -> u64 {
-    // This loop compiles to vector comparisons, and each multiplication gathers eight of their results.
-    let mut equal = [0; WINDOW];
-    for (flag, &byte) in equal.iter_mut().zip(window) {
-        *flag = u8::from(byte == needle);
-    }
-    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    equal.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
 }
 
 /// The parts between the delimiters that are not escaped. There is always at least one.

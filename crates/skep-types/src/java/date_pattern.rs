@@ -1,9 +1,9 @@
 //! The patterns of Java's `SimpleDateFormat`, in the US locale, with its lenient reading.
 
+use crate::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
+use crate::quote_value;
 use itertools::Itertools;
 use skep_error::{Error, Result};
-use skep_types::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
-use skep_types::quote_value;
 
 use super::zone::{self, Zone};
 
@@ -22,21 +22,21 @@ const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
-pub(crate) const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+pub const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
 
 /// The day of the week, from 0 for Sunday.
-pub(crate) fn weekday(days: i32) -> i32 {
+pub fn weekday(days: i32) -> i32 {
     (days.rem_euclid(7) + 4) % 7
 }
 
-pub(crate) fn new_year(year: i32) -> i32 {
+pub fn new_year(year: i32) -> i32 {
     Civil { year, month: 1, day: 1, ..Civil::default() }.days()
 }
 
-#[derive(Debug)]
-pub(crate) struct DatePattern(Vec<Part>);
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct DatePattern(Vec<Part>);
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Part {
     Plain(char),
     /// A letter, and how often it is repeated.
@@ -54,7 +54,7 @@ impl Part {
 }
 
 impl DatePattern {
-    pub(crate) fn compile(pattern: &str) -> Result<Self> {
+    pub fn compile(pattern: &str) -> Result<Self> {
         let (mut parts, mut quoted, mut rest) = (Vec::new(), false, pattern.chars().peekable());
         while let Some(character) = rest.next() {
             match character {
@@ -76,7 +76,7 @@ impl DatePattern {
     }
 
     /// Appends `local`, a time on the wall clock of `zone`.
-    pub(crate) fn format(&self, local: i64, zone: Zone, out: &mut Vec<u8>) -> Option<()> {
+    pub fn format(&self, local: i64, zone: Zone, out: &mut Vec<u8>) -> Option<()> {
         let (time, days) = (Civil::from_micros(local), calendar::day_of(local));
         for &part in &self.0 {
             let name = |name: &'static str, width| if width > 3 { name } else { &name[..3] }.as_bytes();
@@ -98,7 +98,24 @@ impl DatePattern {
     }
 
     /// The UTC time that `text` starts with, read on the clock of `zone` unless it has an offset of its own.
-    pub(crate) fn parse(&self, mut text: &str, zone: Zone) -> Option<i64> {
+    pub fn parse(&self, text: &str, zone: Zone) -> Option<i64> {
+        let (fields, _) = self.read(text)?;
+        fields.zone.unwrap_or(zone).to_utc(fields.local_time(fields.millis.checked_mul(1000)?)?)
+    }
+
+    /// As Joda reads a table's times: all of `text`, a real date, and `S` as a fraction. An offset leads to UTC.
+    pub fn parse_exactly(&self, text: &str) -> Option<i64> {
+        let (fields, rest) = self.read(text)?;
+        let local = fields.local_time(fields.fraction_micros).filter(|_| rest.is_empty())?;
+        let has_rolled_over = i64::from(Civil::from_micros(local).month) != fields.months + 1;
+        if has_rolled_over && self.0.iter().any(|part| matches!(part, Part::Field('M', _))) {
+            return None;
+        }
+        fields.zone.map_or(Some(local), |zone| zone.to_utc(local))
+    }
+
+    /// The fields that `text` starts with, and the text after them.
+    fn read<'t>(&self, mut text: &'t str) -> Option<(Fields, &'t str)> {
         let mut fields = Fields::default();
         for (index, &part) in self.0.iter().enumerate() {
             text = match part {
@@ -109,12 +126,16 @@ impl DatePattern {
                     let most = if self.0.get(index + 1).is_some_and(|next| next.is_number()) { width } else { 9 };
                     let (digits, rest) = text.split_at(text.bytes().take(most).take_while(u8::is_ascii_digit).count());
                     fields.set(letter, digits.parse::<i32>().ok()?.into(), width <= 2 && digits.len() == 2);
+                    if letter == 'S' {
+                        let places = digits.bytes().chain(std::iter::repeat(b'0')).take(6);
+                        fields.fraction_micros = places.fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'));
+                    }
                     rest
                 }
                 Part::Field(letter, _) => fields.read_word(letter, text.trim_start_matches([' ', '\t']))?,
             };
         }
-        fields.zone.unwrap_or(zone).to_utc(fields.local_time()?)
+        Some((fields, text))
     }
 }
 
@@ -152,7 +173,7 @@ fn numeric_field(letter: char, time: &Civil, days: i32) -> i32 {
 #[inline]
 fn padded(value: u32, width: usize, out: &mut Vec<u8>) {
     out.resize(out.len() + width.saturating_sub(value.max(1).ilog10() as usize + 1), b'0');
-    skep_types::print::integer(value, out);
+    crate::print::integer(value, out);
 }
 
 fn zone_field(letter: char, width: usize, zone: Zone, utc: i64, out: &mut Vec<u8>) -> Option<()> {
@@ -182,7 +203,10 @@ struct Fields {
     hour_of_day: Option<i64>,
     hour_of_half: i64,
     afternoon: bool,
+    seconds: i64,
+    /// The two readings of `S`.
     millis: i64,
+    fraction_micros: i64,
     zone: Option<Zone>,
 }
 
@@ -204,8 +228,8 @@ impl Fields {
             'k' => self.hour_of_day = Some(if value == 24 { 0 } else { value }),
             'K' => self.hour_of_half = value,
             'h' => self.hour_of_half = if value == 12 { 0 } else { value },
-            'm' => self.millis = self.millis.saturating_add(value * 60_000),
-            's' => self.millis = self.millis.saturating_add(value * 1000),
+            'm' => self.seconds = self.seconds.saturating_add(value * 60),
+            's' => self.seconds = self.seconds.saturating_add(value),
             'S' => self.millis = self.millis.saturating_add(value),
             _ => {}
         }
@@ -244,7 +268,7 @@ impl Fields {
         Some(rest)
     }
 
-    fn local_time(&self) -> Option<i64> {
+    fn local_time(&self, micros: i64) -> Option<i64> {
         let in_range = |year: i64| Some(year).filter(|year| year.abs() < 100_000).map(|year| year as i32);
         let days = match (self.year, self.week_year) {
             // With a week year, Java ignores the month and the day.
@@ -259,7 +283,7 @@ impl Fields {
             }
         };
         let hours = self.hour_of_day.unwrap_or(self.hour_of_half + if self.afternoon { 12 } else { 0 });
-        let of_day = (hours * 3_600_000).checked_add(self.millis)?.checked_mul(1000)?;
+        let of_day = (hours * 3600).checked_add(self.seconds)?.checked_mul(MICROS_PER_SECOND)?.checked_add(micros)?;
         days.checked_mul(MICROS_PER_DAY)?.checked_add(of_day)
     }
 }

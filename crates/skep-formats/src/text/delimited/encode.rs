@@ -1,19 +1,73 @@
-//! Values to the bytes of a field. The same code decides what cannot be written, so the two never disagree.
+//! Values to the bytes of a field.
 
-use arrow::array::{Array, AsArray, BinaryArray, StringArray};
+use arrow::array::{Array, AsArray, BinaryArray, RecordBatch, StringArray};
 use arrow::buffer::NullBuffer;
+use arrow::datatypes::DataType;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use skep_error::Result;
+use memchr::memmem::Finder;
+use skep_error::{Error, Result};
 use skep_types::{Column, HiveType, Printer};
 
-use super::{TextFormat, is_line_break};
+use super::Delimited;
 use crate::nested::items_of;
+use crate::text::is_line_break;
+use crate::text::search::find_any;
+use crate::text::syntax::LineEncoder;
 use crate::{Flaw, years};
 
+pub(in crate::text) struct Line<'a> {
+    delimiter: u8,
+    long_delimiter: Option<Finder<'a>>,
+    fields: Vec<Encoder<'a>>,
+}
+
+impl Delimited {
+    pub(in crate::text) fn encoder<'a>(&'a self, columns: &[Column], batch: &'a RecordBatch) -> Result<Line<'a>> {
+        if columns.len() > 1 && self.field_delimiter().iter().copied().any(is_line_break) {
+            return Err(Error::refused("the field delimiter is a line break, so every column would become a row"));
+        }
+        let (delimiter, long_delimiter) = (self.delimiters[0], self.long_delimiter.as_ref().map(Finder::new));
+        let enders: Vec<_> = [b'\n', b'\r'].into_iter().chain(long_delimiter.is_none().then_some(delimiter)).collect();
+        let fields = columns.iter().zip(batch.columns()).map(|(column, array)| {
+            Self::check_depth(column)?;
+            Encoder::at_level(self, &column.hive_type, array, 1, enders.clone())
+        });
+        Ok(Line { delimiter, fields: fields.collect::<Result<_>>()?, long_delimiter })
+    }
+}
+
+impl LineEncoder for Line<'_> {
+    fn columns(&self) -> usize {
+        self.fields.len()
+    }
+
+    #[inline(always)]
+    fn field(&self, row: usize, column: usize, out: &mut Vec<u8>) -> Result<(), Flaw> {
+        let (start, is_last) = (out.len(), column + 1 == self.fields.len());
+        self.fields[column].write(row, out)?;
+        let Some(long) = &self.long_delimiter else {
+            if !is_last {
+                out.push(self.delimiter);
+            }
+            return Ok(());
+        };
+        let length = out.len() - start;
+        if !is_last {
+            out.extend_from_slice(long.needle());
+        }
+        // The end of a value can also make a delimiter with the start of the one after it.
+        if long.find(&out[start..]).is_some_and(|at| at < length) { Err(Flaw::LongDelimiter) } else { Ok(()) }
+    }
+
+    fn is_flawless(&self, column: usize) -> bool {
+        self.long_delimiter.is_none() && self.fields[column].is_flawless()
+    }
+}
+
 /// Encodes the values of one array.
-pub(super) struct Encoder<'a> {
-    format: &'a TextFormat,
+struct Encoder<'a> {
+    format: &'a Delimited,
     nulls: Option<NullBuffer>,
     /// The bytes that would end a value here: line breaks, and the delimiters of what encloses it.
     enders: Vec<u8>,
@@ -48,13 +102,8 @@ enum Shape<'a> {
 }
 
 impl<'a> Encoder<'a> {
-    pub(super) fn new(format: &'a TextFormat, column: &Column, array: &'a dyn Array) -> Result<Self> {
-        TextFormat::check_depth(column)?;
-        Self::at_level(format, &column.hive_type, array, 1, vec![b'\n', b'\r', format.field_delimiter()])
-    }
-
     fn at_level(
-        format: &'a TextFormat,
+        format: &'a Delimited,
         hive_type: &HiveType,
         array: &'a dyn Array,
         level: usize,
@@ -92,13 +141,12 @@ impl<'a> Encoder<'a> {
         Ok(Self { format, nulls: array.logical_nulls(), enders, null_flaw, shape })
     }
 
-    /// Whether it is already known that no value has a flaw.
-    pub(super) fn is_flawless(&self) -> bool {
+    fn is_flawless(&self) -> bool {
         matches!(self.shape, Shape::Verbatim(_)) && self.null_flaw.is_none()
     }
 
     #[inline(always)]
-    pub(super) fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<(), Flaw> {
+    fn write(&self, row: usize, out: &mut Vec<u8>) -> Result<(), Flaw> {
         if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) {
             out.extend_from_slice(&self.format.null);
             return self.null_flaw.map_or(Ok(()), Err);
@@ -119,6 +167,9 @@ impl<'a> Encoder<'a> {
                     return Err(Flaw::YearOutOfRange);
                 }
                 printer.write(row, out);
+                if matches!(array.data_type(), DataType::Timestamp(..)) && self.format.times.misreads(&out[start..]) {
+                    return Err(Flaw::OtherTime);
+                }
                 if *padded_to > 0 {
                     let characters = array.as_string::<i32>().value(row).chars().count();
                     out.resize(out.len() + padded_to.saturating_sub(characters), b' ');
@@ -212,19 +263,20 @@ fn flaw_of(ender: u8) -> Flaw {
 }
 
 /// The NULL token is never escaped, so it must not hold an ender, nor escape the delimiter after it.
-fn null_flaw(format: &TextFormat, enders: &[u8]) -> Option<Flaw> {
+fn null_flaw(format: &Delimited, enders: &[u8]) -> Option<Flaw> {
     let closing_escapes = format.null.iter().rev().take_while(|&&byte| Some(byte) == format.escape).count();
     find_any(enders, &format.null).or(format.escape.filter(|_| closing_escapes % 2 == 1)).map(flaw_of)
 }
 
 /// Whether no value needs an escape or has a flaw. It may say no when in truth none does.
-fn is_verbatim(format: &TextFormat, hive_type: &HiveType, array: &dyn Array, enders: &[u8]) -> bool {
+fn is_verbatim(format: &Delimited, hive_type: &HiveType, array: &dyn Array, enders: &[u8]) -> bool {
     let special = match format.escape {
         Some(escape) => [&format.delimiters[..], &[escape, b'\n', b'\r']].concat(),
         None => enders.to_vec(),
     };
     let alphabet: &[u8] = match hive_type {
         HiveType::String | HiveType::Varchar(_) => return is_plain_text(array.as_string(), &special, &format.null),
+        HiveType::Timestamp if !format.times.is_empty() => return false,
         HiveType::Boolean => b"truefals",
         HiveType::Float | HiveType::Double => b"0123456789-.ENaInfity",
         HiveType::Date | HiveType::Timestamp => b"0123456789-.: ",
@@ -239,10 +291,4 @@ fn is_plain_text(array: &StringArray, special: &[u8], null: &[u8]) -> bool {
     let is_null_token = |ends: &[i32]| bytes[ends[0] as usize..ends[1] as usize] == *null;
     find_any(special, &bytes[offsets[0] as usize..offsets[array.len()] as usize]).is_none()
         && (null.is_empty() || !offsets.windows(2).any(is_null_token))
-}
-
-/// One of `needles` that occurs in `haystack`.
-fn find_any(needles: &[u8], haystack: &[u8]) -> Option<u8> {
-    let find = |few: &[u8]| memchr::memchr3(few[0], few[few.len() / 2], few[few.len() - 1], haystack);
-    needles.chunks(3).find_map(find).map(|index| haystack[index])
 }

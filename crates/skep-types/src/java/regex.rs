@@ -2,9 +2,9 @@
 
 use std::str::Chars;
 
+use crate::quote_value;
 use fancy_regex::{Captures, Match, Regex};
 use skep_error::{Error, Result};
-use skep_types::quote_value;
 
 /// Java's classes of these names hold only ASCII characters.
 const POSIX_CLASSES: [&str; 13] = [
@@ -12,8 +12,19 @@ const POSIX_CLASSES: [&str; 13] = [
     "XDigit",
 ];
 
-pub(crate) fn compile(pattern: &str) -> Result<Regex> {
-    Regex::new(&translate(pattern)).map_err(|cause| {
+pub fn compile(pattern: &str) -> Result<Regex> {
+    build(pattern, &translate(pattern))
+}
+
+/// A regex that matches all of a text or none of it, and whose dot matches any character.
+pub fn compile_whole(pattern: &str, ignore_case: bool) -> Result<Regex> {
+    // Alone first, or a stray bracket could pair with one of these.
+    compile(pattern)?;
+    build(pattern, &format!(r"\A(?s{}:{})\z", if ignore_case { "i" } else { "" }, translate(pattern)))
+}
+
+fn build(pattern: &str, translated: &str) -> Result<Regex> {
+    Regex::new(translated).map_err(|cause| {
         Error::invalid(cause)
             .context(format!("{} is not a regular expression", quote_value(pattern)))
             .hint(r"to match a special character itself, put two backslashes before it, as in '\\('")
@@ -21,7 +32,7 @@ pub(crate) fn compile(pattern: &str) -> Result<Regex> {
 }
 
 /// A search that gave up, which only patterns with look-around or back-references can do.
-pub(crate) fn gave_up(cause: fancy_regex::Error) -> Error {
+pub fn gave_up(cause: fancy_regex::Error) -> Error {
     Error::invalid(cause).hint("simplify the regular expression")
 }
 
@@ -97,7 +108,7 @@ fn skip(rest: &mut Chars, prefix: &str) -> bool {
 }
 
 /// Appends `replacement` for one match: `$1` or `${name}` is a group, and a backslash quotes the next character.
-pub(crate) fn expand(replacement: &str, found: &Captures<str>, out: &mut Vec<u8>) -> Result<()> {
+pub fn expand(replacement: &str, found: &Captures<str>, out: &mut Vec<u8>) -> Result<()> {
     let mut rest = replacement;
     while let Some(special) = rest.find(['$', '\\']) {
         out.extend_from_slice(&rest.as_bytes()[..special]);
@@ -130,7 +141,7 @@ fn group<'a>(reference: &'a str, found: &Captures<'a, str>) -> Option<(&'a str, 
 }
 
 /// Every match. Unlike Rust's regexes, Java's also find an empty match right after another match.
-pub(crate) fn matches<'t>(regex: &Regex, text: &'t str) -> impl Iterator<Item = Result<Match<'t>>> {
+pub fn matches<'t>(regex: &Regex, text: &'t str) -> impl Iterator<Item = Result<Match<'t>>> {
     let mut next = Some(0);
     std::iter::from_fn(move || {
         let found = regex.find_from_pos(text, next.take()?).map_err(gave_up).transpose()?;
@@ -143,7 +154,7 @@ pub(crate) fn matches<'t>(regex: &Regex, text: &'t str) -> impl Iterator<Item = 
 }
 
 /// The parts of `text` between matches, as Java's `split` with a negative limit gives them.
-pub(crate) fn split<'t>(regex: &Regex, text: &'t str, mut part: impl FnMut(&'t str)) -> Result<()> {
+pub fn split<'t>(regex: &Regex, text: &'t str, mut part: impl FnMut(&'t str)) -> Result<()> {
     let mut start = 0;
     for found in matches(regex, text) {
         let found = found?;

@@ -1,10 +1,10 @@
 //! Time zones. Times are microseconds since 1970, either in UTC or on a zone's wall clock.
 
+use crate::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
+use crate::quote_value;
 use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, TimeZone};
 use chrono_tz::Tz;
 use skep_error::{Error, Result};
-use skep_types::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
-use skep_types::quote_value;
 
 /// The three-letter names that Java adds to the IANA database.
 const JAVA_NAMES: [(&str, Tz); 6] = [
@@ -53,12 +53,12 @@ impl Zone {
         }))
     }
 
-    pub(crate) fn to_local(self, utc: i64) -> Option<i64> {
+    pub fn to_local(self, utc: i64) -> Option<i64> {
         utc.checked_add(self.offset_micros(utc)?)
     }
 
     /// A time that the clock skips or shows twice is read with the offset from before the change, as Java does.
-    pub(crate) fn to_utc(self, local: i64) -> Option<i64> {
+    pub fn to_utc(self, local: i64) -> Option<i64> {
         local.checked_sub(match self {
             Self::Named(zone) => match zone.offset_from_local_datetime(&naive(local)?).earliest() {
                 Some(offset) => micros(offset.fix()),

@@ -1,33 +1,54 @@
 //! The bytes of fields to values.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, BooleanArray, ListArray, StructArray};
+use arrow::array::{ArrayRef, BooleanArray, ListArray, StructArray, TimestampMicrosecondArray};
 use arrow::buffer::{NullBuffer, OffsetBuffer};
-use arrow::compute::filter;
 use arrow::datatypes::DataType;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use skep_error::{Error, Result};
-use skep_types::{HiveType, Printer};
+use skep_types::{HiveType, parse};
 
-use super::TextFormat;
-use super::fields::split;
+use super::Delimited;
+use super::fields::{Fields, split};
+use crate::parse_scalars;
 use crate::scalars::Texts;
-use crate::{nested, parse_scalars};
+use crate::text::maps::{Keep, distinct_keys};
+use crate::text::syntax::{Block, LineParser};
 
-impl TextFormat {
+struct Parser {
+    format: Delimited,
+    fields: Fields,
+}
+
+impl LineParser for Parser {
+    fn split(&mut self, Block { bytes, lines }: Block<'_>) -> Result<()> {
+        self.fields.clear();
+        lines.iter().for_each(|line| self.fields.add(bytes, line.clone()));
+        Ok(())
+    }
+
+    fn column(&self, bytes: &[u8], position: usize, hive_type: &HiveType) -> Result<ArrayRef> {
+        self.format.decode(hive_type, 1, self.fields.column(bytes, position))
+    }
+}
+
+impl Delimited {
+    pub(in crate::text) fn parser(&self, leading: usize, stored: usize) -> impl LineParser + use<> {
+        Parser { format: self.clone(), fields: Fields::new(self, leading, stored) }
+    }
+
     /// `level` is that of the delimiter between the parts of these values, if they have parts.
-    pub(super) fn decode<'a>(&self, hive_type: &HiveType, level: usize, fields: impl Texts<'a>) -> Result<ArrayRef> {
+    fn decode<'a>(&self, hive_type: &HiveType, level: usize, fields: impl Texts<'a>) -> Result<ArrayRef> {
         let is_null = |field: &[u8]| field.len() == self.null.len() && field.iter().eq(&self.null);
         let fields = fields.map(|field| field.filter(|field| !is_null(field)));
         if hive_type.is_nested() {
             return self.decode_nested(hive_type, level, &fields.collect::<Vec<_>>());
         }
         if self.escape.is_none() && *hive_type != HiveType::Binary {
-            return parse_scalars(hive_type, fields);
+            return self.parse(hive_type, fields);
         }
         let plain = |field| {
             let text = self.unescape(field);
@@ -36,7 +57,24 @@ impl TextFormat {
             decoded.flatten().map_or(text, Cow::Owned)
         };
         let texts: Vec<_> = fields.map(|field| field.map(plain)).collect();
-        parse_scalars(hive_type, texts.iter().map(Option::as_deref))
+        self.parse(hive_type, texts.iter().map(Option::as_deref))
+    }
+
+    fn parse<'a>(&self, hive_type: &HiveType, texts: impl Texts<'a>) -> Result<ArrayRef> {
+        let boolean = |text: &[u8]| match text {
+            b"t" | b"T" | b"1" => Some(true),
+            b"f" | b"F" | b"0" => Some(false),
+            _ => parse::boolean(text),
+        };
+        match hive_type {
+            HiveType::Boolean if self.short_booleans => {
+                Ok(Arc::new(texts.map(|text| boolean(text?)).collect::<BooleanArray>()))
+            }
+            HiveType::Timestamp if !self.times.is_empty() => {
+                Ok(Arc::new(texts.map(|text| self.times.parse(text?)).collect::<TimestampMicrosecondArray>()))
+            }
+            _ => parse_scalars(hive_type, texts),
+        }
     }
 
     fn unescape<'a>(&self, field: &'a [u8]) -> Cow<'a, [u8]> {
@@ -62,7 +100,7 @@ impl TextFormat {
                 Arc::new(list.map_err(Error::internal)?)
             }
             (HiveType::Map(key, value), _) => {
-                let (mut lengths, entries) = self.items(level, fields);
+                let (lengths, entries) = self.items(level, fields);
                 let pairs = entries.iter().map(|entry| {
                     let key = split(entry, self.delimiters[level + 1], self.escape).next().unwrap_or(entry);
                     (Some(key), entry.get(key.len() + 1..))
@@ -70,10 +108,7 @@ impl TextFormat {
                 let (keys, values): (Vec<_>, Vec<_>) = pairs.unzip();
                 let keys = self.decode(key, level + 2, keys.into_iter())?;
                 let values = self.decode(value, level + 2, values.into_iter())?;
-                let kept = first_of_each_key(&keys, &mut lengths)?;
-                let keep = |array| filter(array, &kept).map_err(Error::internal);
-                let offsets = OffsetBuffer::from_lengths(lengths);
-                Arc::new(nested::map(hive_type, offsets, keep(&keys)?, keep(&values)?, nulls)?)
+                distinct_keys(hive_type, lengths, [keys, values], nulls, Keep::First)?
             }
             (HiveType::Struct(members), DataType::Struct(arrow_fields)) => {
                 let parts = |field| split(field, self.delimiters[level], self.escape);
@@ -102,25 +137,4 @@ impl TextFormat {
         });
         (lengths.collect(), items)
     }
-}
-
-/// Which entries count: not those whose key is NULL or repeated. Lowers the `lengths` of the maps to match.
-fn first_of_each_key(keys: &dyn Array, lengths: &mut [usize]) -> Result<BooleanArray> {
-    let (printer, mut printed, mut ends) = (Printer::new(keys)?, Vec::new(), vec![0]);
-    for entry in 0..keys.len() {
-        if !printer.is_null(entry) {
-            printer.write(entry, &mut printed);
-        }
-        ends.push(printed.len());
-    }
-    let (mut kept, mut seen) = (Vec::with_capacity(keys.len()), HashSet::new());
-    for length in lengths {
-        seen.clear();
-        seen.shrink_to(*length * 4);
-        for entry in kept.len()..kept.len() + *length {
-            kept.push(!printer.is_null(entry) && seen.insert(&printed[ends[entry]..ends[entry + 1]]));
-        }
-        *length = seen.len();
-    }
-    Ok(kept.into())
 }

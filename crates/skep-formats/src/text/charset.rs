@@ -1,0 +1,125 @@
+//! `serialization.encoding`. Whole lines are converted, since the second byte of a character can equal a delimiter.
+
+use std::collections::HashMap;
+
+use encoding_rs::{DecoderResult, Encoding, UTF_8, WINDOWS_874, WINDOWS_1252, WINDOWS_1254};
+use skep_error::{Error, Result};
+use skep_types::quote_value;
+
+use crate::{Flaw, Properties};
+
+/// Java's names that the web does not use.
+const ALIASES: [(&str, &str); 7] = [
+    ("cp936", "gbk"),
+    ("ms936", "gbk"),
+    ("euc-cn", "gb2312"),
+    ("ms949", "windows-949"),
+    ("ms950", "big5"),
+    ("iso8859_1", "latin1"),
+    ("iso_8859_1", "latin1"),
+];
+
+/// An encoding other than UTF-8, in which ASCII stands for itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Charset {
+    /// Each byte up to this one is the character of that number. The web reads both as windows-1252, and Java does not.
+    Direct(u8),
+    Web(&'static Encoding),
+    /// The web's encoding of this name has more characters than Java's, which are read but not written.
+    Euc(&'static Encoding),
+}
+
+impl Charset {
+    pub(super) fn of(properties: &Properties) -> Result<Option<Self>> {
+        let Some(name) = properties.get("serialization.encoding") else { return Ok(None) };
+        let label = name.trim().to_ascii_lowercase();
+        let label = ALIASES.iter().find(|(alias, _)| *alias == label).map_or(label.as_str(), |(_, label)| label);
+        let unsupported = || {
+            Error::unsupported(format!("the serialization.encoding {} is not supported", quote_value(name)))
+                .hint("name one such as GBK, GB18030, Big5 or ISO-8859-1, or convert the files to UTF-8 with `iconv`")
+        };
+        let encoding = Encoding::for_label(label.as_bytes()).filter(|encoding| encoding.is_ascii_compatible());
+        let encoding = encoding.ok_or_else(unsupported)?;
+        let is_stand_in = [WINDOWS_874, WINDOWS_1252, WINDOWS_1254].contains(&encoding)
+            && !encoding.name().rsplit('-').next().is_some_and(|number| label.ends_with(number));
+        Ok(Some(match label {
+            _ if encoding == UTF_8 => return Ok(None),
+            "ascii" | "us-ascii" | "ansi_x3.4-1968" => Self::Direct(0x7F),
+            _ if is_stand_in && encoding == WINDOWS_1252 => Self::Direct(0xFF),
+            _ if is_stand_in => return Err(unsupported().hint(format!("{} is nearly the same", encoding.name()))),
+            "gb2312" | "euc-kr" => Self::Euc(encoding),
+            _ => Self::Web(encoding),
+        }))
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Direct(0x7F) => "US-ASCII",
+            Self::Direct(_) => "ISO-8859-1",
+            Self::Web(encoding) | Self::Euc(encoding) => encoding.name(),
+        }
+    }
+
+    /// Appends a line as UTF-8.
+    pub(super) fn decode(self, line: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        let start = out.len();
+        // No byte becomes more than three, and a decoder wants room for one more character.
+        out.resize(start + line.len() * 3 + 4, 0);
+        let written = match self {
+            Self::Direct(last) => (line.iter().all(|&byte| byte <= last))
+                .then(|| encoding_rs::mem::convert_latin1_to_utf8(line, &mut out[start..])),
+            Self::Web(encoding) | Self::Euc(encoding) => {
+                let mut decoder = encoding.new_decoder_without_bom_handling();
+                let (result, _, written) = decoder.decode_to_utf8_without_replacement(line, &mut out[start..], true);
+                (result == DecoderResult::InputEmpty).then_some(written)
+            }
+        };
+        let written = written.ok_or_else(|| {
+            Error::invalid(format!("it is not valid {}", self.name()))
+                .hint("set serialization.encoding to the encoding that the file is in")
+        })?;
+        out.truncate(start + written);
+        Ok(())
+    }
+
+    /// The bytes that read back as `character`. Encoders also have bytes for some that only look alike.
+    fn bytes_of(self, character: char) -> Option<Box<[u8]>> {
+        let (Self::Web(encoding) | Self::Euc(encoding)) = self else {
+            return u8::try_from(character)
+                .ok()
+                .filter(|byte| byte.is_ascii() || self == Self::Direct(0xFF))
+                .map(|byte| [byte].into());
+        };
+        let text = character.to_string();
+        let (bytes, ..) = encoding.encode(&text);
+        let is_sound = encoding.decode_without_bom_handling(&bytes).0 == text
+            && (matches!(self, Self::Web(_)) || bytes.iter().all(|&byte| byte > 0xA0));
+        is_sound.then(|| bytes.into())
+    }
+}
+
+/// Converts from UTF-8. It remembers each character, as looking one up is a linear search for Chinese.
+pub(super) struct Transcoder {
+    charset: Charset,
+    known: HashMap<char, Option<Box<[u8]>>>,
+}
+
+impl Transcoder {
+    pub(super) fn new(charset: Charset) -> Self {
+        Self { charset, known: HashMap::new() }
+    }
+
+    /// Appends `text`, up to the first character that the encoding lacks.
+    pub(super) fn encode(&mut self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Flaw> {
+        let mut rest =
+            simdutf8::basic::from_utf8(text).map_err(|_| Flaw::NotInEncoding(char::REPLACEMENT_CHARACTER))?;
+        loop {
+            let (ascii, others) = rest.split_at(Encoding::ascii_valid_up_to(rest.as_bytes()));
+            out.extend_from_slice(ascii.as_bytes());
+            let Some(character) = others.chars().next() else { return Ok(()) };
+            let bytes = self.known.entry(character).or_insert_with(|| self.charset.bytes_of(character));
+            out.extend_from_slice(bytes.as_deref().ok_or(Flaw::NotInEncoding(character))?);
+            rest = &others[character.len_utf8()..];
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The small languages of Java that Hive's functions and table properties are written in.
+
+pub mod date_pattern;
+pub mod regex;
+pub mod zone;
