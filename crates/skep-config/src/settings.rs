@@ -122,6 +122,10 @@ impl Config {
             .suggest(url_or_name, self.connections.keys())
             .hint("write mysql://user:password@host/database or sqlite://path/to/file.db"))
     }
+
+    pub fn has_connection(&self, name: &str) -> bool {
+        self.connections.contains_key(name)
+    }
 }
 
 /// Replaces each `${env:NAME}`. In the login and the parameters, a value is text, whatever characters it holds.

@@ -6,5 +6,5 @@ mod import;
 pub mod verify;
 
 pub use export::{Export, ExportSource, export};
-pub use import::{Import, ImportMode, Imported, ImportedTable, Sources, import};
+pub use import::{Import, ImportMode, ImportSource, Imported, ImportedTable, Sources, import};
 pub use skep_databases::{Exported, Mode as ExportMode};

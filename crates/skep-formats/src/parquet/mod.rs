@@ -2,6 +2,7 @@
 
 mod clock;
 mod extremes;
+mod inspect;
 mod pages;
 mod plain;
 mod reader;
@@ -14,6 +15,7 @@ mod writer;
 use parquet::errors::ParquetError;
 use skep_error::{Error, Result};
 
+pub(crate) use self::inspect::{fields, refuse_nanoseconds};
 pub(crate) use self::reader::read;
 use crate::format::is_true;
 use crate::{Codec, Properties};

@@ -30,7 +30,7 @@ pub(crate) fn read(split: Split, selection: &Selection, prune: Prune<'_>) -> Res
 }
 
 /// The library trusts some of what it decodes, and panics where a damaged file belies it.
-fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn guarded<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(decode)).unwrap_or_else(|_| Err(Error::invalid("the file is damaged")))
 }
 
@@ -82,7 +82,7 @@ pub(super) fn find_column(footer: &ArrowReaderMetadata, column: &Column) -> Opti
     find_name(footer.schema().fields().iter().map(|field| field.name().as_str()), &column.name)
 }
 
-fn read_footer(pages: &Pages) -> Result<ArrowReaderMetadata> {
+pub(super) fn read_footer(pages: &Pages) -> Result<ArrowReaderMetadata> {
     // Hive goes by Parquet's own types, whatever Arrow types the writer had.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let footer = ArrowReaderMetadata::load(pages, options).map_err(|error| {

@@ -3,6 +3,7 @@
 
 mod codecs;
 mod files;
+mod local_files;
 mod orc_writing;
 mod parquet_files;
 mod plain_pages;

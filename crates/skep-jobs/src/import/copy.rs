@@ -1,26 +1,34 @@
 //! Staging one table's rows, and publishing them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
-use skep_databases::{Description, Snapshot};
-use skep_engine::{Batches, Destination, Rejects, Relation, Session, Staged};
-use skep_error::{Error, Result};
+use skep_config::{Connection, Tolerance};
+use skep_databases::{Description, Selection, Snapshot};
+use skep_engine::{Destination, Rejects, Relation, Session, Staged};
+use skep_error::{Context, Error, Result};
+use skep_formats::local::RowReader;
 use skep_functions::Typed;
-use skep_warehouse::{Change, Database, Fill, Warehouse, Writer, partition_name};
+use skep_warehouse::{Change, Database, Fill, TableName, Warehouse, Writer, partition_name};
 
 use super::merge::Merge;
 use super::sieve::Sieve;
 use super::sources::Copy;
 use super::target::Target;
-use super::{Import, ImportMode, ImportedTable, follow, shape};
+use super::{Import, ImportMode, Imported, ImportedTable, follow, shape};
 use crate::cursor::{Caveats, Increment, Origin};
 
 pub(super) struct Copier<'a> {
-    pub(super) session: &'a Session,
-    pub(super) job: &'a Import,
-    pub(super) snapshot: &'a Snapshot,
-    pub(super) database: &'a Database,
+    session: &'a Session,
+    job: &'a Import,
+    database: Database,
+    is_database_new: bool,
+}
+
+/// Where a copy's rows come from.
+pub(super) enum Feed<'a> {
+    Database { connection: &'a Connection, snapshot: &'a Snapshot, selection: &'a Selection },
+    File(Vec<RowReader>),
 }
 
 pub(super) struct StagedCopy {
@@ -43,35 +51,41 @@ pub(super) fn may_redefine(session: &Session, job: &Import, copy: &Copy) -> bool
     plan().map_or(true, |target| target.is_redefined())
 }
 
-impl Copier<'_> {
-    pub(super) fn stage(&self, copy: &Copy, writer: &mut Writer) -> Result<StagedCopy> {
-        let Self { session, job, snapshot, database } = *self;
-        let before = session.warehouse().catalog().table(&copy.table)?;
-        let cursor = shape::positions("--incremental", &job.incremental, &copy.description.columns)?;
-        let computed = shape::computed(job);
-        let caveats = Caveats { computed: &computed, added: before.as_ref().map(follow::added).unwrap_or_default() };
-        let increment = (!cursor.is_empty()).then(|| {
-            let source = (Origin::new(&job.connection, &copy.selection), &copy.description);
-            Increment::begin(session, before.as_ref(), source, &cursor, &caveats, (job.lookback, snapshot.clock()))
-                .map(Arc::new)
-        });
-        let increment = increment.transpose()?;
+impl<'a> Copier<'a> {
+    pub(super) fn new(session: &'a Session, job: &'a Import, database: &str) -> Result<Self> {
+        let existing = session.warehouse().catalog().database(database)?;
+        let is_database_new = existing.is_none();
+        Ok(Self { session, job, database: existing.unwrap_or_else(|| Database::new(database)), is_database_new })
+    }
 
-        let reading = snapshot.read(&copy.selection, increment.as_ref().and_then(|it| it.since()).as_ref())?;
-        let (config, name) = (session.warehouse().config(), copy.table.to_string());
-        let tolerance = job.tolerance.clone().or(config.tolerance(&name));
-        let sieve = Arc::new(Sieve {
-            columns: copy.description.columns.clone(),
-            increment: increment.clone(),
-            rejects: Rejects::new(&config.home, &name, &tolerance),
-            rounded_values: AtomicU64::new(0),
-            zero_dates: AtomicU64::new(0),
-        });
-        let readers = reading.lenient_readers(tolerance.round).into_iter().map(|reader| {
-            let sieve = Arc::clone(&sieve);
-            Box::new(reader.map(move |piece| sieve.pass(piece?))) as Batches
-        });
-        let offer = shape::offer(session, job, copy, readers.collect())?;
+    pub(super) fn tolerance(&self, table: &TableName) -> Tolerance {
+        self.job.tolerance.clone().or(self.session.warehouse().config().tolerance(&table.to_string()))
+    }
+
+    pub(super) fn stage(&self, copy: &Copy, feed: Feed, writer: &mut Writer) -> Result<StagedCopy> {
+        let Self { session, job, ref database, .. } = *self;
+        let before = session.warehouse().catalog().table(&copy.table)?;
+        let (computed, tolerance) = (shape::computed(job), self.tolerance(&copy.table));
+        let rejects = Rejects::new(&session.warehouse().config().home, &copy.table.to_string(), &tolerance);
+        let mut sieve = Sieve::new(copy.description.columns.clone(), rejects);
+        let (sieve, readers) = match feed {
+            Feed::Database { connection, snapshot, selection } => {
+                let cursor = shape::positions("--incremental", &job.incremental, &copy.description.columns)?;
+                if !cursor.is_empty() {
+                    let added = before.as_ref().map(follow::added).unwrap_or_default();
+                    let caveats = Caveats { computed: &computed, added };
+                    let source = (Origin::new(connection, selection), &copy.description);
+                    let window = (job.lookback, snapshot.clock());
+                    let increment = Increment::begin(session, before.as_ref(), source, &cursor, &caveats, window)?;
+                    sieve.increment = Some(Arc::new(increment));
+                }
+                let reading = snapshot.read(selection, sieve.increment.as_ref().and_then(|it| it.since()).as_ref())?;
+                sieve.over(reading.lenient_readers(tolerance.round), Sieve::pass)
+            }
+            Feed::File(readers) => sieve.over(readers, Sieve::pass_rows),
+        };
+        let increment = sieve.increment.clone();
+        let offer = shape::offer(session, job, copy, readers)?;
         let offered = shape::offered_columns(&offer, &copy.description);
         let mut target = Target::plan(job, copy, &offered, database, before)?;
         target.notes.extend(increment.as_ref().and_then(|increment| increment.note()));
@@ -104,7 +118,26 @@ impl Copier<'_> {
         };
         staged.written.rounded_values += sieve.rounded_values.load(Ordering::Relaxed);
         let zero_dates = sieve.zero_dates.load(Ordering::Relaxed);
+        match sieve.empty_rows.load(Ordering::Relaxed) {
+            0 => {}
+            1 => target.notes.push("skipped an empty row at the end".to_owned()),
+            rows => target.notes.push(format!("skipped {rows} empty rows at the end")),
+        }
         Ok(StagedCopy { source: copy.name.clone(), target, staged, fill, increment, zero_dates })
+    }
+
+    /// Publishes all the copies together.
+    pub(super) fn publish(self, copies: &[Copy], staged: Vec<StagedCopy>, writer: Writer) -> Result<Imported> {
+        let (warehouse, database) = (self.session.warehouse(), self.database);
+        let tables = writer.publish(|change| {
+            if warehouse.catalog().database(&database.name)?.is_none() {
+                change.put_database(database.clone());
+            }
+            let published = staged.into_iter().zip(copies);
+            published.map(|(staged, copy)| staged.publish(warehouse, change).context(|| copy.failure())).collect()
+        })?;
+        let created_database = self.is_database_new.then_some(database.name);
+        Ok(Imported { tables, created_database, snapshot: None, connections: 0 })
     }
 }
 
@@ -141,7 +174,7 @@ fn require_empty(warehouse: &Warehouse, target: &Target, values: &[String]) -> R
 }
 
 impl StagedCopy {
-    pub(super) fn publish(self, warehouse: &Warehouse, change: &mut Change) -> Result<ImportedTable> {
+    fn publish(self, warehouse: &Warehouse, change: &mut Change) -> Result<ImportedTable> {
         let Self { source, target, staged, fill, increment, zero_dates } = self;
         let table = &target.table;
         if fill.is_none() {

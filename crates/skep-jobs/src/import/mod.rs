@@ -1,4 +1,4 @@
-//! From a database to the warehouse. All the tables of one import are read at one instant and published together.
+//! From a database or a file to the warehouse. All the tables of one import are read at one instant and published together.
 
 mod copy;
 mod follow;
@@ -8,23 +8,29 @@ mod sieve;
 mod sources;
 mod target;
 
+use std::thread::available_parallelism;
+
 use skep_config::{Connection, Tolerance};
-use skep_databases::{SnapshotMethod, Source};
+use skep_databases::{Description, SnapshotMethod, Source};
 use skep_engine::{Session, Written};
 use skep_error::{Context, Error, Result};
 use skep_formats::StoredAs;
-use skep_warehouse::{Access, Database, TableName};
+use skep_formats::local::{LocalFile, Opened, Request};
+use skep_warehouse::{Access, TableName};
 
-use self::copy::Copier;
+use self::copy::{Copier, Feed};
+use self::sources::Copy;
 use crate::cursor::Lookback;
 
+/// The most threads that read one file, unless the user says otherwise.
+const MAX_READERS: usize = 8;
+
 pub struct Import {
-    pub connection: Connection,
-    pub sources: Sources,
+    pub source: ImportSource,
     /// `database.table`, or a database in which each table keeps its name.
     pub into: String,
     pub columns: Option<Vec<String>>,
-    /// In the source's SQL.
+    /// In the database's SQL, or in HiveQL for a file.
     pub condition: Option<String>,
     /// Keys with their values.
     pub partition: Vec<(String, String)>,
@@ -41,6 +47,11 @@ pub struct Import {
     pub stored_as: StoredAs,
     pub jobs: Option<usize>,
     pub tolerance: Tolerance,
+}
+
+pub enum ImportSource {
+    Database(Connection, Sources),
+    File(LocalFile),
 }
 
 pub enum Sources {
@@ -61,7 +72,8 @@ pub enum ImportMode {
 pub struct Imported {
     pub tables: Vec<ImportedTable>,
     pub created_database: Option<String>,
-    pub snapshot: SnapshotMethod,
+    /// A file has none.
+    pub snapshot: Option<SnapshotMethod>,
     pub connections: usize,
 }
 
@@ -80,51 +92,79 @@ pub struct ImportedTable {
 }
 
 pub fn import(session: &Session, job: &Import) -> Result<Imported> {
+    let into = sources::Target::parse(job)?;
+    match &job.source {
+        ImportSource::Database(connection, sources) => from_database(session, job, connection, sources, &into),
+        ImportSource::File(file) => from_file(session, job, file, &into),
+    }
+}
+
+fn from_database(
+    session: &Session,
+    job: &Import,
+    connection: &Connection,
+    sources: &Sources,
+    into: &sources::Target,
+) -> Result<Imported> {
     if !job.incremental.is_empty() && job.mode == Some(ImportMode::Overwrite) {
         return Err(Error::usage("--incremental with --overwrite would replace loaded rows with only the new ones")
             .hint("leave out --overwrite, or use --merge-key to keep one row for each key"));
     }
-    let warehouse = session.warehouse();
-    let into = sources::Target::parse(job)?;
-    let source = Source::connect(&job.connection)?;
-    let copies = sources::list(job, &source, &into)?;
+    into.check(sources)?;
+    let source = Source::connect(connection)?;
+    let (copies, selections) = sources::list(job, connection, sources, &source, into)?;
 
     let names = || copies.iter().map(|copy| copy.table.clone());
     let mut is_alone =
         !job.incremental.is_empty() || !matches!(job.mode, Some(ImportMode::Append | ImportMode::Overwrite));
     let mut writer = loop {
-        let writer = warehouse.write(names(), if is_alone { Access::Exclusive } else { Access::Shared })?;
+        let writer = session.warehouse().write(names(), if is_alone { Access::Exclusive } else { Access::Shared })?;
         // Whether the import would create or alter a table can only be known under a lock, and none is ever upgraded.
         if is_alone || !copies.iter().any(|copy| copy::may_redefine(session, job, copy)) {
             break writer;
         }
         is_alone = true;
     };
-    let existing = warehouse.catalog().database(&into.database)?;
-    let database = existing.clone().unwrap_or_else(|| Database::new(&into.database));
+    let copier = Copier::new(session, job, &into.database)?;
 
-    let selections: Vec<_> = copies.iter().map(|copy| copy.selection.clone()).collect();
     let snapshot = source.snapshot(&selections, job.jobs)?;
     let is_whole = job.condition.is_none() && job.incremental.is_empty();
     session.progress().start(copies.iter().map(|copy| copy.description.estimated_rows.filter(|_| is_whole)).sum());
-    let copier = Copier { session, job, snapshot: &snapshot, database: &database };
-    let staged = copies.iter().map(|copy| copier.stage(copy, &mut writer).context(|| copy.failure()));
+    let staged = copies.iter().zip(&selections).map(|(copy, selection)| {
+        let feed = Feed::Database { connection, snapshot: &snapshot, selection };
+        copier.stage(copy, feed, &mut writer).context(|| copy.failure())
+    });
     let staged = staged.collect::<Result<Vec<_>>>()?;
     let (method, connections) = (snapshot.method().clone(), snapshot.connections());
     // The publish may wait for readers, and an open snapshot holds back the source's clean-up and its ALTERs.
     drop((snapshot, source));
+    Ok(Imported { snapshot: Some(method), connections, ..copier.publish(&copies, staged, writer)? })
+}
 
-    let tables = writer.publish(|change| {
-        if warehouse.catalog().database(&database.name)?.is_none() {
-            change.put_database(database.clone());
-        }
-        let published = staged.into_iter().zip(&copies);
-        published.map(|(staged, copy)| staged.publish(warehouse, change).context(|| copy.failure())).collect()
-    })?;
-    Ok(Imported {
-        tables,
-        created_database: existing.is_none().then_some(database.name),
-        snapshot: method,
-        connections,
-    })
+fn from_file(session: &Session, job: &Import, file: &LocalFile, into: &sources::Target) -> Result<Imported> {
+    if !job.incremental.is_empty() {
+        return Err(Error::usage("--incremental needs a database, not a file")
+            .hint("to load a file again without doubling its rows, use --merge-key or --overwrite"));
+    }
+    let (name, table) = (file.path().display().to_string(), into.table_for(&file.table_name()));
+    // The file is read in the table's types, so those must stay as they are.
+    let mut writer = session.warehouse().write([table.clone()], Access::Exclusive)?;
+    let copier = Copier::new(session, job, &into.database)?;
+    let known = session.warehouse().catalog().table(&table)?.map(|table| table.all_columns());
+    let request = Request {
+        table: known.as_deref().unwrap_or_default(),
+        computed: &shape::computed(job),
+        columns: job.columns.as_deref(),
+        round: copier.tolerance(&table).round,
+        max_threads: job
+            .jobs
+            .unwrap_or_else(|| available_parallelism().map_or(1, |cores| cores.get().min(MAX_READERS))),
+        check: &|| session.progress().check(),
+    };
+    let Opened { columns, rows, readers } = file.open(&request).context(|| sources::failure(&name, &table))?;
+    session.progress().start(rows.filter(|_| job.condition.is_none()));
+    let description = Description { columns, comment: None, key: Vec::new(), estimated_rows: rows };
+    let copy = Copy { name, description, table };
+    let staged = copier.stage(&copy, Feed::File(readers), &mut writer).context(|| copy.failure())?;
+    copier.publish(&[copy], vec![staged], writer)
 }

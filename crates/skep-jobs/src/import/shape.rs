@@ -6,8 +6,8 @@ use skep_engine::{Batches, Relation, Session};
 use skep_error::{Error, Excerpt, Result};
 use skep_types::{Column, HiveType};
 
-use super::Import;
 use super::sources::Copy;
+use super::{Import, ImportSource};
 
 /// A computed column takes the place of a source column of the same name. Each sees those before it.
 pub(super) fn offer(session: &Session, job: &Import, copy: &Copy, readers: Vec<Batches>) -> Result<Relation> {
@@ -25,6 +25,12 @@ pub(super) fn offer(session: &Session, job: &Import, copy: &Copy, readers: Vec<B
     }
 
     let mut relation = Relation::from_readers(&copy.name.to_lowercase(), &columns, readers)?;
+    // A database has applied the condition already.
+    if let (ImportSource::File(_), Some(condition)) = (&job.source, &job.condition) {
+        relation = skep_hiveql::parse_expression(condition)
+            .and_then(|expression| relation.filter(&expression, &session.environment()?))
+            .map_err(|error| error.within(Excerpt::of_flag("--where", condition)))?;
+    }
     for (flag, (name, expression)) in computed() {
         let value = skep_hiveql::parse_expression(expression)
             .and_then(|expression| relation.resolve(&expression, &session.environment()?))

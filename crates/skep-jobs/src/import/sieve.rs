@@ -7,22 +7,52 @@ use arrow::array::{BooleanArray, RecordBatch};
 use arrow::compute::filter_record_batch;
 use itertools::Itertools;
 use skep_databases::{Piece, Unreadable};
-use skep_engine::Rejects;
+use skep_engine::{Batches, Rejects};
 use skep_error::{Error, Result};
+use skep_formats::local::{Misfit, Rows};
 use skep_types::{Column, Printer};
 
 use crate::cursor::Increment;
 
 /// Shared by all the readers of a table.
 pub(super) struct Sieve {
-    pub(super) columns: Vec<Column>,
+    columns: Vec<Column>,
     pub(super) increment: Option<Arc<Increment>>,
     pub(super) rejects: Rejects,
     pub(super) rounded_values: AtomicU64,
     pub(super) zero_dates: AtomicU64,
+    pub(super) empty_rows: AtomicU64,
 }
 
 impl Sieve {
+    pub(super) fn new(columns: Vec<Column>, rejects: Rejects) -> Self {
+        let (rounded_values, zero_dates, empty_rows) = Default::default();
+        Self { columns, increment: None, rejects, rounded_values, zero_dates, empty_rows }
+    }
+
+    /// Puts this sieve behind each reader.
+    pub(super) fn over<T: 'static>(
+        self,
+        readers: Vec<impl Iterator<Item = Result<T>> + Send + 'static>,
+        pass: fn(&Self, T) -> Result<RecordBatch>,
+    ) -> (Arc<Self>, Vec<Batches>) {
+        let sieve = Arc::new(self);
+        let sifted = readers.into_iter().map(|reader| {
+            let sieve = Arc::clone(&sieve);
+            Box::new(reader.map(move |piece| pass(&sieve, piece?))) as Batches
+        });
+        let sifted = sifted.collect();
+        (sieve, sifted)
+    }
+
+    pub(super) fn pass_rows(&self, Rows { batch, misfits, rounded, empty_rows }: Rows) -> Result<RecordBatch> {
+        self.rounded_values.fetch_add(rounded as u64, Ordering::Relaxed);
+        self.empty_rows.fetch_add(empty_rows as u64, Ordering::Relaxed);
+        let unreadable = |Misfit { row, refusal, can_be_rounded }| Unreadable { row, refusal, can_be_rounded };
+        let unreadable = misfits.into_iter().map(unreadable).collect();
+        self.pass(Piece { batch, unreadable, rounded: Vec::new(), zero_dates: Vec::new() })
+    }
+
     /// A row that an earlier run rejected is not new, so it is neither counted nor kept again.
     pub(super) fn pass(&self, Piece { batch, unreadable, rounded, zero_dates }: Piece) -> Result<RecordBatch> {
         let mut passes = match &self.increment {

@@ -1,25 +1,29 @@
 //! `skep import`.
 
+use std::path::Path;
 use std::time::Instant;
 
 use clap::ValueEnum;
 use serde_json::{Value, json};
 use skep_config::Tolerance;
 use skep_engine::Session;
-use skep_error::Result;
+use skep_error::{Error, Result};
 use skep_formats::StoredAs;
+use skep_formats::local::{LocalFile, TextOptions};
 use skep_jobs::cursor::Lookback;
-use skep_jobs::{Import, ImportMode, Imported, ImportedTable, Sources};
+use skep_jobs::{Import, ImportMode, ImportSource, Imported, ImportedTable, Sources};
 
 use super::login::Login;
 use super::{assignment, name};
 use crate::terminal::{self, Summary, count, show_progress};
 
-/// Copy tables, or a query's rows, from a database into the warehouse
+/// Copy tables, or a query's rows, from a database into the warehouse, or load a data file
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// mysql://user:password@host:port/database, postgres://..., sqlite://file, or a connection in config.toml
+    /// mysql://user:password@host:port/database, postgres://..., sqlite://file, a connection in config.toml, or a
+    /// .csv, .tsv, .json, .jsonl or .parquet file
+    #[arg(value_name = "URL|FILE")]
     url: String,
     /// The tables to copy. With none, every table of the database
     #[arg(value_name = "TABLE")]
@@ -34,7 +38,7 @@ pub(super) struct Args {
     /// Copy only these columns
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = name, help_heading = READ)]
     columns: Vec<String>,
-    /// Copy only the rows that meet this condition, in the source's SQL
+    /// Copy only the rows that meet this condition, in the source's SQL, or in HiveQL for a file
     #[arg(long = "where", value_name = "COND", help_heading = READ)]
     condition: Option<String>,
     /// Copy only what is new since the last run, by this column or the greatest of several
@@ -44,9 +48,22 @@ pub(super) struct Args {
     /// for a number]
     #[arg(long, value_name = "D", requires = "incremental", help_heading = READ)]
     lookback: Option<Lookback>,
-    /// The most connections that read at once [default: by cores and table size, up to 8]
+    /// The most connections or threads that read at once [default: by cores and table size, up to 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..), help_heading = READ)]
     jobs: Option<u16>,
+
+    /// The character between fields, such as ';' or '\t' [default: a comma in .csv, a tab in .tsv]
+    #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = FILES)]
+    delimiter: Option<u8>,
+    /// The file's encoding, such as gbk, windows-1252 or utf-16le [default: utf-8]
+    #[arg(long, value_name = "NAME", help_heading = FILES)]
+    encoding: Option<String>,
+    /// The first line is a row. Fields fill the table's columns in order, or are named _c0, _c1...
+    #[arg(long, help_heading = FILES)]
+    no_header: bool,
+    /// The first line is the header, even if it looks like a row or a title
+    #[arg(long, conflicts_with = "no_header", help_heading = FILES)]
+    header: bool,
 
     /// Put all rows into this partition. Repeatable
     #[arg(long, value_name = "KEY=VALUE", value_parser = assignment, help_heading = WRITE)]
@@ -85,6 +102,7 @@ pub(super) struct Args {
 }
 
 const READ: &str = "What to read";
+const FILES: &str = "How to read a text file";
 const WRITE: &str = "How to write it";
 const WAYS_OUT: &str = "Ways out of a refusal";
 
@@ -99,7 +117,23 @@ Examples:
 
   A partition for each month:
     skep import mysql://etl@localhost/shop orders --into ods.orders --overwrite \\
-      --partition-by \"month=date_format(create_time, 'yyyy-MM')\"";
+      --partition-by \"month=date_format(create_time, 'yyyy-MM')\"
+
+  A file that Excel saved on a Chinese system:
+    skep import stores.csv --into ods.stores --encoding gbk";
+
+/// One ASCII character, or an escape as scripts write it.
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    let byte = match (text, text.as_bytes()) {
+        (_, [byte]) => Some(*byte),
+        ("\\t" | "tab", _) => Some(b'\t'),
+        (_, [b'\\', b'x' | b'u', ..]) => u8::from_str_radix(&text[2..], 16).ok(),
+        (_, [b'\\', ..]) => u8::from_str_radix(&text[1..], 8).ok(),
+        _ => None,
+    };
+    byte.filter(|byte| byte.is_ascii() && !b"\0\"\r\n".contains(byte))
+        .ok_or("write one ASCII character other than a quote or a line break, or \\t, or \\001")
+}
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -117,7 +151,40 @@ impl Args {
         summary(&imported, started).print(json)
     }
 
+    fn source(&self, session: &Session) -> Result<ImportSource> {
+        let (config, path) = (session.warehouse().config(), Path::new(&self.url));
+        let has_header = (self.header || self.no_header).then_some(self.header);
+        let options = TextOptions { delimiter: self.delimiter, encoding: self.encoding.clone(), has_header };
+        // A mistyped URL must never be shown as the name of a missing file, since it may hold a password.
+        let is_file = !config.has_connection(&self.url)
+            && (path.is_file() || (LocalFile::is_named(path) && !self.url.contains([':', '@'])));
+        if !is_file {
+            let connection = self.login.connection(config, &self.url)?;
+            if options != TextOptions::default() {
+                return Err(Error::usage("--delimiter, --encoding, --header and --no-header are only for files"));
+            }
+            let sources = match &self.query {
+                Some(sql) => Sources::Query(sql.clone()),
+                None if self.tables.is_empty() => Sources::AllTables,
+                None => Sources::Tables(self.tables.clone()),
+            };
+            return Ok(ImportSource::Database(connection, sources));
+        }
+        let file = LocalFile::new(path, options)?;
+        if self.query.is_some() {
+            Err(Error::usage("--query needs a database, not a file").hint("use --columns, --where and --add"))
+        } else if self.login.is_given() {
+            Err(Error::usage("--password-file and --ask-password are for a database, not a file"))
+        } else if let Some(extra) = self.tables.first() {
+            Err(Error::usage(format!("`{extra}` follows the file, but an import loads one file"))
+                .hint("name the table with --into DB.TABLE, and load further files with --append"))
+        } else {
+            Ok(ImportSource::File(file))
+        }
+    }
+
     fn into_job(self, session: &Session) -> Result<Import> {
+        let source = self.source(session)?;
         let mode = match (self.append, self.overwrite, self.merge_key.is_empty()) {
             (true, ..) => Some(ImportMode::Append),
             (_, true, _) => Some(ImportMode::Overwrite),
@@ -125,12 +192,7 @@ impl Args {
             _ => None,
         };
         Ok(Import {
-            connection: self.login.connection(session.warehouse().config(), &self.url)?,
-            sources: match self.query {
-                Some(sql) => Sources::Query(sql),
-                None if self.tables.is_empty() => Sources::AllTables,
-                None => Sources::Tables(self.tables),
-            },
+            source,
             into: self.into,
             columns: Some(self.columns).filter(|columns| !columns.is_empty()),
             condition: self.condition,
@@ -173,7 +235,8 @@ fn summary(imported: &Imported, started: Instant) -> Summary {
             count(tables.len() as u64, "table")
         }
     };
-    remarks.push(snapshot.to_string());
+    let snapshot = snapshot.as_ref().map(ToString::to_string);
+    remarks.extend(snapshot.clone());
     Summary {
         headline: format!("Imported {} into {target}", count(rows, "row")),
         rows,
@@ -182,7 +245,7 @@ fn summary(imported: &Imported, started: Instant) -> Summary {
         details: json!({
             "tables": tables.iter().map(table_json).collect::<Vec<_>>(),
             "created_database": created_database,
-            "snapshot": snapshot.to_string(),
+            "snapshot": snapshot,
             "connections": connections,
         }),
     }

@@ -18,6 +18,10 @@ pub(super) struct Login {
 }
 
 impl Login {
+    pub(super) fn is_given(&self) -> bool {
+        self.password_file.is_some() || self.ask_password
+    }
+
     pub(super) fn connection(&self, config: &Config, url: &str) -> Result<Connection> {
         let mut connection = config.connection(url)?;
         let Connection::Server(server) = &mut connection else { return Ok(connection) };

@@ -1,7 +1,6 @@
 //! The formats that give each row one record: TSV, CSV and JSON.
 
-use std::collections::HashSet;
-
+use skep_formats::local::distinct_names;
 use skep_types::Printer;
 
 use super::Layout;
@@ -87,11 +86,7 @@ pub(super) struct Json {
 impl Json {
     /// A repeated name gets a number, since JSON readers keep only one value for a key.
     pub(super) fn new(names: &[String]) -> Self {
-        let mut used = HashSet::new();
-        let keys = names.iter().filter_map(|name| {
-            let numbered = (2..).map(|number| format!("{name}_{number}")).filter(|key| !names.contains(key));
-            [name.clone()].into_iter().chain(numbered).find(|key| used.insert(key.clone()))
-        });
+        let keys = distinct_names(names).into_iter();
         Self { keys: keys.map(|key| format!("{}:", serde_json::Value::from(key))).collect(), is_empty: true }
     }
 }

@@ -1,16 +1,19 @@
-//! Printing a query's rows.
+//! Printing a query's rows, or writing them to a file.
 
+mod files;
 mod lines;
 mod table;
 
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
+use std::mem;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use skep_engine::Rows;
-use skep_error::{Context, Result};
+use skep_error::{Context, Error, Result};
+use skep_formats::Workbook;
 use skep_types::Printer;
 use tempfile::TempPath;
 
@@ -19,17 +22,23 @@ use self::table::Pages;
 pub(crate) use self::table::draw_table;
 use crate::terminal::output_error;
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
     Table,
     Tsv,
     Csv,
     Json,
+    Parquet,
+    Xlsx,
 }
 
 impl Format {
     pub(crate) fn of_file(path: &Path) -> Option<Self> {
         Self::from_str(path.extension()?.to_str()?, true).ok()
+    }
+
+    fn is_binary(self) -> bool {
+        matches!(self, Self::Parquet | Self::Xlsx)
     }
 }
 
@@ -41,18 +50,28 @@ trait Layout {
 }
 
 pub(crate) struct Output {
-    sink: Box<dyn Write>,
+    sink: Box<dyn Write + Send>,
     /// The file being written, and the one that it is to replace.
     draft: Option<(TempPath, PathBuf)>,
     format: Format,
     header: bool,
+    workbook: Option<Workbook>,
+    results: usize,
+    /// Whether a result was left half written. Only a prompt goes on after that.
+    is_broken: bool,
 }
 
 impl Output {
     pub(crate) fn open(file: Option<&Path>, format: Format, header: bool) -> Result<Self> {
-        let mut output = Self { sink: Box::new(io::stdout()), draft: None, format, header };
-        if let Some(file) = file {
-            output.redirect(file).context(|| format!("cannot write {}", file.display()))?;
+        let sink = Box::new(io::stdout());
+        let mut output = Self { sink, draft: None, format, header, workbook: None, results: 0, is_broken: false };
+        match file {
+            _ if format == Format::Parquet && !header => {
+                return Err(Error::usage("--no-header is not for Parquet, which always names its columns"));
+            }
+            Some(file) => output.redirect(file).context(|| format!("cannot write {}", file.display()))?,
+            None if format.is_binary() => return Err(Error::usage("--format parquet and xlsx need --output FILE")),
+            None => {}
         }
         Ok(output)
     }
@@ -76,12 +95,24 @@ impl Output {
     pub(crate) fn write(&mut self, rows: Rows) -> Result<u64> {
         let names: Vec<_> = rows.columns().iter().map(|column| column.name.clone()).collect();
         let header = self.header.then(|| names.clone());
-        let mut layout: Box<dyn Layout> = match self.format {
-            Format::Table => Box::new(Pages::new(header, rows.columns())),
-            Format::Tsv => Box::new(Delimited::tsv(header)),
-            Format::Csv => Box::new(Delimited::csv(header)),
-            Format::Json => Box::new(Json::new(&names)),
+        self.results += 1;
+        let written = match self.format {
+            Format::Table => self.print(Pages::new(header, rows.columns()), rows),
+            Format::Tsv => self.print(Delimited::tsv(header), rows),
+            Format::Csv => self.print(Delimited::csv(header), rows),
+            Format::Json => self.print(Json::new(&names), rows),
+            Format::Parquet if self.results > 1 => {
+                return Err(Error::refused("a Parquet file holds one result, and this is the second")
+                    .hint("run each query with its own --output, or write .xlsx, which has a sheet for each"));
+            }
+            Format::Parquet => files::write_parquet(rows, &names, mem::replace(&mut self.sink, Box::new(io::sink()))),
+            Format::Xlsx => files::write_sheet(rows, self.header, self.workbook.get_or_insert_default()),
         };
+        self.is_broken |= written.is_err() && self.format.is_binary();
+        written
+    }
+
+    fn print(&mut self, mut layout: impl Layout, rows: Rows) -> Result<u64> {
         let (mut bytes, mut count) = (Vec::new(), 0);
         layout.begin(&mut bytes);
         for batch in rows {
@@ -102,6 +133,12 @@ impl Output {
     }
 
     pub(crate) fn finish(self) -> Result<()> {
+        if self.is_broken || (self.format.is_binary() && self.results == 0) {
+            return Err(Error::invalid("there is no whole result to write"));
+        }
+        if let Some(workbook) = self.workbook {
+            workbook.save(self.sink).context(|| "cannot write the workbook")?;
+        }
         let Some((draft, file)) = self.draft else { return Ok(()) };
         draft.persist(&file).map_err(io::Error::from).context(|| format!("cannot write {}", file.display()))
     }

@@ -8,6 +8,7 @@ mod cursor_model;
 mod cursors;
 mod export;
 mod file_requests;
+mod files;
 mod home;
 mod import;
 mod incremental;
