@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::env;
 
 use skep_error::{Error, Result};
-use skep_formats::{Codec, FileFormat, OrcFormat, Properties};
+use skep_formats::{AvroFormat, Codec, FileFormat, OrcFormat, Properties};
 
 const TIME_ZONE: [&str; 2] = ["hive.local.time.zone", "spark.sql.session.timeZone"];
 const TEXT_CODEC: [&str; 2] = ["mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec"];
@@ -61,7 +61,7 @@ impl Settings {
         self.is("hive.exec.dynamic.partition.mode", "strict")
     }
 
-    /// A format with the compression that the session asks for. A Parquet or ORC table's own choice wins.
+    /// A format with the compression that the session asks for. A Parquet, ORC or Avro table's own choice wins.
     pub(crate) fn compress(&self, format: FileFormat, table_properties: &Properties) -> Result<FileFormat> {
         let codec = match format {
             FileFormat::Text(_) if self.is("hive.exec.compress.output", "true") => {
@@ -72,6 +72,9 @@ impl Settings {
             }
             FileFormat::Orc(_) if !table_properties.contains_key(ORC_CODEC[0]) => {
                 self.first_of(&ORC_CODEC).map(OrcFormat::codec_named).transpose()?
+            }
+            FileFormat::Avro(_) if !table_properties.contains_key(AvroFormat::CODEC) => {
+                self.first_of(&[AvroFormat::CODEC]).map(AvroFormat::codec_named).transpose()?
             }
             _ => None,
         };

@@ -1,5 +1,6 @@
 //! Values as a file holds them to the type that the table has now. One that the type cannot hold is NULL, as in Hive.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray, new_null_array};
@@ -78,7 +79,11 @@ fn adapt_scalars(array: &ArrayRef, target: &HiveType) -> Result<ArrayRef> {
         _ if target.is_text() && (from.is_numeric() || is_time || *from == DataType::Boolean) => {
             adapt_scalars(&fit_each(array, &HiveType::String, true)?.array, target)
         }
-        _ => Err(Error::invalid(format!("the file holds {from}, which cannot be read as {target}"))
-            .hint("declare the column with the type that it has in the file")),
+        _ => Err(mismatch(from, target)),
     }
+}
+
+pub(crate) fn mismatch(stored: impl Display, target: &HiveType) -> Error {
+    Error::invalid(format!("the file holds {stored}, which cannot be read as {target}"))
+        .hint("declare the column with the type that it has in the file")
 }

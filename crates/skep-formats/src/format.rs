@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Column, quote_value};
 
-use crate::{Codec, OrcFormat, ParquetFormat, Serde, TextFormat, years};
+use crate::{AvroFormat, Codec, OrcFormat, ParquetFormat, Serde, TextFormat, years};
 
 /// The catalog stores the serialized form, so renaming a variant needs a migration.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,6 +21,7 @@ pub enum StoredAs {
     Lines(Serde),
     Parquet,
     Orc,
+    Avro,
 }
 
 impl StoredAs {
@@ -40,6 +41,7 @@ pub enum FileFormat {
     Text(TextFormat),
     Parquet(ParquetFormat),
     Orc(OrcFormat),
+    Avro(AvroFormat),
 }
 
 impl FileFormat {
@@ -54,6 +56,7 @@ impl FileFormat {
             StoredAs::Lines(serde) => TextFormat::new(Some(serde), properties).map(Self::Text),
             StoredAs::Parquet => ParquetFormat::new(properties).map(Self::Parquet),
             StoredAs::Orc => OrcFormat::new(properties).map(Self::Orc),
+            StoredAs::Avro => AvroFormat::new(properties).map(Self::Avro),
         }
     }
 
@@ -64,6 +67,7 @@ impl FileFormat {
             Self::Text(text) => text.codec = codec,
             Self::Parquet(parquet) => parquet.codec = codec,
             Self::Orc(orc) => orc.codec = codec,
+            Self::Avro(avro) => avro.codec = codec,
         }
         self
     }
@@ -74,6 +78,7 @@ impl FileFormat {
             Self::Text(text) => text.codec.suffix(),
             Self::Parquet(_) => ".parquet",
             Self::Orc(_) => ".orc",
+            Self::Avro(_) => ".avro",
         }
     }
 
@@ -83,6 +88,7 @@ impl FileFormat {
             Self::Text(text) => text.unwritable(columns, batch),
             Self::Parquet(_) => years::unwritable(batch),
             Self::Orc(_) => OrcFormat::unwritable(batch),
+            Self::Avro(avro) => avro.unwritable(columns, batch),
         };
         found.sort_by_key(|value| (value.row, value.column));
         found
@@ -94,6 +100,7 @@ impl FileFormat {
             Self::Text(text) => text.writer(columns, out),
             Self::Parquet(parquet) => parquet.writer(columns, out),
             Self::Orc(orc) => orc.writer(columns, out),
+            Self::Avro(avro) => avro.writer(columns, out),
         }
     }
 }
@@ -142,6 +149,8 @@ pub enum Flaw {
     /// An array whose only item is written as nothing.
     LooksEmpty,
     YearOutOfRange,
+    /// An Avro table's own schema is narrower than its column.
+    OutsideSchema,
     /// ORC reads most of the last second of 1969 as the second after it.
     JustBefore1970,
 }
@@ -162,6 +171,7 @@ impl Flaw {
             Self::OtherTime => "put yyyy-MM-dd HH:mm:ss first in timestamp.formats",
             Self::LooksEmpty | Self::NotInJson | Self::JustBefore1970 => "store the table as Parquet",
             Self::YearOutOfRange => "correct the value, or replace it with NULL",
+            Self::OutsideSchema => "correct the value, or widen the type of its field in the Avro schema",
         }
     }
 
@@ -184,6 +194,7 @@ impl fmt::Display for Flaw {
             Self::LooksNull => f.write_str("would read back as NULL"),
             Self::LooksEmpty => f.write_str("would read back as an empty array"),
             Self::YearOutOfRange => f.write_str("is outside the years 0000 to 9999"),
+            Self::OutsideSchema => f.write_str("does not fit the table's Avro schema"),
             Self::JustBefore1970 => f.write_str("is in the last second of 1969, and would read back a second late"),
         }
     }

@@ -1,12 +1,15 @@
 //! Hive text and Parquet, to and from Arrow.
 
 mod adapt;
+mod avro;
+mod clock;
 mod codec;
 mod format;
 mod julian;
 pub mod local;
 mod nested;
 mod orc;
+mod panics;
 mod parquet;
 mod reader;
 mod sampling;
@@ -18,6 +21,7 @@ mod workbook;
 mod years;
 mod zone;
 
+pub use self::avro::AvroFormat;
 pub use self::codec::{Codec, Compressor, compress, decompress, decompress_ahead};
 pub use self::format::{FileFormat, FileWriter, Flaw, Properties, StoredAs, Unwritable};
 pub use self::orc::OrcFormat;

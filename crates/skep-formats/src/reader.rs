@@ -64,7 +64,7 @@ impl FileFormat {
     pub fn is_splittable(&self, name: &str) -> bool {
         match self {
             Self::Text(text) => text.is_splittable(name),
-            Self::Parquet(_) | Self::Orc(_) => true,
+            Self::Parquet(_) | Self::Orc(_) | Self::Avro(_) => true,
         }
     }
 
@@ -72,7 +72,7 @@ impl FileFormat {
     pub fn is_compressed(&self, name: &str) -> bool {
         match self {
             Self::Text(_) => !TextFormat::is_plain(name),
-            Self::Parquet(_) | Self::Orc(_) => true,
+            Self::Parquet(_) | Self::Orc(_) | Self::Avro(_) => true,
         }
     }
 
@@ -80,8 +80,9 @@ impl FileFormat {
     pub fn finds_columns_by_name(&self) -> bool {
         match self {
             Self::Text(text) => text.finds_columns_by_name(),
-            Self::Parquet(_) => true,
+            Self::Parquet(parquet) => !parquet.by_position,
             Self::Orc(orc) => !orc.by_position,
+            Self::Avro(_) => true,
         }
     }
 
@@ -89,8 +90,9 @@ impl FileFormat {
     pub fn read(&self, split: Split, stored: &[Column], selection: &Selection, prune: Prune<'_>) -> Result<Batches> {
         match self {
             Self::Text(text) => text.read(split, stored, selection),
-            Self::Parquet(_) => crate::parquet::read(split, selection, prune),
+            Self::Parquet(parquet) => parquet.read(split, selection, prune),
             Self::Orc(orc) => orc.read(split, selection, prune),
+            Self::Avro(avro) => avro.read(split, selection),
         }
     }
 }

@@ -22,6 +22,7 @@ impl StoredAs {
             (b"PAR1", b"PAR1") => Self::Parquet,
             // The last byte is the length of the postscript. Hive 0.11 put no mark before it.
             ([b'O', b'R', b'C', _], [b'O', b'R', b'C', _] | [.., 1..=8 | 11 | 12 | 14..=25]) => Self::Orc,
+            (b"Obj\x01", _) => Self::Avro,
             _ => Self::Text,
         })
     }
@@ -33,6 +34,7 @@ impl StoredAs {
             Self::Text | Self::Lines(_) => "text",
             Self::Parquet => "Parquet",
             Self::Orc => "ORC",
+            Self::Avro => "Avro",
         }
     }
 }

@@ -158,6 +158,7 @@ impl Table {
             FileFormat::Text(text) if self.layout.stored_as != StoredAs::Text => {
                 self.layout.columns.iter().try_for_each(|column| text.check_column(column))
             }
+            FileFormat::Avro(avro) => avro.check_columns(&self.layout.columns),
             _ => Ok(()),
         }
     }

@@ -7,7 +7,7 @@ use skep_hiveql::ast::{AlterTable, PartitionKey, TableChange, TableName, Text};
 use skep_warehouse::{Access, Change, Layout, Location, Table, TableKind};
 
 use super::scope::{Reply, Scope};
-use super::{alter_columns, alter_partitions, create_table, partition_spec, properties, storage_clause};
+use super::{alter_columns, alter_partitions, avro_schema, create_table, partition_spec, properties, storage_clause};
 
 pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTable) -> Result<Reply> {
     match change {
@@ -28,10 +28,14 @@ pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTab
         }
         TableChange::DropPartitions { specs, .. } => alter_partitions::drop(scope, name, specs),
         TableChange::RenamePartition { from, to } => alter_partitions::rename(scope, name, from, to),
-        TableChange::SetProperties(given) => redefine(scope, name, |table| properties::set(table, given)),
-        TableChange::UnsetProperties { keys, if_exists } => {
-            redefine(scope, name, |table| properties::unset(table, keys, *if_exists))
-        }
+        TableChange::SetProperties(given) => redefine(scope, name, |table| {
+            properties::set(table, given)?;
+            avro_schema::follow(scope, table, avro_schema::keys(given))
+        }),
+        TableChange::UnsetProperties { keys, if_exists } => redefine(scope, name, |table| {
+            properties::unset(table, keys, *if_exists)?;
+            avro_schema::follow(scope, table, keys.iter().map(|key| key.value.as_str()))
+        }),
         TableChange::SetLocation { partition, location } => set_storage(scope, name, partition, |_, folder| {
             *folder = scope.folder(location)?;
             Ok(())

@@ -6,10 +6,10 @@ use skep_types::Column;
 use skep_warehouse::{Access, Layout, Table, TableKind};
 
 use super::scope::{Reply, Scope};
-use super::{properties, storage_clause};
+use super::{avro_schema, properties, storage_clause};
 
 /// LIKE copies the table properties that say how values are written, and no others.
-const COPIED_PROPERTIES: [&str; 3] = ["serialization.", "parquet.", "orc."];
+const COPIED_PROPERTIES: [&str; 4] = ["serialization.", "parquet.", "orc.", "avro."];
 
 pub(super) fn create(scope: &Scope, create: &CreateTable) -> Result<Reply> {
     // Asked before the lock too, so that IF NOT EXISTS does not wait for a job that is filling the table.
@@ -58,6 +58,9 @@ pub(super) fn define(scope: &Scope, create: &CreateTable, columns_of_query: Opti
     }
     table.comment.clone_from(&create.comment);
     properties::set(&mut table, &create.properties)?;
+    if let Some(columns) = avro_schema::load(scope, &mut table)?.filter(|_| table.layout.columns.is_empty()) {
+        table.layout.columns = columns;
+    }
     if create.external {
         table.kind = TableKind::External;
     }

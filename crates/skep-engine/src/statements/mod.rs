@@ -3,6 +3,7 @@
 mod alter_columns;
 mod alter_partitions;
 mod alter_table;
+mod avro_schema;
 mod catalog;
 mod create_table;
 mod database;

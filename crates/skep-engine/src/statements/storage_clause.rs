@@ -6,8 +6,8 @@ use skep_hiveql::ast::{self, Delimited, RowFormat, StorageClause, Text};
 
 use super::properties;
 
-const WAY_OUT: &str = "use TEXTFILE, JSONFILE, PARQUET or ORC";
-const UNSUPPORTED_FORMATS: [&str; 3] = ["avro", "rcfile", "sequencefile"];
+const WAY_OUT: &str = "use TEXTFILE, JSONFILE, PARQUET, ORC or AVRO";
+const UNSUPPORTED_FORMATS: [&str; 2] = ["rcfile", "sequencefile"];
 
 pub(super) struct Classes {
     pub(super) serde: &'static str,
@@ -33,6 +33,11 @@ pub(super) fn classes(stored_as: StoredAs) -> Classes {
             input: "org.apache.hadoop.hive.ql.io.orc.OrcInputFormat",
             output: "org.apache.hadoop.hive.ql.io.orc.OrcOutputFormat",
         },
+        StoredAs::Avro => Classes {
+            serde: "org.apache.hadoop.hive.serde2.avro.AvroSerDe",
+            input: "org.apache.hadoop.hive.ql.io.avro.AvroContainerInputFormat",
+            output: "org.apache.hadoop.hive.ql.io.avro.AvroContainerOutputFormat",
+        },
     }
 }
 
@@ -56,6 +61,7 @@ pub(super) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
             "textfile" => Ok(StoredAs::Text),
             "jsonfile" => Ok(StoredAs::Lines(Serde::Json)),
             "parquet" | "parquetfile" => Ok(StoredAs::Parquet),
+            "avro" | "avrofile" => Ok(StoredAs::Avro),
             "orc" | "orcfile" => Ok(StoredAs::Orc),
             other if UNSUPPORTED_FORMATS.contains(&other) => {
                 let message = format!("the file format {} is not supported", other.to_uppercase());
@@ -86,7 +92,7 @@ pub(super) fn with_serde(class: &Text, stored_as: StoredAs) -> Result<StoredAs> 
 }
 
 fn format_with(class: &Text, role: &str, class_of: impl Fn(Classes) -> &'static str) -> Result<StoredAs> {
-    let found = [StoredAs::Text, StoredAs::Parquet, StoredAs::Orc]
+    let found = [StoredAs::Text, StoredAs::Parquet, StoredAs::Orc, StoredAs::Avro]
         .into_iter()
         .find(|format| class_of(classes(*format)) == class.value);
     let unsupported = || Error::unsupported(format!("the {role} {} is not supported", class.value));

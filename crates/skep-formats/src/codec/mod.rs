@@ -18,6 +18,7 @@ use skep_error::{Error, Result};
 
 pub use self::ahead::decompress_ahead;
 pub(crate) use self::input::peek;
+pub(crate) use self::reader::decoder;
 pub use self::reader::decompress;
 pub use self::writer::{Compressor, compress};
 

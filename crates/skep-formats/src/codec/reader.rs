@@ -28,7 +28,7 @@ pub fn decompress<'a>(name: &str, input: impl Read + Send + 'a) -> Result<Box<dy
     Ok(Box::new(content))
 }
 
-pub(super) fn decoder<'a>(codec: Codec, input: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
+pub(crate) fn decoder<'a>(codec: Codec, input: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
     let (start, input) = peek(input, SNAPPY_FRAME.len())?;
     let in_blocks = |chunks, input| Box::new(BlockReader::new(hadoop::Reader::new(chunks, input)));
     Ok(match codec {

@@ -1,22 +1,27 @@
 //! Parquet files that Hive 3, Hive 4 and Spark read.
 
-mod clock;
+mod delta;
 mod extremes;
+mod footer;
 mod inspect;
+mod page_header;
 mod pages;
 mod plain;
 mod reader;
 mod row_groups;
 mod snappy;
+mod source;
 mod stand_in;
+mod stored;
+mod thrift;
 mod tuning;
+mod unpack;
 mod writer;
 
 use parquet::errors::ParquetError;
 use skep_error::{Error, Result};
 
 pub(crate) use self::inspect::{fields, refuse_nanoseconds};
-pub(crate) use self::reader::read;
 use crate::format::is_true;
 use crate::{Codec, Properties};
 
@@ -24,17 +29,15 @@ use crate::{Codec, Properties};
 pub struct ParquetFormat {
     /// For writing. A file that is read names its own codec in its footer.
     pub(crate) codec: Codec,
+    /// Columns are found by their position in the table, not by name.
+    pub(crate) by_position: bool,
 }
 
 impl ParquetFormat {
     pub(crate) fn new(properties: &Properties) -> Result<Self> {
-        if is_true(properties, "parquet.column.index.access") {
-            return Err(Error::unsupported("the property parquet.column.index.access='true' is not supported")
-                .hint("give the table's columns the names that they have in the files"));
-        }
         let codec = properties.get("parquet.compression").map_or(Ok(Codec::Snappy), |name| name.parse())?;
         tuning::compression(codec)?;
-        Ok(Self { codec })
+        Ok(Self { codec, by_position: is_true(properties, "parquet.column.index.access") })
     }
 }
 

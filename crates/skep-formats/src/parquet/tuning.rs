@@ -26,7 +26,8 @@ pub(super) fn compression(codec: Codec) -> Result<Compression> {
     match codec {
         Codec::None => Ok(Compression::UNCOMPRESSED),
         Codec::Gzip => Ok(Compression::GZIP(Default::default())),
-        Codec::Snappy => Ok(Compression::SNAPPY),
+        // Few readers have LZO, and they disagree on how LZ4 is framed. Each file names its own codec.
+        Codec::Snappy | Codec::Lzo | Codec::LzoDeflate | Codec::Lz4 => Ok(Compression::SNAPPY),
         Codec::Zstd => Ok(Compression::ZSTD(Default::default())),
         _ => Err(Error::unsupported(format!("writing Parquet with the codec `{codec}` is not supported"))
             .hint("use snappy, gzip or zstd")),

@@ -1,11 +1,14 @@
 //! Reading and writing files in memory.
 #![cfg(test)]
 
+mod avro_files;
 mod codecs;
+mod damage;
 mod files;
 mod local_files;
 mod orc_writing;
 mod parquet_files;
+mod parquet_layouts;
 mod plain_pages;
 mod round_trips;
 mod serdes;

@@ -8,7 +8,7 @@ use skep_formats::{Codec, FileFormat, Serde, StoredAs};
 use skep_types::{Column, HiveType};
 
 use crate::files::{columns, format, read, rows, seeded, split, write};
-use crate::values::table;
+use crate::values::{table, text_keyed};
 
 fn text_format() -> impl Strategy<Value = FileFormat> {
     let formats: Vec<(_, &[_])> = vec![
@@ -49,10 +49,21 @@ proptest! {
     #[test]
     fn parquet_holds_every_value(
         (columns, batch) in table(),
-        codec in select(vec![Codec::None, Codec::Snappy, Codec::Gzip, Codec::Zstd]),
+        codec in select(vec![Codec::None, Codec::Snappy, Codec::Gzip, Codec::Zstd, Codec::Lzo]),
         cuts in cuts(),
     ) {
         let format = format(StoredAs::Parquet, &[]).with_codec(codec);
+        let bytes = write(&format, &columns, &halves(&batch)).unwrap();
+        prop_assert_eq!(read_in_parts(&format, &bytes, &columns, &cuts), rows(&batch));
+    }
+
+    #[test]
+    fn avro_holds_every_value(
+        (columns, batch) in table().prop_map(text_keyed),
+        codec in select(vec![Codec::None, Codec::Deflate, Codec::Snappy, Codec::Zstd, Codec::Bzip2]),
+        cuts in cuts(),
+    ) {
+        let format = format(StoredAs::Avro, &[]).with_codec(codec);
         let bytes = write(&format, &columns, &halves(&batch)).unwrap();
         prop_assert_eq!(read_in_parts(&format, &bytes, &columns, &cuts), rows(&batch));
     }

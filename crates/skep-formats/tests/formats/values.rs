@@ -8,6 +8,7 @@ use arrow::array::{
     TimestampMicrosecondArray,
 };
 use arrow::buffer::{NullBuffer, OffsetBuffer};
+use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -26,6 +27,23 @@ pub(crate) fn table() -> impl Strategy<Value = (Vec<Column>, RecordBatch)> {
         // Writers are often given slices.
         (columns, batch.slice(1, rows))
     })
+}
+
+/// The same table with strings as the keys of its maps, which Avro needs.
+pub(crate) fn text_keyed((typed, values): (Vec<Column>, RecordBatch)) -> (Vec<Column>, RecordBatch) {
+    fn keyed(hive_type: &HiveType) -> HiveType {
+        match hive_type {
+            HiveType::Array(item) => HiveType::Array(keyed(item).into()),
+            HiveType::Map(_, value) => HiveType::Map(HiveType::String.into(), keyed(value).into()),
+            HiveType::Struct(members) => {
+                HiveType::Struct(members.iter().map(|(name, member)| (name.clone(), keyed(member))).collect())
+            }
+            scalar => scalar.clone(),
+        }
+    }
+    let types: Vec<_> = typed.iter().map(|column| keyed(&column.hive_type)).collect();
+    let arrays = values.columns().iter().zip(&types).map(|(array, to)| cast(array, &to.to_arrow()).unwrap());
+    (columns(&types), batch(&columns(&types), arrays.collect()))
 }
 
 fn hive_type() -> impl Strategy<Value = HiveType> {

@@ -4,7 +4,9 @@ use skep_error::Result;
 
 use super::Parser;
 use super::errors::Refusal;
-use crate::ast::{ColumnDefinition, CreateDatabase, CreateTable, Statement, StorageClause, TableSource};
+use crate::ast::{
+    ColumnDefinition, CreateDatabase, CreateTable, Property, RowFormat, Statement, StorageClause, TableSource,
+};
 
 const LEAVE_OUT: &str = "leave it out";
 
@@ -92,6 +94,7 @@ impl Parser<'_> {
             }
             Some(source) => source,
             None if self.eat("AS") || self.starts_query(0) => TableSource::Query(Box::new(self.query()?)),
+            None if has_avro_schema(&storage, properties.as_deref()) => TableSource::Columns(Vec::new()),
             None => return Err(self.expected("a list of columns, LIKE or AS")),
         };
         let (partitioned_by, properties) = (partitioned_by.unwrap_or_default(), properties.unwrap_or_default());
@@ -126,4 +129,13 @@ impl Parser<'_> {
         self.refuse(&COLUMN_CONSTRAINTS)?;
         Ok(ColumnDefinition { name, hive_type, comment: self.after("COMMENT", Self::string)? })
     }
+}
+
+/// Such a schema takes the place of a list of columns.
+fn has_avro_schema(storage: &StorageClause, properties: Option<&[Property]>) -> bool {
+    let of_serde = match &storage.row_format {
+        Some(RowFormat::Serde { properties, .. }) => &properties[..],
+        _ => &[],
+    };
+    of_serde.iter().chain(properties.unwrap_or_default()).any(|property| property.key.starts_with("avro.schema."))
 }

@@ -139,6 +139,7 @@ fn delimiter(text: &str) -> Result<u8, &'static str> {
 enum Format {
     Parquet,
     Orc,
+    Avro,
     #[value(alias = "textfile")]
     Text,
 }
@@ -205,6 +206,7 @@ impl Args {
             stored_as: match self.stored_as {
                 Format::Parquet => StoredAs::Parquet,
                 Format::Orc => StoredAs::Orc,
+                Format::Avro => StoredAs::Avro,
                 Format::Text => StoredAs::Text,
             },
             jobs: self.jobs.map(usize::from),

@@ -1,0 +1,75 @@
+//! Undoing what other writers do to times: Hive shifts them to UTC, and older writers count Julian days before 1582.
+
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, TimestampMicrosecondArray};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Date32Type, Int64Type, TimeUnit};
+use skep_error::{Error, Result};
+
+use crate::julian::{day_from_julian, time_from_julian};
+use crate::nested::map_leaves;
+use crate::zone::Zone;
+
+/// What the metadata of a Parquet or Avro file says of its dates and times.
+pub(crate) struct Clock {
+    /// `None` for UTC.
+    zone: Option<String>,
+    julian_dates: bool,
+    julian_times: bool,
+}
+
+impl Clock {
+    /// `mark` looks up a key. The zone counts only if the file's times are of a kind that Hive shifts.
+    pub(crate) fn new<'a>(mark: impl Fn(&str) -> Option<&'a str>, is_shifted: bool) -> Self {
+        let spark_2 = mark("org.apache.spark.version").is_some_and(|version| version.starts_with("2."));
+        let spark_dates = spark_2 || mark("org.apache.spark.legacyDateTime").is_some();
+        let hive_avro = mark("writer.proleptic") == Some("false");
+        let zone = mark("writer.time.zone").filter(|zone| is_shifted && !["UTC", "Z", ""].contains(zone));
+        Self {
+            zone: zone.map(str::to_owned),
+            julian_dates: spark_dates || hive_avro || mark("writer.date.proleptic") == Some("false"),
+            julian_times: spark_dates || hive_avro || mark("org.apache.spark.legacyINT96").is_some(),
+        }
+    }
+
+    /// Whether values of this type are still in their order once they are restored.
+    pub(crate) fn keeps_order(&self, data_type: &DataType) -> bool {
+        !matches!(data_type, DataType::Timestamp(..)) || (!self.julian_times && self.zone.is_none())
+    }
+
+    /// The dates and wall-clock times that the writer was given. Times come out in microseconds.
+    pub(crate) fn restore(&self, array: &ArrayRef) -> Result<ArrayRef> {
+        map_leaves(array, &mut |leaf| match leaf.data_type() {
+            DataType::Date32 if self.julian_dates => {
+                Ok(Arc::new(leaf.as_primitive::<Date32Type>().unary::<_, Date32Type>(day_from_julian)))
+            }
+            data_type @ DataType::Timestamp(unit, _) => {
+                let times = in_micros(leaf, *unit)?;
+                Ok(Arc::new(if self.keeps_order(data_type) { times } else { self.restore_times(&times)? }))
+            }
+            _ => Ok(Arc::clone(leaf)),
+        })
+    }
+
+    fn restore_times(&self, times: &TimestampMicrosecondArray) -> Result<TimestampMicrosecondArray> {
+        let mut zone = Zone::unless_utc(self.zone.as_deref().unwrap_or_default())?;
+        let restored = times.values().iter().map(|&micros| {
+            let local = micros.saturating_add(zone.as_mut().map_or(0, |zone| zone.offset_at(micros)));
+            if self.julian_times { time_from_julian(local) } else { local }
+        });
+        Ok(TimestampMicrosecondArray::new(restored.collect(), times.nulls().cloned()))
+    }
+}
+
+/// Arrow's own cast would round the times before 1970 up.
+fn in_micros(times: &ArrayRef, unit: TimeUnit) -> Result<TimestampMicrosecondArray> {
+    let counts = cast(times, &DataType::Int64).map_err(Error::internal)?;
+    let counts = counts.as_primitive::<Int64Type>();
+    Ok(match unit {
+        TimeUnit::Second => counts.unary_opt(|seconds| seconds.checked_mul(1_000_000)),
+        TimeUnit::Millisecond => counts.unary_opt(|millis| millis.checked_mul(1000)),
+        TimeUnit::Microsecond => counts.reinterpret_cast(),
+        TimeUnit::Nanosecond => counts.unary(|nanos| nanos.div_euclid(1000)),
+    })
+}
