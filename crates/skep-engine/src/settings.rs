@@ -3,11 +3,16 @@
 use std::collections::BTreeMap;
 use std::env;
 
-use skep_error::{Error, Result};
+use skep_error::{Context, Error, Result};
 use skep_formats::{AvroFormat, Codec, FileFormat, OrcFormat, Properties};
 
 const TIME_ZONE: [&str; 2] = ["hive.local.time.zone", "spark.sql.session.timeZone"];
 const TEXT_CODEC: [&str; 2] = ["mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec"];
+const COMPRESS_TEXT: &str = "hive.exec.compress.output";
+/// Other table properties by which people choose the codec of text.
+const TEXT_TABLE_CODEC: [&str; 2] = ["compression.codec", "write.compression"];
+/// The serde property that holds the class of a table's input format, if that reads nothing but `.lzo` files.
+pub(crate) const LZO_INPUT_FORMAT: &str = "skep.lzo.input.format";
 const PARQUET_CODEC: &str = "parquet.compression";
 const ORC_CODEC: [&str; 3] = ["orc.compress", "hive.exec.orc.default.compress", "spark.sql.orc.compression.codec"];
 
@@ -22,7 +27,12 @@ impl Settings {
         if key.starts_with("env:") {
             return Err(Error::invalid("the environment cannot be set").hint("write SET hivevar:NAME=VALUE"));
         }
-        self.values.insert(without_default_prefix(key).to_owned(), value.to_owned());
+        let key = without_default_prefix(key);
+        // These are two names for one setting, so the later one counts.
+        if TEXT_CODEC.contains(&key) {
+            self.reset(&TEXT_CODEC.map(str::to_owned));
+        }
+        self.values.insert(key.to_owned(), value.to_owned());
         Ok(())
     }
 
@@ -61,12 +71,11 @@ impl Settings {
         self.is("hive.exec.dynamic.partition.mode", "strict")
     }
 
-    /// A format with the compression that the session asks for. A Parquet, ORC or Avro table's own choice wins.
+    /// A format with the compression that the table asks for, or else the session.
     pub(crate) fn compress(&self, format: FileFormat, table_properties: &Properties) -> Result<FileFormat> {
         let codec = match format {
-            FileFormat::Text(_) if self.is("hive.exec.compress.output", "true") => {
-                Some(self.first_of(&TEXT_CODEC).map_or(Ok(Codec::Gzip), str::parse)?)
-            }
+            FileFormat::Text(_) => Some(self.text_codec(table_properties)?),
+            _ if table_properties.contains_key(Codec::PROPERTY) => codec_in(table_properties, &[Codec::PROPERTY])?,
             FileFormat::Parquet(_) if !table_properties.contains_key(PARQUET_CODEC) => {
                 self.first_of(&[PARQUET_CODEC]).map(str::parse).transpose()?
             }
@@ -81,6 +90,24 @@ impl Settings {
         Ok(codec.into_iter().fold(format, FileFormat::with_codec))
     }
 
+    fn text_codec(&self, table: &Properties) -> Result<Codec> {
+        let switch = table.get(COMPRESS_TEXT).map(|value| value.eq_ignore_ascii_case("true"));
+        let hadoop_keys: &[&str] = if switch == Some(false) { &[] } else { &TEXT_CODEC };
+        let own = codec_in(table, &[&[Codec::PROPERTY], &TEXT_TABLE_CODEC[..], hadoop_keys].concat())?;
+        match (own, table.get(LZO_INPUT_FORMAT)) {
+            (None | Some(Codec::Lzo), Some(_)) => Ok(Codec::Lzo),
+            (Some(codec), Some(class)) => {
+                Err(Error::refused(format!("{class} reads only .lzo files, and the codec asked for is {codec}"))
+                    .hint("choose the codec lzo, or change the table with SET FILEFORMAT TEXTFILE"))
+            }
+            (Some(codec), None) => Ok(codec),
+            (None, None) if switch.unwrap_or_else(|| self.is(COMPRESS_TEXT, "true")) => {
+                Ok(codec_in(&self.values, &TEXT_CODEC)?.unwrap_or(Codec::Gzip))
+            }
+            (None, None) => Ok(Codec::None),
+        }
+    }
+
     fn first_of(&self, keys: &[&str]) -> Option<&str> {
         keys.iter().find_map(|key| self.values.get(*key)).map(String::as_str)
     }
@@ -88,6 +115,12 @@ impl Settings {
     pub(crate) fn is(&self, key: &str, value: &str) -> bool {
         self.first_of(&[key]).is_some_and(|set| set.eq_ignore_ascii_case(value))
     }
+}
+
+/// The codec that the first of these keys names.
+fn codec_in(values: &Properties, keys: &[&str]) -> Result<Option<Codec>> {
+    let found = keys.iter().find_map(|key| values.get_key_value(*key));
+    found.map(|(key, name)| name.parse::<Codec>().context(|| key)).transpose()
 }
 
 fn without_default_prefix(key: &str) -> &str {

@@ -126,11 +126,16 @@ impl Table {
         self.format_of(&self.layout)
     }
 
-    /// The format of files with this layout, which may be an old partition's. Table properties win, as in Hive.
+    /// The format of files with this layout, which may be an old partition's.
     pub fn format_of(&self, layout: &Layout) -> Result<FileFormat> {
+        FileFormat::new(layout.stored_as, &self.properties_of(layout))
+    }
+
+    /// The layout's serde properties and the table's own, which win, as in Hive.
+    pub fn properties_of(&self, layout: &Layout) -> Properties {
         let mut properties = layout.serde_properties.clone();
         properties.extend(self.properties.clone());
-        FileFormat::new(layout.stored_as, &properties)
+        properties
     }
 
     /// Checks that the table could be written and read.

@@ -131,7 +131,8 @@ impl Warehouse {
         Ok(false)
     }
 
-    /// The files that make up a table or a partition, in name order: all that are not hidden or empty, in subfolders too.
+    /// The files that make up a table or a partition, in name order: all that are not hidden, empty or an index,
+    /// in subfolders too.
     pub fn data_files(&self, folder: &Location) -> Result<Vec<Entry>> {
         let mut files = Vec::new();
         self.collect_data_files(folder, 0, &mut files)?;
@@ -148,12 +149,17 @@ impl Warehouse {
                     .hint("copy the rows into a plain table in Hive first"));
             } else if entry.is_folder {
                 self.collect_data_files(&entry.location, depth + 1, files)?;
-            } else if entry.bytes > 0 {
+            } else if entry.bytes > 0 && !is_lzo_index(entry.location.name()) {
                 files.push(entry);
             }
         }
         Ok(())
     }
+}
+
+/// hadoop-lzo lists the blocks of a file in another one beside it.
+fn is_lzo_index(file: &str) -> bool {
+    file.strip_suffix(".tmp").unwrap_or(file).ends_with(".lzo.index")
 }
 
 /// Reading such a folder as plain files would return deleted and aborted rows.

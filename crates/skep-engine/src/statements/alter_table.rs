@@ -46,6 +46,7 @@ pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTab
         }),
         TableChange::SetFileFormat { partition, format, serde } => set_storage(scope, name, partition, |layout, _| {
             layout.stored_as = storage_clause::file_format(format)?;
+            storage_clause::keep_input_format(format, &mut layout.serde_properties);
             set_serde(layout, serde.as_ref())
         }),
     }

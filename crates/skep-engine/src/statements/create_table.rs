@@ -9,7 +9,7 @@ use super::scope::{Reply, Scope};
 use super::{avro_schema, properties, storage_clause};
 
 /// LIKE copies the table properties that say how values are written, and no others.
-const COPIED_PROPERTIES: [&str; 4] = ["serialization.", "parquet.", "orc.", "avro."];
+const COPIED_PROPERTIES: [&str; 5] = ["compression", "serialization.", "parquet.", "orc.", "avro."];
 
 pub(super) fn create(scope: &Scope, create: &CreateTable) -> Result<Reply> {
     // Asked before the lock too, so that IF NOT EXISTS does not wait for a job that is filling the table.

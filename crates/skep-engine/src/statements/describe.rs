@@ -126,11 +126,11 @@ impl Sheet {
     }
 
     fn storage(&mut self, layout: &Layout) {
-        let classes = storage_clause::classes(layout.stored_as);
+        let (classes, serde_properties) = storage_clause::shown(layout);
         self.section("Storage Information");
         self.fact("SerDe Library", classes.serde);
         self.fact("InputFormat", classes.input);
         self.fact("OutputFormat", classes.output);
-        self.parameters("Storage Desc Params", &layout.serde_properties);
+        self.parameters("Storage Desc Params", &serde_properties);
     }
 }

@@ -11,12 +11,12 @@ use super::storage_clause;
 pub(super) fn lines(table: &Table) -> Vec<String> {
     let external = if table.kind == TableKind::External { "EXTERNAL " } else { "" };
     let name = format!("{}.{}", backticked(&table.name.database), backticked(&table.name.table));
-    let classes = storage_clause::classes(table.layout.stored_as);
+    let (classes, serde_properties) = storage_clause::shown(&table.layout);
     let mut lines = list(&format!("CREATE {external}TABLE {name}("), table.layout.columns.iter().map(column));
     lines.extend(table.comment.iter().map(|comment| format!("COMMENT {}", quote_string(comment))));
     lines.extend(list("PARTITIONED BY (", table.partition_keys.iter().map(column)));
     lines.extend(clause("ROW FORMAT SERDE", classes.serde));
-    lines.extend(properties("WITH SERDEPROPERTIES (", &table.layout.serde_properties));
+    lines.extend(properties("WITH SERDEPROPERTIES (", &serde_properties));
     lines.extend(clause("STORED AS INPUTFORMAT", classes.input));
     lines.extend(clause("OUTPUTFORMAT", classes.output));
     lines.extend(clause("LOCATION", &table.location.to_string()));

@@ -3,11 +3,16 @@
 use skep_error::{Error, Result};
 use skep_formats::{Properties, Serde, StoredAs};
 use skep_hiveql::ast::{self, Delimited, RowFormat, StorageClause, Text};
+use skep_warehouse::Layout;
 
 use super::properties;
+use crate::settings::LZO_INPUT_FORMAT;
 
 const WAY_OUT: &str = "use TEXTFILE, JSONFILE, PARQUET, ORC or AVRO";
 const UNSUPPORTED_FORMATS: [&str; 2] = ["rcfile", "sequencefile"];
+/// Text under one of these is read from `.lzo` files only.
+const LZO_INPUTS: [&str; 2] =
+    ["com.hadoop.mapred.DeprecatedLzoTextInputFormat", "com.hadoop.mapreduce.LzoTextInputFormat"];
 
 pub(super) struct Classes {
     pub(super) serde: &'static str,
@@ -15,7 +20,7 @@ pub(super) struct Classes {
     pub(super) output: &'static str,
 }
 
-pub(super) fn classes(stored_as: StoredAs) -> Classes {
+fn classes(stored_as: StoredAs) -> Classes {
     match stored_as {
         StoredAs::Text => Classes {
             serde: "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe",
@@ -41,10 +46,19 @@ pub(super) fn classes(stored_as: StoredAs) -> Classes {
     }
 }
 
+/// A layout's classes and serde properties, as Hive shows them.
+pub(super) fn shown(layout: &Layout) -> (Classes, Properties) {
+    let (mut classes, mut properties) = (classes(layout.stored_as), layout.serde_properties.clone());
+    if let Some(class) = properties.remove(LZO_INPUT_FORMAT) {
+        classes.input = lzo_input(&class).unwrap_or(classes.input);
+    }
+    (classes, properties)
+}
+
 /// The format and its serde properties. With no clause, that is Hive's plain text.
 pub(super) fn resolve(clause: &StorageClause) -> Result<(StoredAs, Properties)> {
     let mut stored_as = clause.stored_as.as_ref().map_or(Ok(StoredAs::Text), file_format)?;
-    let properties = match &clause.row_format {
+    let mut properties = match &clause.row_format {
         None => Properties::new(),
         Some(RowFormat::Delimited(delimited)) => delimiters(delimited),
         Some(RowFormat::Serde { class, properties }) => {
@@ -52,7 +66,20 @@ pub(super) fn resolve(clause: &StorageClause) -> Result<(StoredAs, Properties)> 
             properties::pairs(properties).collect()
         }
     };
+    clause.stored_as.iter().for_each(|format| keep_input_format(format, &mut properties));
     Ok((stored_as, properties))
+}
+
+/// An input format that is not the usual one is kept among the serde properties, in place of any earlier one.
+pub(super) fn keep_input_format(format: &ast::StoredAs, properties: &mut Properties) {
+    properties.remove(LZO_INPUT_FORMAT);
+    if let ast::StoredAs::Classes { input, .. } = format {
+        properties.extend(lzo_input(&input.value).map(|class| (LZO_INPUT_FORMAT.to_owned(), class.to_owned())));
+    }
+}
+
+fn lzo_input(class: &str) -> Option<&'static str> {
+    LZO_INPUTS.into_iter().find(|known| *known == class)
 }
 
 pub(super) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
@@ -70,7 +97,10 @@ pub(super) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
             other => Err(Error::invalid(format!("`{other}` is not a file format")).hint(WAY_OUT).at(name.span)),
         },
         ast::StoredAs::Classes { input, output } => {
-            let stored_as = format_with(input, "input format", |classes| classes.input)?;
+            let stored_as = match lzo_input(&input.value) {
+                Some(_) => StoredAs::Text,
+                None => format_with(input, "input format", |classes| classes.input)?,
+            };
             if format_with(output, "output format", |classes| classes.output)? != stored_as {
                 return Err(Error::invalid("the output format does not match the input format").at(output.span));
             }

@@ -91,7 +91,7 @@ impl Session {
         Ok(Destination {
             name: table.name.to_string(),
             columns: table.layout.columns.clone(),
-            format: self.settings.compress(table.format()?, &table.properties)?,
+            format: self.settings.compress(table.format()?, &table.properties_of(&table.layout))?,
             partition: table.partition_keys.iter().cloned().zip(fixed).collect(),
             tolerance: self.warehouse().config().tolerance(&table.name.to_string()),
             row_key: vec![0],

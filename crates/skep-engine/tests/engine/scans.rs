@@ -118,3 +118,55 @@ fn statistics_skip_row_groups_but_never_a_wanted_row() {
     assert_eq!(table.lines("SELECT name FROM t WHERE id = 9"), ["b"]);
     assert!(table.error("SELECT name FROM t WHERE id = 1").contains(first.file_name().unwrap().to_str().unwrap()));
 }
+
+impl Table {
+    /// Of the files that `script` adds.
+    fn suffixes_after(&mut self, script: &str) -> Vec<String> {
+        let names = |folder: &TempDir| {
+            let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+            names.filter(|name| name.starts_with("part-")).collect_vec()
+        };
+        let before = names(&self.folder);
+        self.engine.run(&format!("{script}; INSERT INTO t VALUES (1)")).unwrap();
+        let added = names(&self.folder).into_iter().filter(|name| !before.contains(name));
+        added.map(|name| name.split_once('.').map_or("", |(_, suffix)| suffix).to_owned()).collect()
+    }
+}
+
+#[test]
+fn the_table_or_else_the_session_chooses_the_codec_and_one_folder_mixes_them() {
+    let mut table = Table::text("(id int)");
+    let steps = [
+        ("SET hive.exec.compress.output=true", "gz"),
+        ("SET mapreduce.output.fileoutputformat.compress.codec=org.apache.hadoop.io.compress.BZip2Codec", "bz2"),
+        ("SET mapred.output.compression.codec=com.hadoop.compression.lzo.LzoCodec", "lzo_deflate"),
+        ("SET hive.exec.compress.output=false", ""),
+        ("ALTER TABLE t SET TBLPROPERTIES ('mapred.output.compression.codec'='DefaultCodec')", "deflate"),
+        ("ALTER TABLE t SET TBLPROPERTIES ('hive.exec.compress.output'='false')", ""),
+        ("ALTER TABLE t SET SERDEPROPERTIES ('compression'='lz4')", "lz4"),
+        ("ALTER TABLE t SET TBLPROPERTIES ('compression'='SNAPPY')", "snappy"),
+        ("ALTER TABLE t SET TBLPROPERTIES ('compression'='zstd')", "zst"),
+    ];
+    for (step, suffix) in steps {
+        assert_eq!(table.suffixes_after(step), [suffix], "{step}");
+    }
+    assert_eq!(table.lines("SELECT sum(id) FROM t"), [steps.len().to_string()]);
+    table.put("cut.bz2", "BZh91AY&SY");
+    assert!(table.error("SELECT sum(id) FROM t").ends_with("cut.bz2: its bzip2 data is cut short"));
+}
+
+#[test]
+fn an_lzo_table_keeps_its_input_format_and_is_written_as_lzo() {
+    let class = "com.hadoop.mapred.DeprecatedLzoTextInputFormat";
+    let output = "org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat";
+    let mut table = Table::new(&format!("(id int) STORED AS INPUTFORMAT '{class}' OUTPUTFORMAT '{output}'"));
+    assert_eq!(table.suffixes_after("SET hive.exec.compress.output=true"), ["lzo"]);
+    table.put("a.lzo.index", [0, 0, 0, 0, 0, 0, 0, 38]);
+    assert_eq!(table.lines("SELECT * FROM t"), ["1"]);
+    let shown = table.lines("CREATE TABLE u LIKE t; SHOW CREATE TABLE u").join("\n");
+    assert!(shown.contains(&format!("INPUTFORMAT\n  '{class}'")) && !shown.contains("SERDEPROPERTIES"), "{shown}");
+
+    let error = table.error("ALTER TABLE t SET TBLPROPERTIES ('compression'='gzip'); INSERT INTO t VALUES (1)");
+    assert!(error.contains("reads only .lzo files"), "{error}");
+    assert_eq!(table.suffixes_after("ALTER TABLE t SET FILEFORMAT TEXTFILE"), ["gz"]);
+}

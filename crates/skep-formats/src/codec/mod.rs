@@ -40,6 +40,9 @@ pub enum Codec {
 }
 
 impl Codec {
+    /// The table property that chooses the codec in any format. Spark has an option of this name.
+    pub const PROPERTY: &str = "compression";
+
     pub const ALL: [Self; 9] = [
         Self::None,
         Self::Gzip,

@@ -90,7 +90,7 @@ impl<'a> Copier<'a> {
         let mut target = Target::plan(job, copy, &offered, database, before)?;
         target.notes.extend(increment.as_ref().and_then(|increment| increment.note()));
 
-        let mut destination = session.destination(&target.table, target.fixed.clone())?;
+        let mut destination = session.destination(&job.with_codec(target.table.clone()), target.fixed.clone())?;
         destination.tolerance = tolerance;
         let relation = arrange(offer, copy, &target, &mut destination)?;
         let fill = match &job.mode {

@@ -14,9 +14,9 @@ use skep_config::{Connection, Tolerance};
 use skep_databases::{Description, SnapshotMethod, Source};
 use skep_engine::{Session, Written};
 use skep_error::{Context, Error, Result};
-use skep_formats::StoredAs;
 use skep_formats::local::{LocalFile, Opened, Request};
-use skep_warehouse::{Access, TableName};
+use skep_formats::{Codec, StoredAs};
+use skep_warehouse::{Access, Table, TableName};
 
 use self::copy::{Copier, Feed};
 use self::sources::Copy;
@@ -45,8 +45,17 @@ pub struct Import {
     pub mode: Option<ImportMode>,
     /// For a table that has to be created.
     pub stored_as: StoredAs,
+    /// A table that has to be created keeps it. For another, it holds for this import.
+    pub compress: Option<Codec>,
     pub jobs: Option<usize>,
     pub tolerance: Tolerance,
+}
+
+impl Import {
+    fn with_codec(&self, mut table: Table) -> Table {
+        table.properties.extend(self.compress.map(|codec| (Codec::PROPERTY.to_owned(), codec.to_string())));
+        table
+    }
 }
 
 pub enum ImportSource {

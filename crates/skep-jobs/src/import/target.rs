@@ -85,7 +85,7 @@ fn create(job: &Import, copy: &Copy, offered: &[Column], database: &Database) ->
     let mut table = Table { partition_keys, ..Table::new(database, &copy.table.table, layout) };
     table.comment = copy.description.comment.clone();
     follow::remember(&mut table, offered);
-    Ok(table)
+    Ok(job.with_codec(table))
 }
 
 fn fixed_values(job: &Import, table: &Table) -> Result<Vec<Option<String>>> {

@@ -86,6 +86,9 @@ pub(super) struct Args {
     /// The format of a table that has to be created
     #[arg(long, value_name = "FORMAT", default_value = "parquet", ignore_case = true, help_heading = WRITE)]
     stored_as: Format,
+    /// Compress the files with this codec, such as gzip, zstd or snappy. A table that is created keeps it
+    #[arg(long, value_name = "CODEC", help_heading = WRITE)]
+    compress: Option<String>,
 
     /// Write this in place of each delimiter and line break that a text table cannot hold
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = WAYS_OUT)]
@@ -209,6 +212,7 @@ impl Args {
                 Format::Avro => StoredAs::Avro,
                 Format::Text => StoredAs::Text,
             },
+            compress: self.compress.as_deref().map(str::parse).transpose()?,
             jobs: self.jobs.map(usize::from),
             tolerance: Tolerance {
                 replace_delimiters: self.replace_delimiters,
