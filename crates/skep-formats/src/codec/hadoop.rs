@@ -4,6 +4,7 @@
 use std::io::{self, BufRead};
 
 use super::input::{Blocks, MAX_BLOCK_BYTES, block_length, damaged, exactly, is_at_end, number};
+use super::lzo;
 
 /// Hadoop takes a chunk back only if it fits a buffer of 256 KiB, packed as well as unpacked. Snappy can add a sixth.
 pub(super) const BLOCK_BYTES: usize = 192 << 10;
@@ -31,7 +32,7 @@ impl Chunks {
         match self {
             Self::Snappy => Ok(snap::raw::Encoder::new().compress_vec(bytes)?),
             Self::Lz4 => Ok(lz4_flex::block::compress(bytes)),
-            Self::Lzo => lzokay::compress::compress(bytes).map_err(io::Error::other),
+            Self::Lzo => Ok(lzo::compress(bytes)),
         }
     }
 

@@ -5,6 +5,7 @@ mod bzip2;
 mod deflate;
 mod hadoop;
 mod input;
+mod lzo;
 mod lzop;
 mod pool;
 mod reader;

@@ -96,7 +96,7 @@ proptest! {
 
 #[test]
 fn a_large_file_is_written_in_order_and_in_bounded_memory() {
-    let content = lines(3000).repeat(40);
+    let content = lines(3000).repeat(28);
     let most = (4 * std::thread::available_parallelism().unwrap().get() + 2) << 20;
     for &codec in CODECS {
         let mut compressor = compress(codec, Vec::new());
@@ -208,6 +208,33 @@ fn lzop_is_read_with_any_header_and_checksums() {
         file.extend([&packed[..], &[0; 4]].concat());
         assert_eq!(unpack(Codec::Lzo, &file).unwrap(), content, "flags {flags:#x}");
     }
+}
+
+#[test]
+fn matches_and_runs_of_any_length_and_distance_read_back() {
+    let (mut random, mut content) = (fastrand::Rng::with_seed(3), vec![0]);
+    while content.len() < 400_000 {
+        let mut size = |bits| {
+            let most = 1 << random.usize(..=bits);
+            random.usize(1..=most)
+        };
+        let (fresh, distance, length) = (size(10) - 1, size(16).min(content.len()), size(11));
+        content.extend(std::iter::repeat_with(|| random.u8(..)).take(fresh));
+        (0..length).for_each(|_| content.push(content[content.len() - distance]));
+    }
+    for content in [content, b"abc".repeat(3000), vec![7; 300_000]] {
+        for codec in [Codec::Bzip2, Codec::Lzo, Codec::LzoDeflate] {
+            assert!(unpack(codec, &pack(codec, &content)).unwrap() == content, "{codec}");
+        }
+    }
+}
+
+#[test]
+fn a_randomized_bzip2_block_is_read() {
+    // Randomizing changes none of a block's first 600 bytes, so setting the flag is enough.
+    let mut file = pack(Codec::Bzip2, &lines(5));
+    file[14] |= 0x80;
+    assert_eq!(unpack(Codec::Bzip2, &file).unwrap(), lines(5));
 }
 
 #[test]

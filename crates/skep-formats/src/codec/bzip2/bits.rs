@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 #[derive(Default)]
-pub(in crate::codec) struct Bits {
+pub(super) struct Bits {
     /// The unused bits of the last byte are zero.
     bytes: Vec<u8>,
     len: usize,
@@ -48,5 +48,48 @@ impl Bits {
         let open = self.bytes.split_off(self.len / 8);
         self.len %= 8;
         std::mem::replace(&mut self.bytes, open)
+    }
+}
+
+/// Reads bits in turn, and zeros after the last.
+pub(super) struct Cursor<'a> {
+    bytes: &'a [u8],
+    /// The bit that follows those in the window.
+    loaded: usize,
+    /// The next `held` bits, from its top down.
+    window: u64,
+    held: usize,
+}
+
+impl<'a> Cursor<'a> {
+    pub(super) fn new(bytes: &'a [u8], position: usize) -> Self {
+        Self { bytes, loaded: position, window: 0, held: 0 }
+    }
+
+    pub(super) fn position(&self) -> usize {
+        self.loaded - self.held
+    }
+
+    /// From 1 to 32 bits.
+    #[inline]
+    pub(super) fn peek(&mut self, count: usize) -> usize {
+        if self.held < count {
+            self.window |= number_at(self.bytes, self.loaded, 32) << (32 - self.held);
+            (self.loaded, self.held) = (self.loaded + 32, self.held + 32);
+        }
+        (self.window >> (64 - count)) as usize
+    }
+
+    /// No more than were peeked at.
+    #[inline]
+    pub(super) fn skip(&mut self, count: usize) {
+        self.window <<= count;
+        self.held -= count;
+    }
+
+    pub(super) fn take(&mut self, count: usize) -> usize {
+        let number = self.peek(count);
+        self.skip(count);
+        number
     }
 }

@@ -3,9 +3,13 @@
 //! A stream is a header, blocks and an end. Each block, and the end, starts with a mark and a checksum.
 
 mod bits;
+mod block;
+mod huffman;
 mod reader;
+mod unsort;
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use bzip2::Compression;
 use bzip2::write::BzEncoder;
@@ -66,7 +70,7 @@ impl Stream {
         Ok(self.unwritten.take_whole_bytes())
     }
 
-    fn add(&mut self, bytes: &[u8], block: std::ops::Range<usize>) {
+    fn add(&mut self, bytes: &[u8], block: Range<usize>) {
         self.checksum = combine(self.checksum, number_at(bytes, block.start + MARK_BITS, CHECKSUM_BITS) as u32);
         self.unwritten.extend(bytes, block);
     }

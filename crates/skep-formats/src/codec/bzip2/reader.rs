@@ -6,7 +6,7 @@ use bzip2::bufread::BzDecoder;
 
 use super::bits::{Bits, number_at};
 use super::{
-    BLOCK_MARK, CHECKSUM_BITS, END_MARK, HEADER, HEADER_BITS, MARK_BITS, Stream, checksum_of, combine, is_header,
+    BLOCK_MARK, CHECKSUM_BITS, END_MARK, HEADER, HEADER_BITS, MARK_BITS, Stream, block, checksum_of, combine, is_header,
 };
 use crate::codec::input::{Blocks, cut_short, damaged};
 use crate::codec::pool::InOrder;
@@ -38,12 +38,15 @@ impl Piece {
         number_at(self.bits.bytes(), 0, MARK_BITS)
     }
 
-    /// The library reads whole streams, so the block is made into one.
     fn unpack(&self) -> Option<Vec<u8>> {
         if self.mark() != BLOCK_MARK {
             return None;
         }
-        let (mut stream, mut content) = (Stream::default(), Vec::with_capacity(1 << 20));
+        if number_at(self.bits.bytes(), MARK_BITS + CHECKSUM_BITS, 1) == 0 {
+            return block::decode(self.bits.bytes(), self.bits.len());
+        }
+        // Hadoop still randomizes some repetitive blocks. The library undoes that, but reads only whole streams.
+        let (mut stream, mut content) = (Stream::default(), Vec::new());
         stream.add(self.bits.bytes(), 0..self.bits.len());
         BzDecoder::new(HEADER.chain(&stream.end()[..])).read_to_end(&mut content).ok()?;
         Some(content)
