@@ -16,12 +16,17 @@ install_requirements() {
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$1" >&2 && cp "$1" "$venv"
 }
 
-# install_jar GROUP NAME VERSION. Adds the library to $SPARK_JARS, which is a class path.
-install_jar() {
+# fetch_jar GROUP NAME VERSION. Prints the library's path.
+fetch_jar() {
     local jar=$peers/$2-$3.jar
     [[ -f $jar ]] ||
         (cd "$peers" && mvn --quiet --batch-mode dependency:copy -Dartifact="$1:$2:$3" -DoutputDirectory=. >&2) || return
-    export SPARK_JARS=${SPARK_JARS:+$SPARK_JARS:}$jar
+    echo "$jar"
+}
+
+# install_jar GROUP NAME VERSION. Adds the library to $SPARK_JARS, which is a class path.
+install_jar() {
+    SPARK_JARS=${SPARK_JARS:+$SPARK_JARS:}$(fetch_jar "$@") && export SPARK_JARS
 }
 
 install_spark() {

@@ -78,7 +78,7 @@ def _keys(sample: Sample) -> Sequence[Column]:
 
 
 def _definitions(columns: Iterable[Column]) -> str:
-    return ", ".join(column.definition for column in columns)
+    return ", ".join(f"{column.name} {column.hive_type}" for column in columns)
 
 
 def _tuple(row: Sequence[Any], sample: Sample) -> str:

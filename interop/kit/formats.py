@@ -2,6 +2,9 @@
 
 from kit.engine import Storage
 
+LAZY = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
+OPEN_CSV = "org.apache.hadoop.hive.serde2.OpenCSVSerde"
+
 
 def serde(name: str, **properties: str) -> Storage:
     pairs = ", ".join(f"'{key.replace('_', '.')}'='{value}'" for key, value in properties.items())
@@ -18,11 +21,12 @@ GREGORIAN = {
 }
 
 TEXT = Storage("STORED AS TEXTFILE")
+ESCAPED_TEXT = serde(LAZY, escape_delim="\\\\", serialization_escape_crlf="true")
 PARQUET = Storage("STORED AS PARQUET")
 ORC = Storage("STORED AS ORC")
 AVRO = Storage("STORED AS AVRO")
 JSON = serde("org.apache.hive.hcatalog.data.JsonSerDe")
-CSV = serde("org.apache.hadoop.hive.serde2.OpenCSVSerde")
+CSV = serde(OPEN_CSV)
 
 SPARK_PARQUET = Storage("USING parquet", settings=UNSHIFTED | GREGORIAN)
 SPARK_ORC = Storage("USING orc")

@@ -24,8 +24,8 @@ class Column:
     """The Hive type, where Arrow has none like it."""
 
     @property
-    def definition(self) -> str:
-        return f"{self.name} {self.declared or hive_type(self.kind)}"
+    def hive_type(self) -> str:
+        return self.declared or hive_type(self.kind)
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,8 @@ import pytest
 
 from kit import formats, samples
 from kit.engine import Storage
-from kit.formats import serde
+from kit.formats import LAZY, OPEN_CSV, serde
 from kit.samples import Column, Sample
-
-LAZY = "org.apache.hadoop.hive.serde2.lazy.LazySimpleSerDe"
-OPEN_CSV = "org.apache.hadoop.hive.serde2.OpenCSVSerde"
 
 PEOPLE = Sample.of(
     "people",
@@ -32,7 +29,7 @@ CASES = {
     ),
     "null_token": (PEOPLE, serde(LAZY, field_delim=",", serialization_null_format="nil")),
     "escapes": (PUNCTUATED, Storage("ROW FORMAT DELIMITED FIELDS TERMINATED BY ',' ESCAPED BY '\\\\'")),
-    "escaped_controls": (samples.CONTROLS, serde(LAZY, escape_delim="\\\\", serialization_escape_crlf="true")),
+    "escaped_controls": (samples.CONTROLS, formats.ESCAPED_TEXT),
     "gbk": (PEOPLE, serde(LAZY, field_delim="|", serialization_encoding="GBK")),
     "multi_delimit": (PEOPLE, serde("org.apache.hadoop.hive.contrib.serde2.MultiDelimitSerDe", field_delim="@#@")),
 }
