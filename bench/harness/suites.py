@@ -18,8 +18,8 @@ from peers.job import Format
 
 FORMATS: tuple[Format, ...] = ("parquet", "text")
 OTHER_FORMATS: tuple[Format, ...] = ("orc", "avro")
-# Of the peers only Spark is asked for ORC, in the codec that skep uses by default, so that the sizes compare.
-ORC_CODEC = "zlib"
+# The default of both skep and Spark. Sizes compare only in one codec.
+ORC_CODEC = "snappy"
 EXPORT_TARGET = "exported"
 GROUP_BY = "SELECT region_id, count(*), sum(paid_amount) FROM {} WHERE status <> 'refunded' GROUP BY region_id"
 
@@ -90,8 +90,7 @@ class Suites:
             for skep in self._chosen("skep")
             for stored_as in with_yardstick
         ]
-        if "orc" in others and self._chosen("spark"):
-            spark = Peer("Spark JDBC", "with_spark", self._server.login, (ORC_CODEC,))
+        for spark in self._chosen("spark") if "orc" in others else []:
             contenders.append(Contender("Spark JDBC to orc", "yardstick", partial(self._import, spark, table, "orc")))
         ratios = [Ratio("time", f"skep to {stored_as}", "skep to parquet") for stored_as in others]
         title = f"Import {table.rows:,} {table.kind} rows from {self._server.name} to {' and '.join(others)}"

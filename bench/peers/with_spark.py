@@ -1,4 +1,4 @@
-"""Spark in local mode over JDBC, with one task for each core. The second argument, if any, is the codec of ORC."""
+"""Spark in local mode over JDBC, with one task for each core."""
 
 import os
 import sys
@@ -43,7 +43,7 @@ def import_table(spark: Any, job: Job) -> None:
     if job["format"] == "parquet":
         writer.parquet(job["folder"], compression="snappy")
     elif job["format"] == "orc":
-        writer.orc(job["folder"], compression=sys.argv[2])
+        writer.orc(job["folder"], compression="snappy")
     else:
         writer.csv(job["folder"], sep=DELIMITER, nullValue=NULL, quote="", timestampFormat="yyyy-MM-dd HH:mm:ss")
 

@@ -21,7 +21,8 @@ class Hive3:
     def start(cls, zone: str) -> Iterator["Hive3"]:
         # Hive's jar comes first, and Spark's supply Hadoop.
         libraries = f"{os.environ['HIVE_3_JAR']}:{resources.files('pyspark') / 'jars'}/*"
-        options = [f"-Duser.timezone={zone}", "-XX:TieredStopAtLevel=1", "--add-opens=java.base/java.net=ALL-UNNAMED"]
+        options = [f"-Duser.timezone={zone}", "-XX:TieredStopAtLevel=1"]
+        options += [f"--add-opens=java.base/java.{package}=ALL-UNNAMED" for package in ("net", "nio")]
         command = ["java", *options, "-cp", libraries, str(PROGRAM)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
             yield cls(process)

@@ -16,7 +16,7 @@ PARQUET_STYLES = {
 
 def in_nanoseconds(sample):
     """pyarrow has ORC's times only as nanoseconds, which reach from 1677 to 2262."""
-    return sample.without("late", "moments") if sample in (samples.TIMES, samples.ANCIENT) else sample
+    return sample.without("late", "first", "moments") if sample in (samples.TIMES, samples.ANCIENT) else sample
 
 
 def contents(sample, tables):

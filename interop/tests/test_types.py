@@ -24,6 +24,9 @@ LEFT_OUT = {
     ("hive_parquet", "ancient"): None,
     ("hive_parquet", "times"): samples.TIME_COLUMNS,
     ("hive_parquet", "nested"): ["payments"],
+    # East of Greenwich, ORC's Java library turns the first hours of the year 1 into the year 2.
+    ("spark_orc", "ancient"): ["first"],
+    ("hive_orc", "ancient"): ["first"],
 }
 
 CASES = [
