@@ -45,6 +45,10 @@ class Sample:
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def has_dates(self) -> bool:
+        return any(name in column.hive_type for column in self.columns for name in ("date", "timestamp"))
+
     def without(self, *names: str) -> "Sample":
         return replace(self, columns=tuple(column for column in self.columns if column.name not in names))
 
@@ -121,7 +125,7 @@ TIMES = Sample.of(
     _dates("days", "1970-01-01", "1969-12-31", "2024-02-29", "1988-04-17", "1582-10-15", "9999-12-31"),
     times("recent", "1970-01-01", "2015-01-01", "2014-12-31 23:59:59.999999", "2038-01-19 03:14:08.000001"),
     times("early", "1969-12-31 23:59:58.5", "1960-06-15 12:00:00.000001", "1955-01-01 00:00:00.999", "1902-01-01"),
-    times("eve", "1969-12-31 23:59:59.5", "1969-12-31 23:59:59.000001", "1969-12-31 23:59:59"),
+    times("eve", "1969-12-31 23:59:59.000001", "1969-12-31 23:59:59"),
     times("spring", "1988-04-17 01:59:59.9", "1988-04-17 03:00", "2024-03-10 01:59:59.9", "2024-03-10 03:00"),
     times("autumn", "1988-09-11 01:30", "1988-09-11 02:00", "2024-11-03 01:30", "2024-11-03 02:00"),
     times("late", "2100-07-01 12:00", "2262-04-12", "9999-12-31 23:59:59.999999"),
@@ -139,6 +143,8 @@ ANCIENT = Sample.of(
 
 # Hours that the clocks of the two zones skipped. A database holds them all the same.
 SKIPPED_HOURS = Sample.of("skipped_hours", times("moments", "1988-04-17 02:30", "2024-03-10 02:30"))
+
+LAST_SECOND = Sample.of("last_second", times("moments", "1969-12-31 23:59:59.5"))
 
 _POINT = pa.struct([("x", pa.int32()), ("label", pa.string())])
 _PAYMENT = pa.struct([("amount", pa.decimal128(20, 2)), ("due", pa.date32()), ("paid", TIME)])

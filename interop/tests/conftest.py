@@ -3,8 +3,21 @@ import pytest
 from kit.skep import Skep
 from kit.spark import Spark
 
+ZONES = ["Asia/Shanghai", "America/Los_Angeles"]
 
-@pytest.fixture(scope="session", params=["Asia/Shanghai", "America/Los_Angeles"])
+
+def pytest_collection_modifyitems(items):
+    """A test that has no dates or times runs in the first zone only."""
+
+    def is_needed(item):
+        sample = item.callspec.params.get("sample")
+        is_timeless = item.get_closest_marker("timeless") or (sample and not sample.has_dates)
+        return item.callspec.params["zone"] == ZONES[0] or not is_timeless
+
+    items[:] = filter(is_needed, items)
+
+
+@pytest.fixture(scope="session", params=ZONES)
 def zone(request):
     return request.param
 

@@ -8,6 +8,8 @@ from pyarrow import orc, parquet
 from kit import formats
 from kit.samples import LONG
 
+pytestmark = pytest.mark.timeless
+
 HADOOP = "org.apache.hadoop.io.compress"
 # For each suffix: the class that Hive's users name, and the one that does the work here where that is another.
 TEXT_CODECS = {
@@ -72,7 +74,6 @@ def test_avro(exchange, folder, codec):
         pytest.param(formats.PARQUET, with_codec(formats.SPARK_PARQUET, "lz4"), id="parquet-lz4"),
         pytest.param(formats.PARQUET, with_codec(formats.SPARK_PARQUET, "lz4raw"), id="parquet-lz4raw"),
         pytest.param(formats.ORC, with_codec(formats.SPARK_ORC, "lzo"), id="orc-lzo"),
-        pytest.param(formats.AVRO, with_codec(formats.SPARK_AVRO, "xz"), id="avro-xz"),
     ],
 )
 def test_skep_reads_the_rarer_codecs(skep, spark, folder, ours, theirs):

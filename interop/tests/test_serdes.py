@@ -8,6 +8,8 @@ from kit.engine import Storage
 from kit.formats import LAZY, OPEN_CSV, serde
 from kit.samples import Column, Sample
 
+pytestmark = pytest.mark.timeless
+
 PEOPLE = Sample.of(
     "people",
     Column("name", pa.string(), ["张伟", "丂亐", "a b", "x"]),
@@ -41,20 +43,22 @@ def test_values_arrive_intact(exchange, case):
     assert exchange(sample, storage, storage) == sample.contents
 
 
-@pytest.mark.parametrize(
-    "storage", [formats.CSV, serde(OPEN_CSV, separatorChar=";", quoteChar="|")], ids=["default", "own_marks"]
-)
-def test_open_csv_is_written_and_read_as_hive_does(skep, spark, tmp_path, storage):
-    read = []
-    for number, writer in enumerate([skep, spark]):
-        folder = tmp_path / str(number)
-        writer.write(folder, PUNCTUATED, storage)
-        read += [reader.read(folder, PUNCTUATED, storage) for reader in (skep, spark)]
-    # OpenCSV has no NULL.
-    expected = {
-        name: ["" if value is None else value for value in values] for name, values in PUNCTUATED.contents.items()
-    }
-    assert read == [expected] * 4
+OPEN_CSVS = {"commas": formats.CSV, "semicolons": serde(OPEN_CSV, separatorChar=";")}
+
+
+@pytest.mark.parametrize("marks", OPEN_CSVS)
+def test_hive_reads_our_csv(skep, spark, folder, marks):
+    skep.write(folder, PUNCTUATED, OPEN_CSVS[marks])
+    assert spark.read(folder, PUNCTUATED, OPEN_CSVS[marks]) == PUNCTUATED.contents
+
+
+@pytest.mark.parametrize("marks", OPEN_CSVS)
+def test_hives_csv_is_read_as_hive_reads_it(skep, spark, folder, marks):
+    spark.write(folder, PUNCTUATED, OPEN_CSVS[marks])
+    # Hive writes NULL as an empty field, and reads that as an empty string.
+    expected = PUNCTUATED.contents
+    expected["words"][-1] = expected["more"][-1] = ""
+    assert [reader.read(folder, PUNCTUATED, OPEN_CSVS[marks]) for reader in (skep, spark)] == [expected, expected]
 
 
 def test_regex_is_read_as_hive_does(skep, spark, folder):

@@ -59,3 +59,14 @@ def test_hive_reads_our_times_in_parquet_unshifted(skep, spark, folder):
 def test_orc_carries_the_zone_of_its_writer(skep, spark, folder):
     spark.write(folder, samples.TIMES, formats.SPARK_ORC)
     assert replace(skep, zone="Europe/Berlin").read(folder, samples.TIMES, formats.ORC) == samples.TIMES.contents
+
+
+@pytest.mark.parametrize("peer", ["parquet", "avro"])
+def test_the_last_second_of_1969_arrives_intact(exchange, peer):
+    theirs = {"parquet": formats.SPARK_PARQUET, "avro": formats.SPARK_AVRO}[peer]
+    assert exchange(samples.LAST_SECOND, OURS[peer], theirs) == samples.LAST_SECOND.contents
+
+
+def test_the_last_second_of_1969_is_refused_for_orc_which_cannot_hold_it(skep, folder):
+    with pytest.raises(AssertionError, match="last second of 1969"):
+        skep.write(folder, samples.LAST_SECOND, formats.ORC)

@@ -24,9 +24,24 @@ LEFT_OUT = {
     ("hive_parquet", "ancient"): None,
     ("hive_parquet", "times"): samples.TIME_COLUMNS,
     ("hive_parquet", "nested"): ["payments"],
+    ("hive_avro", "ancient"): None,
+    ("hive_avro", "times"): samples.TIME_COLUMNS,
+    # The keys of Avro's maps are strings.
+    ("hive_avro", "nested"): ["names", "payments"],
+    ("spark_avro", "nested"): ["names"],
+    # Spark reads Avro's int into no narrower type.
+    ("spark_avro", "numbers"): ["tiny", "small"],
     # East of Greenwich, ORC's Java library turns the first hours of the year 1 into the year 2.
     ("spark_orc", "ancient"): ["first"],
     ("hive_orc", "ancient"): ["first"],
+    # JSON has no NaN and no bytes, and each program has its own way round that.
+    ("spark_json", "numbers"): ["single", "twice"],
+    ("hive_json", "numbers"): ["single", "twice"],
+    ("spark_json", "strings"): ["bytes"],
+    ("hive_json", "strings"): ["bytes"],
+    ("hive_json", "controls"): ["bytes"],
+    # Spark takes only strings as the keys of a map in JSON.
+    ("spark_json", "nested"): ["names"],
 }
 
 CASES = [
