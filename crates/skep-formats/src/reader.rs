@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use skep_error::{Error, Result};
-use skep_types::{Column, arrow_schema};
+use skep_types::{Column, HiveType, arrow_schema};
 
 use crate::{FileFormat, RowGroups, TextFormat};
 
@@ -52,6 +52,9 @@ impl Selection {
             .map_err(Error::internal)
     }
 }
+
+/// The columns that a file declares, as it spells them. A type is `None` if Hive has none that holds its values.
+pub(crate) type Declared = Vec<(String, Option<HiveType>)>;
 
 /// The caller stops at the first error, and adds the file's name to it.
 pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;

@@ -18,6 +18,7 @@ mod writer;
 use skep_error::{Error, Result};
 use skep_types::Column;
 
+pub(crate) use self::reader::declared;
 use self::schema::Schema;
 use crate::{Codec, Properties};
 

@@ -4,11 +4,12 @@ use arrow::array::{RecordBatch, new_null_array};
 use skep_error::{Error, Result};
 
 use super::binary::{Damaged, Input};
-use super::container::{Blocks, CODEC_KEY, SCHEMA_KEY};
+use super::container::{Blocks, CODEC_KEY, Metadata, SCHEMA_KEY};
 use super::decode::Members;
-use super::{AvroFormat, Record, blocks};
+use super::{AvroFormat, Record, blocks, hive};
 use crate::adapt::adapt;
 use crate::clock::Clock;
+use crate::reader::Declared;
 use crate::{Batches, Codec, Selection, Split};
 
 /// Batches of wide rows are cut to about this size.
@@ -18,7 +19,7 @@ impl AvroFormat {
     pub(crate) fn read(&self, split: Split, selection: &Selection) -> Result<Batches> {
         let (metadata, blocks) = Blocks::open(split)?;
         let mark = |key: &str| metadata.get(key).map(String::as_str);
-        let written = Record::parse(mark(SCHEMA_KEY).ok_or_else(|| Error::invalid("the file has no Avro schema"))?)?;
+        let written = written_schema(&metadata)?;
         let wanted = selection.columns().map(|column| (column.name.as_str(), &column.hive_type));
         let declared = self.declared.as_ref().map_or(&[][..], |record| &record.fields);
         let mut reader = Reader {
@@ -32,6 +33,15 @@ impl AvroFormat {
         };
         Ok(Box::new(std::iter::from_fn(move || reader.next_batch().transpose())))
     }
+}
+
+pub(crate) fn declared(split: Split) -> Result<Declared> {
+    let fields = written_schema(&Blocks::open(split)?.0)?.fields;
+    Ok(fields.iter().map(|field| (field.name.clone(), hive::hive_type(&field.schema).ok())).collect())
+}
+
+fn written_schema(metadata: &Metadata) -> Result<Record> {
+    Record::parse(metadata.get(SCHEMA_KEY).ok_or_else(|| Error::invalid("the file has no Avro schema"))?)
 }
 
 struct Reader {

@@ -11,7 +11,7 @@ use super::guess::Guess;
 use super::names::{distinct_names, tidy, unnamed};
 use super::records::{Records, count_line_breaks, cut, is_line_break, without_empty_rows};
 use super::values::{Fitter, Source};
-use super::{LocalFile, MAX_COLUMNS, Opened, Request, Rows, too_many_columns};
+use super::{Fitting, LocalFile, MAX_COLUMNS, Opened, Request, Rows, too_many_columns};
 
 const USUAL_DELIMITERS: [u8; 4] = *b",;\t|";
 
@@ -25,6 +25,8 @@ struct Layout {
     has_header: bool,
     /// Excel leaves the empty columns after the last heading out of some rows.
     fewest_fields: usize,
+    /// Some programs quote every field, and so write an empty cell as `""`.
+    quotes_all: bool,
     /// Where the rows start in the first block.
     body: usize,
 }
@@ -56,9 +58,11 @@ pub(super) fn open(file: &LocalFile, usual_delimiter: u8, request: &Request) -> 
         found.push((position, request.column(name, guess.hive_type())));
     }
     let wanted = request.select(found)?;
-    let (columns, round): (Vec<_>, _) = (wanted.iter().map(|(_, column)| column.clone()).collect(), request.round);
+    let (columns, fitting): (Vec<_>, _) = (wanted.iter().map(|(_, column)| column.clone()).collect(), request.fitting);
     let blocks = layout.blocks(file)?;
-    Ok(Opened::of_blocks(columns, rows, blocks, file.threads(request), move |block| layout.rows(block, &wanted, round)))
+    Ok(Opened::of_blocks(columns, rows, blocks, file.threads(request), move |block| {
+        layout.rows(block, &wanted, fitting)
+    }))
 }
 
 impl Layout {
@@ -88,8 +92,9 @@ impl Layout {
             |field: Option<&[u8]>| String::from_utf8_lossy(field.filter(|_| has_header).unwrap_or(b"")).into();
         let headings: Vec<String> = records.fields().map(heading).collect();
         let fewest_fields = headings.iter().rposition(|it| !it.is_empty()).map_or(headings.len(), |last| last + 1);
+        let quotes_all = has_header && records.is_needlessly_quoted();
         let body = if has_header { records.end } else { start };
-        Ok(Self { delimiter, headings, first_line: records.line(), has_header, fewest_fields, body })
+        Ok(Self { delimiter, headings, first_line: records.line(), has_header, fewest_fields, quotes_all, body })
     }
 
     fn blocks(&self, file: &LocalFile) -> Result<Blocks> {
@@ -118,8 +123,10 @@ impl Layout {
         }
         let (line, columns) = (self.first_line, || self.headings.iter().zip(guesses));
         let insist = "or, if it is the header, add --header";
-        if self.fewest_fields == 1 && columns().skip(1).any(|(_, guess)| *guess != Guess::Nothing) {
-            return Err(Error::refused(format!("line {line} names only the first column, as a title would"))
+        let named = columns().filter(|(heading, _)| !heading.is_empty()).count();
+        let unnamed = columns().skip(1).filter(|(heading, it)| heading.is_empty() && **it != Guess::Nothing).count();
+        if unnamed > named {
+            return Err(Error::refused(format!("line {line} names few of the columns, as a title would"))
                 .hint("remove the lines above the header")
                 .hint(insist));
         }
@@ -195,13 +202,13 @@ impl Layout {
         let mut guesses = vec![Guess::Nothing; self.headings.len()];
         let (starts, _) = self.for_each_field(block, |position, field| match (&mut guesses[position], field) {
             (Guess::Text, _) | (_, None) => {}
-            (Guess::Nothing, Some([])) if self.has_header && position >= self.fewest_fields => {}
+            (_, Some([])) if self.quotes_all => {}
             (guess, Some(field)) => guess.merge(Guess::of_field(field)),
         })?;
         Ok((guesses, starts.len() as u64))
     }
 
-    fn rows(&self, block: &Block, wanted: &[(usize, Column)], round: bool) -> Result<Vec<Rows>> {
+    fn rows(&self, block: &Block, wanted: &[(usize, Column)], fitting: Fitting) -> Result<Vec<Rows>> {
         let mut builders: Vec<_> = self.headings.iter().map(|_| None).collect();
         let share = block.text.len() / builders.len();
         for (position, Column { hive_type, .. }) in wanted {
@@ -214,7 +221,7 @@ impl Layout {
             Some((texts, false)) => texts.append_option(field.map(<[u8]>::trim_ascii).filter(|it| !it.is_empty())),
             None => {}
         })?;
-        let mut fitter = Fitter::new(block, starts, round);
+        let mut fitter = Fitter::new(block, starts, fitting);
         for (position, column) in wanted {
             let Some((texts, _)) = &mut builders[*position] else { continue };
             let texts = StringArray::try_from_binary(texts.finish()).map_err(Error::internal)?;

@@ -12,7 +12,7 @@ use super::names::{tidy, unnamed};
 use super::shape::{Shape, field};
 use super::tokens::{Members, cut, unless_null};
 use super::values::{Fitter, Source};
-use super::{LocalFile, MAX_COLUMNS, Opened, Request, Rows, too_many_columns};
+use super::{Fitting, LocalFile, MAX_COLUMNS, Opened, Request, Rows, too_many_columns};
 
 /// The most values, NULL included, that are held for one batch.
 const BATCH_VALUES: usize = 1 << 20;
@@ -48,7 +48,7 @@ pub(super) fn open(file: &LocalFile, request: &Request) -> Result<Opened> {
     let found = shapes.into_iter().map(|(name, shape)| request.column(name, shape.hive_type()));
     let (wanted, columns): (Vec<_>, Vec<_>) = request.select(found.enumerate().collect())?.into_iter().unzip();
     let places = positions.into_iter().map(|(key, position)| (key, wanted.iter().position(|&it| it == position)));
-    let reader = Reader { is_array, places: places.collect(), columns: columns.clone(), round: request.round };
+    let reader = Reader { is_array, places: places.collect(), columns: columns.clone(), fitting: request.fitting };
     let blocks = file.text()?.blocks(cut);
     Ok(Opened::of_blocks(columns, Some(rows), blocks, file.threads(request), move |block| reader.rows(block)))
 }
@@ -75,7 +75,7 @@ struct Reader {
     /// For each key, its place in `columns`, if it is wanted.
     places: IndexMap<String, Option<usize>>,
     columns: Vec<Column>,
-    round: bool,
+    fitting: Fitting,
 }
 
 impl Reader {
@@ -109,7 +109,7 @@ impl Reader {
     }
 
     fn batch(&self, block: &Block, starts: Vec<usize>, values: &mut [Vec<Option<&str>>]) -> Result<Rows> {
-        let mut fitter = Fitter::new(block, starts, self.round);
+        let mut fitter = Fitter::new(block, starts, self.fitting);
         for (column, values) in self.columns.iter().zip(values) {
             fitter.add(column, Source::Json(values))?;
             values.clear();

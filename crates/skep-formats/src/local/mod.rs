@@ -31,13 +31,15 @@ const MAX_COLUMNS: usize = 16_384;
 /// A smaller file is read by one thread, and so keeps the order of its rows.
 const BYTES_PER_THREAD: u64 = 8 << 20;
 
-const SUFFIXES: [(&str, Kind); 6] = [
+const SUFFIXES: [(&str, Kind); 8] = [
     ("csv", Kind::Delimited(b',')),
     ("tsv", Kind::Delimited(b'\t')),
     ("json", Kind::Json),
     ("jsonl", Kind::Json),
     ("ndjson", Kind::Json),
     ("parquet", Kind::Typed(StoredAs::Parquet)),
+    ("orc", Kind::Typed(StoredAs::Orc)),
+    ("avro", Kind::Typed(StoredAs::Avro)),
 ];
 
 #[derive(Debug, Clone, Copy)]
@@ -74,10 +76,18 @@ pub struct Request<'a> {
     pub computed: &'a [&'a str],
     /// `None` is all of them.
     pub columns: Option<&'a [String]>,
-    pub round: bool,
+    pub fitting: Fitting,
     pub max_threads: usize,
     /// Fails once the job has been cancelled.
     pub check: &'a dyn Fn() -> Result<()>,
+}
+
+/// What may become of a value on its way into a column's type.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Fitting {
+    pub round: bool,
+    /// Whether `007` and `+7` are refused as numbers, because nobody chose the column's type.
+    pub keeps_codes: bool,
 }
 
 /// A file whose columns are known.

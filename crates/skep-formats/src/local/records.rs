@@ -125,6 +125,11 @@ impl<'a> Records<'a> {
         fields.map(|(position, field)| (!field.is_empty() || self.quoted.get(position) == Some(&true)).then_some(field))
     }
 
+    pub(super) fn is_needlessly_quoted(&self) -> bool {
+        let is_plain = |field: &[u8]| !field.is_empty() && !field.iter().any(|byte| b",;\t\"\r\n".contains(byte));
+        self.quoted.iter().zip(&self.record).any(|(&is_quoted, field)| is_quoted && is_plain(field))
+    }
+
     pub(super) fn is_blank(&self) -> bool {
         self.record.as_slice().trim_ascii().is_empty()
     }

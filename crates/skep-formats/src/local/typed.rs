@@ -2,13 +2,12 @@
 
 use std::fs::File;
 
-use arrow::datatypes::DataType;
 use skep_error::{Error, Result};
-use skep_types::{Column, HiveType, MAX_DECIMAL_PRECISION};
+use skep_types::{Column, HiveType};
 
 use super::names::{distinct_names, tidy, unnamed};
 use super::{LocalFile, Opened, Request, RowReader, Rows};
-use crate::{FileFormat, Properties, Selection, Split, StoredAs, parquet};
+use crate::{FileFormat, Properties, Selection, Split, StoredAs, avro, orc, parquet};
 
 const BATCH_ROWS: usize = 8192;
 
@@ -19,27 +18,36 @@ pub(super) fn open(file: &LocalFile, stored_as: StoredAs, request: &Request) -> 
         let range = bytes * index / threads..bytes * (index + 1) / threads;
         Ok(Split { name, content: Box::new(File::open(&file.path)?), bytes, range })
     };
-    let fields = parquet::fields(part(0)?)?;
+    let fields = match stored_as {
+        StoredAs::Orc => orc::declared(part(0)?),
+        StoredAs::Avro => avro::declared(part(0)?),
+        _ => parquet::declared(part(0)?),
+    };
+    // The advice that comes with an error is for a table's folder.
+    let fields = fields.map_err(|error| Error::new(error.kind(), &error))?;
+    if fields.is_empty() {
+        return Err(Error::invalid("the file has no columns"));
+    }
     let name = |(position, name): (usize, String)| if name.is_empty() { unnamed(position) } else { name };
-    let names = fields.iter().map(|field| tidy(field.name())).enumerate().map(name).collect::<Vec<_>>();
+    let names = fields.iter().map(|(name, _)| tidy(name)).enumerate().map(name).collect::<Vec<_>>();
     let found = distinct_names(&names).into_iter().map(|name| request.column(name, HiveType::Void));
 
     let (mut wanted, mut columns) = (Vec::new(), Vec::new());
     for (position, Column { name, .. }) in request.select(found.enumerate().collect())? {
-        let stored = fields[position].data_type();
-        let hive_type = nearest(stored).ok_or_else(|| {
-            Error::unsupported(format!("the column `{name}` holds {stored}, for which Hive has no type"))
+        let (stored_name, stored) = &fields[position];
+        let hive_type = stored.as_ref().and_then(for_table).ok_or_else(|| {
+            Error::unsupported(format!("the column `{name}` has a type that Hive lacks"))
                 .hint("leave it out with --columns")
         })?;
-        wanted.push((position, Column::new(fields[position].name(), hive_type.clone())));
+        wanted.push((position, Column::new(stored_name, hive_type.clone())));
         columns.push(Column::new(name, hive_type));
     }
-    if !request.round {
+    if stored_as == StoredAs::Parquet && !request.fitting.round {
         parquet::refuse_nanoseconds(part(0)?, wanted.iter().map(|(position, _)| *position))?;
     }
 
     let format = FileFormat::new(stored_as, &Properties::new())?;
-    let stored: Vec<_> = fields.iter().map(|field| Column::new(field.name(), HiveType::Void)).collect();
+    let stored: Vec<_> = fields.iter().map(|(name, _)| Column::new(name, HiveType::Void)).collect();
     let selection = Selection { wanted, batch_rows: BATCH_ROWS };
     let reader = |index| {
         let batches = format.read(part(index)?, &stored, &selection, &|_| None)?;
@@ -49,36 +57,18 @@ pub(super) fn open(file: &LocalFile, stored_as: StoredAs, request: &Request) -> 
     Ok(Opened { columns, rows: None, readers: (0..threads).map(reader).collect::<Result<_>>()? })
 }
 
-/// The Hive type that holds every value of a stored one.
-fn nearest(stored: &DataType) -> Option<HiveType> {
+/// A stored type as a table can declare it.
+fn for_table(stored: &HiveType) -> Option<HiveType> {
     Some(match stored {
-        DataType::Boolean => HiveType::Boolean,
-        DataType::Int8 => HiveType::TinyInt,
-        DataType::Int16 | DataType::UInt8 => HiveType::SmallInt,
-        DataType::Int32 | DataType::UInt16 => HiveType::Int,
-        DataType::Int64 | DataType::UInt32 => HiveType::BigInt,
-        DataType::UInt64 => HiveType::Decimal(20, 0),
-        DataType::Float16 | DataType::Float32 => HiveType::Float,
-        DataType::Float64 => HiveType::Double,
-        &(DataType::Decimal128(precision @ ..=MAX_DECIMAL_PRECISION, scale @ 0..)
-        | DataType::Decimal256(precision @ ..=MAX_DECIMAL_PRECISION, scale @ 0..)) => {
-            HiveType::Decimal(precision, scale.cast_unsigned())
-        }
-        DataType::Null | DataType::Utf8 => HiveType::String,
-        DataType::Binary | DataType::FixedSizeBinary(_) => HiveType::Binary,
-        DataType::Date32 => HiveType::Date,
-        DataType::Timestamp(..) => HiveType::Timestamp,
-        DataType::List(item) => HiveType::Array(Box::new(nearest(item.data_type())?)),
-        DataType::Map(entry, _) => {
-            let HiveType::Struct(pair) = nearest(entry.data_type())? else { return None };
-            let [(_, key), (_, value)] = pair.try_into().ok()?;
-            HiveType::Map(Box::new(key), Box::new(value))
-        }
-        DataType::Struct(fields) => {
-            let names: Vec<_> = fields.iter().map(|field| field.name().to_lowercase()).collect();
-            let types = fields.iter().map(|field| nearest(field.data_type())).collect::<Option<Vec<_>>>()?;
+        // A length that a file declares need not be true of its values.
+        HiveType::Void | HiveType::Varchar(_) | HiveType::Char(_) => HiveType::String,
+        HiveType::Array(item) => HiveType::Array(for_table(item)?.into()),
+        HiveType::Map(key, value) => HiveType::Map(for_table(key)?.into(), for_table(value)?.into()),
+        HiveType::Struct(members) => {
+            let names: Vec<_> = members.iter().map(|(name, _)| name.to_lowercase()).collect();
+            let types = members.iter().map(|(_, member)| for_table(member)).collect::<Option<Vec<_>>>()?;
             (distinct_names(&names) == names).then(|| HiveType::Struct(names.into_iter().zip(types).collect()))?
         }
-        _ => return None,
+        scalar => scalar.clone(),
     })
 }

@@ -13,7 +13,7 @@ use skep_types::{Column, Fitted, HiveType, arrow_schema, fit_each, quote_value};
 
 use super::blocks::Block;
 use super::tokens::{self, unless_null};
-use super::{Misfit, Rows};
+use super::{Fitting, Misfit, Rows};
 use crate::adapt::find_name;
 use crate::nested;
 
@@ -40,6 +40,15 @@ impl Source<'_> {
         }
     }
 
+    /// Whether the value starts with a zero or a sign that a number would not keep.
+    fn is_code(&self, row: usize) -> bool {
+        let text = match self {
+            Self::Fields(texts) => texts.value(row),
+            Self::Json(values) => values[row].unwrap_or_default().trim_start_matches('"'),
+        };
+        matches!(text.as_bytes(), [b'+', ..] | [b'0', b'0'..=b'9', ..])
+    }
+
     fn describe(&self, row: usize) -> String {
         match self {
             Self::Fields(texts) => quote_value(texts.value(row)),
@@ -56,7 +65,7 @@ pub(super) struct Fitter<'a> {
     block: &'a Block,
     /// Where each row starts in the block.
     starts: Vec<usize>,
-    round: bool,
+    fitting: Fitting,
     columns: Vec<&'a Column>,
     arrays: Vec<ArrayRef>,
     misfits: BTreeMap<usize, Misfit>,
@@ -64,13 +73,23 @@ pub(super) struct Fitter<'a> {
 }
 
 impl<'a> Fitter<'a> {
-    pub(super) fn new(block: &'a Block, starts: Vec<usize>, round: bool) -> Self {
-        Self { block, starts, round, columns: Vec::new(), arrays: Vec::new(), misfits: BTreeMap::new(), rounded: 0 }
+    pub(super) fn new(block: &'a Block, starts: Vec<usize>, fitting: Fitting) -> Self {
+        Self { block, starts, fitting, columns: Vec::new(), arrays: Vec::new(), misfits: BTreeMap::new(), rounded: 0 }
     }
 
     pub(super) fn add(&mut self, column: &'a Column, source: Source) -> Result<()> {
         let Column { name, hive_type, .. } = column;
-        let Fitted { array, misfits, rounded } = source.fit(hive_type, self.round)?;
+        let Fitted { array, misfits, rounded } = source.fit(hive_type, self.fitting.round)?;
+        if self.fitting.keeps_codes && hive_type.is_numeric() {
+            for row in (0..array.len()).filter(|&row| array.is_valid(row) && source.is_code(row)) {
+                let (value, line) = (source.describe(row), self.block.line_at(self.starts[row]));
+                let refusal =
+                    Error::refused(format!("{name} = {value} would lose its start as {hive_type}, in line {line}"))
+                        .hint("if the column holds codes, make it a string with ALTER TABLE ... CHANGE")
+                        .hint(format!("or take the number: --add \"{name}=cast({name} as {hive_type})\""));
+                self.misfits.entry(row).or_insert(Misfit { row, refusal, can_be_rounded: false });
+            }
+        }
         for row in misfits {
             self.misfits.entry(row).or_insert_with(|| {
                 let (value, line) = (source.describe(row), self.block.line_at(self.starts[row]));

@@ -9,6 +9,7 @@ use arrow::array::RecordBatch;
 use skep_error::{Error, Result};
 use skep_types::Column;
 
+pub(crate) use self::read::declared;
 use crate::format::is_true;
 use crate::{Codec, FileWriter, Properties, Unwritable};
 

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use skep_error::Result;
-use skep_formats::local::{LocalFile, Request, TextOptions};
+use skep_formats::local::{Fitting, LocalFile, Request, TextOptions};
 use skep_types::{Column, HiveType, Printer};
 
 type Row = Vec<Option<String>>;
@@ -12,7 +12,8 @@ type Row = Vec<Option<String>>;
 fn load(name: &str, content: &[u8], options: TextOptions, table: &[Column]) -> Result<(String, Vec<Row>)> {
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join(name), content)?;
-    let request = Request { table, computed: &[], columns: None, round: false, max_threads: 2, check: &|| Ok(()) };
+    let request =
+        Request { table, computed: &[], columns: None, fitting: Fitting::default(), max_threads: 2, check: &|| Ok(()) };
     let opened = LocalFile::new(&folder.path().join(name), options)?.open(&request)?;
     let mut found = Vec::new();
     for rows in opened.readers.into_iter().flatten() {
@@ -71,6 +72,12 @@ fn a_file_that_would_be_misread_is_refused_with_its_line() {
     for (content, cause) in cases {
         assert!(csv(content).contains(cause), "{}", csv(content));
     }
+}
+
+#[test]
+fn quotes_around_every_field_do_not_make_numbers_text() {
+    assert_eq!(csv("\"n\"\n\"1\"\n\"\"\n"), "n bigint\n1\nNULL");
+    assert_eq!(csv("n\n1\n\"\"\n"), "n string\n1\n");
 }
 
 #[test]

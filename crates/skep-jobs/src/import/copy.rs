@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use itertools::Itertools;
 use skep_config::{Connection, Tolerance};
 use skep_databases::{Description, Selection, Snapshot};
 use skep_engine::{Destination, Rejects, Relation, Session, Staged};
 use skep_error::{Context, Error, Result};
 use skep_formats::local::RowReader;
 use skep_functions::Typed;
+use skep_types::Column;
 use skep_warehouse::{Change, Database, Fill, TableName, Warehouse, Writer, partition_name};
 
 use super::merge::Merge;
@@ -68,6 +70,7 @@ impl<'a> Copier<'a> {
         let (computed, tolerance) = (shape::computed(job), self.tolerance(&copy.table));
         let rejects = Rejects::new(&session.warehouse().config().home, &copy.table.to_string(), &tolerance);
         let mut sieve = Sieve::new(copy.description.columns.clone(), rejects);
+        let is_file = matches!(feed, Feed::File(_));
         let (sieve, readers) = match feed {
             Feed::Database { connection, snapshot, selection } => {
                 let cursor = shape::positions("--incremental", &job.incremental, &copy.description.columns)?;
@@ -89,6 +92,10 @@ impl<'a> Copier<'a> {
         let offered = shape::offered_columns(&offer, &copy.description);
         let mut target = Target::plan(job, copy, &offered, database, before)?;
         target.notes.extend(increment.as_ref().and_then(|increment| increment.note()));
+
+        if is_file && target.before.is_none() {
+            target.notes.push(list_types(&target.table.layout.columns));
+        }
 
         let mut destination = session.destination(&job.with_codec(target.table.clone()), target.fixed.clone())?;
         destination.tolerance = tolerance;
@@ -139,6 +146,13 @@ impl<'a> Copier<'a> {
         let created_database = self.is_database_new.then_some(database.name);
         Ok(Imported { tables, created_database, snapshot: None, connections: 0 })
     }
+}
+
+/// Shows what was guessed, since a column of numbers with one stray word in it becomes text.
+fn list_types(columns: &[Column]) -> String {
+    const SHOWN: usize = 12;
+    let more = if columns.len() > SHOWN { ", ..." } else { "" };
+    format!("its columns are {}{more}", columns.iter().take(SHOWN).map(follow::declared).join(", "))
 }
 
 /// The offered columns in the destination's order. Those left out follow, so that a refusal can name its row by them.

@@ -25,6 +25,10 @@ fn remembered(table: &Table) -> Option<BTreeMap<String, String>> {
     serde_json::from_str(table.properties.get(SOURCE_TYPES)?).ok()
 }
 
+pub(super) fn is_made_by_import(table: &Table) -> bool {
+    table.properties.contains_key(SOURCE_TYPES)
+}
+
 pub(super) fn added(table: &Table) -> Vec<String> {
     table.properties.get(ADDED).and_then(|names| serde_json::from_str(names).ok()).unwrap_or_default()
 }

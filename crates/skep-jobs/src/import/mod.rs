@@ -14,7 +14,7 @@ use skep_config::{Connection, Tolerance};
 use skep_databases::{Description, SnapshotMethod, Source};
 use skep_engine::{Session, Written};
 use skep_error::{Context, Error, Result};
-use skep_formats::local::{LocalFile, Opened, Request};
+use skep_formats::local::{Fitting, LocalFile, Opened, Request};
 use skep_formats::{Codec, StoredAs};
 use skep_warehouse::{Access, Table, TableName};
 
@@ -159,12 +159,13 @@ fn from_file(session: &Session, job: &Import, file: &LocalFile, into: &sources::
     // The file is read in the table's types, so those must stay as they are.
     let mut writer = session.warehouse().write([table.clone()], Access::Exclusive)?;
     let copier = Copier::new(session, job, &into.database)?;
-    let known = session.warehouse().catalog().table(&table)?.map(|table| table.all_columns());
+    let before = session.warehouse().catalog().table(&table)?;
+    let keeps_codes = before.as_ref().is_some_and(follow::is_made_by_import);
     let request = Request {
-        table: known.as_deref().unwrap_or_default(),
+        table: &before.map(|table| table.all_columns()).unwrap_or_default(),
         computed: &shape::computed(job),
         columns: job.columns.as_deref(),
-        round: copier.tolerance(&table).round,
+        fitting: Fitting { round: copier.tolerance(&table).round, keeps_codes },
         max_threads: job
             .jobs
             .unwrap_or_else(|| available_parallelism().map_or(1, |cores| cores.get().min(MAX_READERS))),

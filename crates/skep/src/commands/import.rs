@@ -22,7 +22,7 @@ use crate::terminal::{self, Summary, count, show_progress};
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     /// mysql://user:password@host:port/database, postgres://..., sqlite://file, a connection in config.toml, or a
-    /// .csv, .tsv, .json, .jsonl or .parquet file
+    /// .csv, .tsv, .json, .jsonl, .parquet, .orc or .avro file
     #[arg(value_name = "URL|FILE")]
     url: String,
     /// The tables to copy. With none, every table of the database

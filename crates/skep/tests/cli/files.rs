@@ -29,6 +29,33 @@ fn a_misfit_names_its_line_and_has_ways_out() {
 }
 
 #[test]
+fn a_guessed_number_column_refuses_a_later_code() {
+    let home = Home::new();
+    home.write("a.csv", "zip\n100080\n");
+    assert_mentions(&home.ok("import a.csv --into default").stderr, &["zip bigint"]);
+    home.write("a.csv", "zip\n010010\n");
+    assert_mentions(&home.fails("import a.csv --into default --append"), &["'010010'", "line 2"]);
+    home.ok("import a.csv --into default --append --add 'zip=cast(zip as bigint)'");
+    home.sql("alter table a change zip zip string");
+    home.ok("import a.csv --into default --append");
+    assert_eq!(home.sql("select * from a order by zip"), ["010010", "100080", "10010"]);
+}
+
+#[test]
+fn orc_and_avro_files_bring_their_types() {
+    let home = Home::new();
+    for format in ["orc", "avro"] {
+        let values = "1 n, 1.50bd price, map('k', array(named_struct('day', date '2024-03-01'))) nested";
+        home.sql(&format!("create table in_{format} stored as {format} as select {values}"));
+        let file = home.files().into_iter().find(|file| file.starts_with(&format!("in_{format}/"))).unwrap();
+        fs::copy(home.path("home/fs/user/hive/warehouse").join(file), home.path(&format!("a.{format}"))).unwrap();
+        let run = home.ok(&format!("import a.{format} --into default.from_{format}"));
+        assert_mentions(&run.stderr, &["n int, price decimal(", "map<string,array<struct<day:date>>>"]);
+        assert_eq!(home.sql(&format!("select * from from_{format}")), home.sql(&format!("select * from in_{format}")));
+    }
+}
+
+#[test]
 fn flags_that_cannot_apply_are_refused_by_name() {
     let home = Home::new();
     home.write("a.json", "{\"a\":1}");

@@ -128,7 +128,7 @@ fn values(stripe: &Stripe<'_>, id: u32, target: &HiveType) -> Result<Box<dyn Val
 }
 
 /// Spark stores a `timestamp_ntz` as a number.
-fn holds_microseconds(stored: &Type) -> bool {
+pub(super) fn holds_microseconds(stored: &Type) -> bool {
     stored.attributes.iter().any(|pair| pair.key() == "spark.sql.catalyst.type" && pair.value() == "timestamp_ntz")
 }
 

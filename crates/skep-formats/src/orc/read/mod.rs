@@ -6,6 +6,7 @@
 mod chunks;
 mod column;
 mod decimals;
+mod inspect;
 mod integers;
 mod nested;
 mod numbers;
@@ -26,6 +27,7 @@ use skep_error::{Context, Error, Result};
 use skep_types::Column;
 
 use self::column::{ColumnReader, Rows};
+pub(crate) use self::inspect::declared;
 use self::statistics::Stripes;
 use self::stripe::Stripe;
 use self::tail::{Tail, footer_of};
