@@ -61,7 +61,7 @@ fn a_serde_that_cannot_work_is_refused_at_once() {
     }
 }
 
-const FORMATS: [&str; 4] = ["csv", "jsonfile", "parquet", "textfile"];
+const FORMATS: [&str; 5] = ["csv", "jsonfile", "orc", "parquet", "textfile"];
 
 /// A table `t`, now in Parquet, with one row in a partition of each format.
 fn mixed() -> Engine {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_array};
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType, Printer};
 
@@ -164,6 +164,10 @@ impl LineParser for Parser {
     }
 
     fn column(&self, bytes: &[u8], position: usize, hive_type: &HiveType) -> Result<ArrayRef> {
+        // CASCADE can give a partition a nested column, which its lines end before.
+        if hive_type.is_nested() && self.cells.column(position).all(|range| range.is_none()) {
+            return Ok(new_null_array(&hive_type.to_arrow(), self.cells.column(position).len()));
+        }
         let text = |range: Range<usize>| match range.start.checked_sub(bytes.len()) {
             None => &bytes[range],
             Some(start) => &self.rewritten[start..start + range.len()],

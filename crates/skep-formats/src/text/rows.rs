@@ -61,7 +61,6 @@ struct RowParser {
 
 impl RowParser {
     fn new(format: &TextFormat, stored: &[Column], selection: &Selection) -> Result<Self> {
-        selection.columns().try_for_each(|column| format.check_column(column))?;
         // JSON goes by name, but as in Hive a partition knows a renamed column by its position.
         let source = |(position, column): &(usize, Column)| {
             let by_name = format.finds_columns_by_name();
@@ -69,6 +68,9 @@ impl RowParser {
             namesake.flatten().or(Some(*position).filter(|&position| position < stored.len()))
         };
         let sources: Vec<_> = selection.wanted.iter().map(source).collect();
+        for (column, _) in selection.columns().zip(&sources).filter(|(_, source)| source.is_some()) {
+            format.check_column(column)?;
+        }
         let mut positions: Vec<_> = sources.iter().copied().flatten().collect();
         positions.sort_unstable();
         positions.dedup();
