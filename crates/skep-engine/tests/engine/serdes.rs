@@ -1,5 +1,6 @@
 //! Declaring SerDes, and tables whose partitions differ in format and columns.
 
+use itertools::Itertools;
 use skep_formats::Serde;
 
 use crate::support::Engine;
@@ -61,7 +62,7 @@ fn a_serde_that_cannot_work_is_refused_at_once() {
     }
 }
 
-const FORMATS: [&str; 5] = ["csv", "jsonfile", "orc", "parquet", "textfile"];
+const FORMATS: [&str; 6] = ["csv", "avro", "jsonfile", "orc", "parquet", "textfile"];
 
 /// A table `t`, now in Parquet, with one row in a partition of each format.
 fn mixed() -> Engine {
@@ -81,7 +82,7 @@ fn mixed() -> Engine {
 }
 
 fn in_each(row: &str) -> Vec<String> {
-    FORMATS.map(|format| format!("{row}|{format}")).into()
+    FORMATS.iter().map(|format| format!("{row}|{format}")).sorted().collect()
 }
 
 #[test]
