@@ -92,18 +92,19 @@ fn strings<S: AsRef<str>>(values: impl IntoIterator<Item = S>) -> ArrayRef {
     Arc::new(StringArray::from_iter_values(values))
 }
 
-/// Repeats, even steps, uneven steps and noise, of every width and up to both ends of the range.
+/// Repeats, even steps, uneven steps, noise and rare leaps, of every width and up to both ends of the range.
 fn runs(bits: u32, rng: &mut Rng) -> Vec<i64> {
     let (least, most) = (i64::MIN >> (64 - bits), i64::MAX >> (64 - bits));
     let mut values = Vec::new();
     for _ in 0..rng.usize(1..6) {
         let start = [least, most, 0, rng.i64(least..=most) >> rng.u32(..bits)][rng.usize(..4)];
-        let (mut value, step, shape) = (start, rng.i64(least..=most) >> rng.u32(..bits), rng.u8(..4));
+        let (mut value, step, shape) = (start, rng.i64(least..=most) >> rng.u32(..bits), rng.usize(..6));
         for _ in 0..[rng.usize(1..14), rng.usize(125..135), rng.usize(500..1100)][rng.usize(..3)] {
             values.push(value);
             let uneven = rng.i64(step.min(0)..=step.max(0));
-            let next = [value, value.saturating_add(step), value.saturating_add(uneven), uneven][shape as usize];
-            value = next.clamp(least, most);
+            let leap = if rng.u32(..[30, 300][shape % 2]) == 0 { uneven.saturating_abs() } else { rng.i64(0..6) };
+            let moves = [(value, 0), (value, step), (value, uneven), (0, uneven), (start, leap), (start, leap)];
+            value = moves[shape].0.saturating_add(moves[shape].1).clamp(least, most);
         }
     }
     values
@@ -147,6 +148,13 @@ fn uneven_batches_read_back_across_row_groups_and_blocks() {
         writer.finish().unwrap();
         assert!(unpadded_rows(&read(std::fs::read(file).unwrap())) == expected, "{codec}");
     }
+}
+
+#[test]
+fn rare_large_values_do_not_widen_the_others() {
+    let skewed = integers((0..10_000).map(|row| if row % 100 == 0 { 1 << 29 } else { row % 16 }));
+    let bytes = File::new(HiveType::BigInt, &[skewed]).stream(0, StreamKind::Data).unwrap().len();
+    assert!(bytes < 6_000, "{bytes}");
 }
 
 #[test]

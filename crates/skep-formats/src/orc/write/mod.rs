@@ -3,6 +3,7 @@
 mod column;
 mod compress;
 mod dictionary;
+mod patches;
 mod runs;
 mod schema;
 mod statistics;
@@ -10,6 +11,7 @@ mod stream;
 mod strings;
 mod stripe;
 mod values;
+mod width;
 
 use std::io::{BufWriter, Write};
 use std::mem;

@@ -1,6 +1,7 @@
 //! ORC's run-length encodings: that of bytes, and version 2 of that of integers. Each call ends its last run.
-//!
-//! Patched runs are never written, since compression takes out most of the zeros that a few large values cause.
+
+use super::patches::Patched;
+use super::width::Width;
 
 const MIN_REPEAT: usize = 3;
 const MAX_BYTE_REPEAT: usize = 130;
@@ -8,9 +9,10 @@ const MAX_BYTE_LITERALS: usize = 128;
 const MAX_SHORT_REPEAT: usize = 10;
 const MAX_RUN: usize = 512;
 /// About what it costs to break a run in two and put a repeat between the halves.
-const REPEAT_BITS: usize = 64;
+const REPEAT_BITS: usize = 32;
 
 const DIRECT: u8 = 0b01 << 6;
+const PATCHED: u8 = 0b10 << 6;
 const DELTA: u8 = 0b11 << 6;
 
 pub(super) fn bytes(values: &[u8], out: &mut Vec<u8>) {
@@ -81,8 +83,10 @@ fn leading_repeat<T: PartialEq>(values: &[T]) -> usize {
 
 fn integers<const SIGNED: bool>(values: &[i64], out: &mut Vec<u8>) {
     for piece in values.chunks(MAX_RUN) {
-        let width = Width::of(piece.iter().map(|&value| stored::<SIGNED>(value)));
-        let least = MIN_REPEAT + REPEAT_BITS / width.bits;
+        // Values in order are stored as steps, which are mostly small.
+        let values = piece.iter().map(|&value| stored::<SIGNED>(value));
+        let bits = if has_one_direction(piece) { 1 } else { Width::of(values).bits };
+        let least = (2 + REPEAT_BITS / bits).max(MIN_REPEAT);
         split_at_repeats(piece, least, |run, _| integer_run::<SIGNED>(run, out));
     }
 }
@@ -100,16 +104,25 @@ fn integer_run<const SIGNED: bool>(run: &[i64], out: &mut Vec<u8>) {
         out.push(((bytes - 1) << 3 | (repeat - MIN_REPEAT)) as u8);
         out.extend_from_slice(&first.to_be_bytes()[8 - bytes..]);
     } else if run.len() < MIN_REPEAT || !has_one_direction(run) {
-        let values = run.iter().map(|&value| stored::<SIGNED>(value));
-        let width = Width::of(values.clone());
-        header(DIRECT, width.code, run.len(), out);
-        width.pack(values, out);
+        unordered_run::<SIGNED>(run, out);
     } else if repeat > 1 && repeat < run.len() {
         // The first step gives the direction of the others, so it must not be zero.
         integer_run::<SIGNED>(&run[..repeat - 1], out);
         integer_run::<SIGNED>(&run[repeat - 1..], out);
     } else {
         delta_run(first, run, out);
+    }
+}
+
+fn unordered_run<const SIGNED: bool>(run: &[i64], out: &mut Vec<u8>) {
+    let values = run.iter().map(|&value| stored::<SIGNED>(value));
+    let width = Width::of(values.clone());
+    if let Some(patched) = Patched::if_smaller(run, width) {
+        header(PATCHED, patched.low.code, run.len(), out);
+        patched.write(run, out);
+    } else {
+        header(DIRECT, width.code, run.len(), out);
+        width.pack(values, out);
     }
 }
 
@@ -135,49 +148,4 @@ fn delta_run(first: u64, run: &[i64], out: &mut Vec<u8>) {
 fn header(encoding: u8, width_code: u8, values: usize, out: &mut Vec<u8>) {
     let [high, low] = (values as u16 - 1).to_be_bytes();
     out.extend([encoding | width_code << 1 | high, low]);
-}
-
-/// Bits for each value. Only widths that keep to byte borders are used, which readers unpack fastest.
-#[derive(Clone, Copy)]
-struct Width {
-    bits: usize,
-    code: u8,
-}
-
-impl Width {
-    fn of(values: impl Iterator<Item = u64>) -> Self {
-        let (bits, code) = match u64::BITS - values.fold(0, |all, value| all | value).leading_zeros() {
-            0..=1 => (1, 0),
-            2 => (2, 1),
-            3..=4 => (4, 3),
-            5..=8 => (8, 7),
-            9..=16 => (16, 15),
-            17..=24 => (24, 23),
-            25..=32 => (32, 27),
-            33..=40 => (40, 28),
-            41..=48 => (48, 29),
-            49..=56 => (56, 30),
-            _ => (64, 31),
-        };
-        Self { bits, code }
-    }
-
-    /// Highest bits first.
-    fn pack(self, values: impl ExactSizeIterator<Item = u64>, out: &mut Vec<u8>) {
-        let (start, length) = (out.len(), (values.len() * self.bits).div_ceil(8));
-        out.resize(start + length + size_of::<u64>(), 0);
-        let packed = &mut out[start..];
-        if self.bits < 8 {
-            for (index, value) in values.enumerate() {
-                let bit = index * self.bits;
-                packed[bit / 8] |= (value as u8) << (8 - self.bits - bit % 8);
-            }
-        } else {
-            // Eight bytes are the quickest to store. The next value overwrites those too many.
-            for (index, value) in values.enumerate() {
-                packed[index * (self.bits / 8)..][..8].copy_from_slice(&(value << (64 - self.bits)).to_be_bytes());
-            }
-        }
-        out.truncate(start + length);
-    }
 }
