@@ -40,6 +40,13 @@ pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTab
             *folder = scope.folder(location)?;
             Ok(())
         }),
+        TableChange::SetSerde { partition, class, properties } if partition.is_empty() => {
+            redefine(scope, name, |table| {
+                table.layout.serde_properties.extend(properties::pairs(properties));
+                set_serde(&mut table.layout, class.as_ref())?;
+                avro_schema::follow(scope, table, avro_schema::keys(properties))
+            })
+        }
         TableChange::SetSerde { partition, class, properties } => set_storage(scope, name, partition, |layout, _| {
             layout.serde_properties.extend(properties::pairs(properties));
             set_serde(layout, class.as_ref())

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod avro;
 mod plans;
 mod scans;
 mod serdes;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use skep_error::{Error, Kind};
+use skep_error::Kind;
 use skep_warehouse::{Access, Cursor, TableName};
 use tempfile::TempDir;
 
@@ -19,15 +19,6 @@ impl Engine {
         let mut engine = Self::new();
         engine.run(script).unwrap();
         engine
-    }
-
-    /// The last statement's rows, each with `|` between its values.
-    fn lines(&mut self, script: &str) -> Vec<String> {
-        self.rows(script).iter().map(|row| row.join("|")).collect()
-    }
-
-    fn error(&mut self, script: &str) -> Error {
-        self.run(script).unwrap_err()
     }
 
     /// A path in the warehouse's file system, without its first slash.

@@ -39,6 +39,15 @@ impl Engine {
         })
     }
 
+    /// The last statement's rows, each with `|` between its values.
+    pub(crate) fn lines(&mut self, script: &str) -> Vec<String> {
+        self.rows(script).iter().map(|row| row.join("|")).collect()
+    }
+
+    pub(crate) fn error(&mut self, script: &str) -> skep_error::Error {
+        self.run(script).unwrap_err()
+    }
+
     pub(crate) fn rows(&mut self, script: &str) -> Vec<Vec<String>> {
         self.run(script).unwrap().unwrap()
     }

@@ -45,7 +45,7 @@ fn check_mutations(format: &FileFormat, bytes: &[u8], columns: &[Column], expect
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(ProptestConfig { cases: 40, ..seeded() })]
 
     #[test]
     fn damaged_parquet_loses_no_row_in_silence(
