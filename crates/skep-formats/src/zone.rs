@@ -1,7 +1,7 @@
 //! The time zones that writers name in their files. Times and offsets are in microseconds.
 
 use chrono::{DateTime, FixedOffset, Offset, TimeZone};
-use chrono_tz::{OffsetComponents, Tz, TzOffset};
+use chrono_tz::Tz;
 use skep_error::{Error, Result};
 use skep_types::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND, day_of, start_of};
 use skep_types::quote_value;
@@ -54,7 +54,7 @@ impl Zone {
         match &mut steady_days[day as usize % REMEMBERED_DAYS] {
             Some((known, offset)) if *known == day => *offset,
             slot => {
-                let at = |instant| look_up(rules, instant).map_or(0, |offset| in_micros(offset.fix()));
+                let at = |instant| look_up(rules, instant).map_or(0, in_micros);
                 let at_start = at(start_of(day));
                 if at_start != at(start_of(day).saturating_add(MICROS_PER_DAY - 1)) {
                     return at(instant);
@@ -64,21 +64,16 @@ impl Zone {
         }
     }
 
-    /// The offset under the latest rules, without daylight saving.
-    pub(crate) fn standard_offset(&self) -> i64 {
-        match self {
-            Self::Fixed(offset) => *offset,
-            Self::Named { rules, .. } => {
-                let seconds = |offset: TzOffset| offset.base_utc_offset().num_seconds();
-                look_up(*rules, start_of(new_year(MODEL_YEARS.end))).map_or(0, seconds) * MICROS_PER_SECOND
-            }
-        }
+    /// The least offset of a year under today's rules. To Java that is standard time, even where the law says otherwise.
+    pub(crate) fn standard_offset(&mut self) -> i64 {
+        let fortnights = (new_year(MODEL_YEARS.start)..new_year(MODEL_YEARS.start + 1)).step_by(14);
+        fortnights.map(|day| self.offset_at(start_of(day))).min().unwrap_or_default()
     }
 }
 
-fn look_up(rules: Tz, instant: i64) -> Option<TzOffset> {
+fn look_up(rules: Tz, instant: i64) -> Option<FixedOffset> {
     let time = DateTime::from_timestamp_micros(in_known_year(instant)?)?;
-    Some(rules.offset_from_utc_datetime(&time.naive_utc()))
+    Some(rules.offset_from_utc_datetime(&time.naive_utc()).fix())
 }
 
 /// The same instant, or for a far one, its like in a year that has the same calendar.

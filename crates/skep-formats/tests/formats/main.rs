@@ -7,6 +7,7 @@ mod damage;
 mod files;
 mod local_files;
 mod orc_writing;
+mod orc_reading;
 mod parquet_files;
 mod parquet_layouts;
 mod plain_pages;

@@ -28,6 +28,7 @@ use skep_types::Column;
 
 use self::column::{ColumnReader, Rows};
 pub(crate) use self::inspect::declared;
+use self::runs::Bits;
 use self::statistics::Stripes;
 use self::stripe::Stripe;
 use self::tail::{Tail, footer_of};
@@ -96,7 +97,7 @@ struct OpenStripe {
     /// By position in the table.
     columns: BTreeMap<usize, ColumnReader>,
     /// Which rows are not NULL as a whole. Hardly any file has such rows.
-    presence: Option<runs::Bits>,
+    presence: Option<Bits>,
     rows_left: usize,
     batch_rows: usize,
 }

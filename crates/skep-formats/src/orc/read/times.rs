@@ -75,7 +75,7 @@ impl Timestamps {
             seconds: stripe.signed(id, Role::Data)?,
             fractions: stripe.unsigned(id, Role::Secondary)?,
             epoch,
-            early_offset: zone.as_ref().filter(|_| stripe.tail.is_from_java()).map(Zone::standard_offset),
+            early_offset: zone.as_mut().filter(|_| stripe.tail.is_from_java()).map(Zone::standard_offset),
             zone,
             is_julian: stripe.tail.is_julian(),
         })

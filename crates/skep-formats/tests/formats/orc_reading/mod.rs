@@ -1,0 +1,8 @@
+//! Reading ORC files, whoever wrote them.
+
+mod columns;
+mod damage;
+mod encodings;
+mod sketch;
+mod statistics;
+mod times;
