@@ -170,3 +170,46 @@ fn an_lzo_table_keeps_its_input_format_and_is_written_as_lzo() {
     assert!(error.contains("reads only .lzo files"), "{error}");
     assert_eq!(table.suffixes_after("ALTER TABLE t SET FILEFORMAT TEXTFILE"), ["gz"]);
 }
+
+#[test]
+fn statistics_skip_orc_stripes_but_never_a_wanted_row() {
+    let mut table = Table::new("(id int, name string, price decimal(5,2), paid timestamp) STORED AS ORC");
+    table.engine.run("INSERT INTO t VALUES (1, 'a', -1.5, '2024-01-01 00:00:00.0005'), (2, NULL, 2.56, NULL)").unwrap();
+    let first = fs::read_dir(table.folder.path()).unwrap().next().unwrap().unwrap().path();
+    table.engine.run("INSERT INTO t VALUES (8, '华', NULL, '1500-01-01'), (9, 'b', 0.01, NULL)").unwrap();
+    for (filter, id) in [
+        ("name IS NULL", "2"),
+        ("name > 'z'", "8"),
+        ("price < 0", "1"),
+        ("price IS NULL", "8"),
+        ("paid > '2024-01-01'", "1"),
+        ("paid < '1600-01-01'", "8"),
+    ] {
+        assert_eq!(table.lines(&format!("SELECT id FROM t WHERE {filter}")), [id], "{filter}");
+    }
+
+    // With its streams ruined, the file can be skipped and counted but not read.
+    let mut bytes = fs::read(&first).unwrap();
+    let streams = 3..bytes.len() / 2;
+    bytes[streams].fill(0xFF);
+    fs::write(&first, bytes).unwrap();
+    assert_eq!(table.lines("SELECT name FROM t WHERE id = 9"), ["b"]);
+    assert_eq!(table.lines("SELECT count(*) FROM t"), ["4"]);
+    assert!(table.error("SELECT name FROM t WHERE id = 1").contains(first.file_name().unwrap().to_str().unwrap()));
+}
+
+#[test]
+fn an_orc_table_takes_its_codec_from_the_session_and_guards_its_files() {
+    let mut table = Table::new("(id int) STORED AS ORC");
+    assert!(table.error("SET orc.compress=bzip2; INSERT INTO t VALUES (1)").contains("not a compression codec of ORC"));
+    assert_eq!(table.lines("SET orc.compress=ZLIB; INSERT INTO t VALUES (1); SELECT * FROM t"), ["1"]);
+    assert!(table.lines("SHOW CREATE TABLE t").concat().contains("orc.OrcSerde"));
+    assert!(table.error("ALTER TABLE t CHANGE id n int").contains("ORC files know the column as `id`"));
+
+    let load = format!("LOAD DATA LOCAL INPATH '{}' INTO TABLE", table.folder.path().display());
+    assert!(table.error(&format!("CREATE TABLE plain (id int); {load} plain")).contains("ORC"));
+    assert_eq!(table.lines(&format!("CREATE TABLE twin LIKE t; {load} twin; SELECT * FROM twin")), ["1"]);
+
+    let by_position = "ALTER TABLE t SET TBLPROPERTIES ('orc.force.positional.evolution'='true')";
+    assert_eq!(table.lines(&format!("{by_position}; ALTER TABLE t CHANGE id n bigint; SELECT n FROM t")), ["1"]);
+}

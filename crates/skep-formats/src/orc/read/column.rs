@@ -78,7 +78,10 @@ impl ColumnReader {
             None => rows.nulls.clone(),
         };
         let array = self.values.read(&Rows { count: rows.count, nulls: nulls.filter(|it| it.null_count() > 0) })?;
-        match &self.target { Some(target) => adapt(&array, target), None => Ok(array) }
+        match &self.target {
+            Some(target) => adapt(&array, target),
+            None => Ok(array),
+        }
     }
 
     pub(super) fn is_spent(&mut self) -> Result<bool> {

@@ -9,10 +9,11 @@ use skep_formats::{Codec, StoredAs};
 use skep_types::HiveType::{self, Array, Int, Struct};
 
 use super::sketch::{Sketch, read_named, signed, unsigned};
-use crate::files::{columns, format, read, seeded, whole, write};
+use crate::files::{columns, format, read, rows, seeded, whole, write};
 use crate::values::table;
 
-const CODECS: [Codec; 7] = [Codec::None, Codec::None, Codec::Deflate, Codec::Snappy, Codec::Lzo, Codec::Lz4, Codec::Zstd];
+const CODECS: [Codec; 7] =
+    [Codec::None, Codec::None, Codec::Deflate, Codec::Snappy, Codec::Lzo, Codec::Lz4, Codec::Zstd];
 
 fn error(file: &Sketch, hive_type: HiveType) -> String {
     file.read(&[("c", hive_type)]).unwrap_err().to_string()
@@ -59,12 +60,15 @@ fn a_file_of_hive_0_11_needs_no_mark_at_its_end() {
 fn a_file_of_another_format_is_told_by_its_looks() {
     let parquet = write(&format(StoredAs::Parquet, &[]), &columns(&[Int]), &[]).unwrap();
     for (bytes, looks) in [(&parquet[..], "Parquet"), (b"1,Ann\n", "text"), (b"Obj\x01\x04\x14avro", "Avro")] {
-        assert_eq!(read_named(bytes, &[]).unwrap_err().to_string(), format!("it is not an ORC file: it looks like {looks}"));
+        assert_eq!(
+            read_named(bytes, &[]).unwrap_err().to_string(),
+            format!("it is not an ORC file: it looks like {looks}")
+        );
     }
 }
 
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
 
     #[test]
     fn a_cut_file_fails_and_a_changed_one_fails_or_keeps_its_rows(
@@ -74,6 +78,7 @@ proptest! {
     ) {
         let (orc, mut rng) = (format(StoredAs::Orc, &[]).with_codec(codec), Rng::with_seed(seed));
         let bytes = write(&orc, &columns, &[batch.clone(), batch.clone()]).unwrap();
+        prop_assert_eq!(rows(&read(&orc, whole("f", &bytes), &columns).unwrap()), [rows(&batch), rows(&batch)].concat());
         for _ in 0..30 {
             prop_assert!(read(&orc, whole("f", &bytes[..rng.usize(1..bytes.len())]), &columns).is_err());
             let mut changed = bytes.clone();

@@ -17,16 +17,17 @@ use super::sketch::{Sketch, signed, unsigned, varints};
 use crate::files::{batch, columns, format, read, rows, split};
 
 /// Stretches that lead a writer to each kind of run: repeats, steps, slopes, noise, and noise with outliers.
+/// Values stay narrow, since `orc-rust` can panic as it writes a patch above 24 bits.
 fn stretches(rng: &mut Rng) -> Vec<Option<i64>> {
     let mut values = Vec::new();
-    for _ in 0..60 {
-        let (shape, bits, mut last) = (rng.u8(..5), rng.u32(1..50), rng.i64(-999..999));
+    for _ in 0..30 {
+        let (shape, bits, mut last) = (rng.u8(..5), rng.u32(1..22), rng.i64(-999..999));
         for _ in 0..rng.usize(1..700) {
             last = match shape {
                 0 => last,
                 1 => last - i64::from(bits),
-                2 => last + rng.i64(0..1 << bits),
-                3 => rng.i64(..) >> bits,
+                2 => last + rng.i64(0..2 << (bits / 2)),
+                3 => rng.i64(-1 << bits..1 << bits),
                 _ => rng.i64(-9..99) + if rng.u8(..50) == 0 { 1 << bits } else { 0 },
             };
             values.push((rng.u8(..40) > 0).then_some(last));
@@ -46,12 +47,13 @@ fn the_files_of_another_writer_are_read_in_parts_with_every_codec() {
     let (batch, orc) = (batch(&columns, arrays), format(StoredAs::Orc, &[]));
     for codec in [CompressionType::Zlib, CompressionType::Snappy, CompressionType::Lz4, CompressionType::Zstd] {
         let mut bytes = Vec::new();
-        let builder = ArrowWriterBuilder::new(&mut bytes, batch.schema()).with_stripe_byte_size(50_000);
+        let builder = ArrowWriterBuilder::new(&mut bytes, batch.schema()).with_stripe_byte_size(10_000);
         let mut writer = builder.with_compression(codec).with_compression_block_size(1000).try_build().unwrap();
         writer.write(&batch).unwrap();
         writer.close().unwrap();
         let (middle, end) = (bytes.len() as u64 / 2, bytes.len() as u64);
-        let parts = [0..middle, middle..end].map(|range| rows(&read(&orc, split("f", &bytes, range), &columns).unwrap()));
+        let parts =
+            [0..middle, middle..end].map(|range| rows(&read(&orc, split("f", &bytes, range), &columns).unwrap()));
         assert!(!parts[0].is_empty() && !parts[1].is_empty());
         assert!(parts.concat() == rows(&batch), "{codec}");
     }

@@ -17,7 +17,9 @@ fn stored(kind: Kind, zone: &str, hours: i64, instants: &[(&str, i64)]) -> Sketc
     let (wholes, fractions): (Vec<_>, Vec<_>) =
         instants.iter().map(|(time, fraction)| (seconds(time) - epoch, fraction)).unzip();
     let streams = [(Data, &signed(&wholes)[..]), (Secondary, &unsigned(&fractions))];
-    Sketch::new(instants.len() as u64).column("t", kind, &streams).with(|it| it.stripe.writer_timezone = Some(zone.into()))
+    Sketch::new(instants.len() as u64)
+        .column("t", kind, &streams)
+        .with(|it| it.stripe.writer_timezone = Some(zone.into()))
 }
 
 fn times(file: &Sketch) -> Vec<String> {
@@ -58,7 +60,8 @@ fn an_instant_is_read_in_utc_whatever_the_writer_s_zone() {
 #[test]
 fn fractions_before_1970_are_read_as_each_writer_means_them() {
     let second = "1960-01-01 00:00:05";
-    let file = stored(Kind::Timestamp, "", 0, &[(second, HALF_A_SECOND), (second, 999_999 << 3), (second, -5 << 3 | 7)]);
+    let file =
+        stored(Kind::Timestamp, "", 0, &[(second, HALF_A_SECOND), (second, 999_999 << 3), (second, -5 << 3 | 7)]);
     assert_eq!(times(&file), ["1960-01-01 00:00:04.5", "1960-01-01 00:00:05.000999", "1960-01-01 00:00:04.5"]);
 }
 
