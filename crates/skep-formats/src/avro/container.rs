@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use memchr::memmem::Finder;
+use memchr::memmem::{self, Finder};
 use skep_error::{Error, Result};
 
 use super::binary::{Input, put_bytes, put_items};
@@ -68,7 +68,13 @@ impl Blocks {
         if self.read_marker()? != self.marker {
             return Err(Error::invalid("the file is damaged: the sync marker is missing"));
         }
+        self.check_unmarked(packed)?;
         Ok(rows)
+    }
+
+    /// A size that is too large can end on a later marker, and so hide the blocks in between.
+    fn check_unmarked(&self, bytes: &[u8]) -> Result<()> {
+        if memmem::find(bytes, &self.marker).is_some() { Err(bad_size()) } else { Ok(()) }
     }
 
     fn read_header(&mut self) -> Result<Metadata> {
@@ -89,16 +95,20 @@ impl Blocks {
             }
         }
         self.marker = self.read_marker()?;
+        self.check_unmarked(&bytes)?;
         Ok(metadata)
     }
 
-    fn header_text(&mut self, bytes: &mut Vec<u8>) -> Result<String> {
+    /// Also adds the bytes of the text to `seen`.
+    fn header_text(&mut self, seen: &mut Vec<u8>) -> Result<String> {
         let size = self.size()?;
         if self.position.saturating_add(size) > MAX_HEADER_BYTES {
             return Err(Error::invalid("its header is longer than 64 MiB"));
         }
-        self.read(size, bytes)?;
-        Ok(String::from_utf8_lossy(bytes).into_owned())
+        let mut bytes = Vec::new();
+        self.read(size, &mut bytes)?;
+        seen.extend(&bytes);
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// Moves past the first marker that starts in the range, or else to the end of the file.

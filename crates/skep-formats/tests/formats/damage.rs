@@ -115,3 +115,21 @@ fn a_changed_value_fails_the_checksum_of_its_avro_block() {
         assert!(read(&format, whole("a", &bytes), &columns).unwrap_err().to_string().contains("damaged"));
     }
 }
+
+#[test]
+fn no_avro_size_can_hide_a_block() {
+    let columns = columns(&[HiveType::BigInt]);
+    let nulls = batch(&columns, vec![Arc::new(Int64Array::new_null(1))]);
+    for codec in [Codec::None, Codec::Deflate] {
+        let format = format(StoredAs::Avro, &[]).with_codec(codec);
+        let bytes = write(&format, &columns, &[nulls.clone(), nulls.clone()]).unwrap();
+        let marker = memchr::memmem::find(&bytes, &bytes[bytes.len() - 16..]).unwrap();
+        // The sizes of the header's last text and of the first block.
+        for place in [marker - "3.1.0".len() - 2, marker + 17] {
+            for size in (0..0x80).step_by(2) {
+                let changed = [&bytes[..place], &[size], &bytes[place + 1..]].concat();
+                assert!(read(&format, whole("a", &changed), &columns).ok().is_none_or(|rows| rows.num_rows() == 2));
+            }
+        }
+    }
+}
