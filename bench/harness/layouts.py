@@ -41,12 +41,17 @@ def _text(codec: str) -> Layout:
     return Layout("text", codec, "STORED AS TEXTFILE", settings, _SPARK_LACKS.get(codec))
 
 
-def _serde(stored_as: Format, name: str) -> Layout:
-    return Layout(stored_as, UNCOMPRESSED, f"ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.{name}'")
+def _serde(stored_as: Format, name: str, more: str = "") -> Layout:
+    return Layout(stored_as, UNCOMPRESSED, f"ROW FORMAT SERDE 'org.apache.hadoop.hive.serde2.{name}' {more}")
 
 
 def _container(stored_as: Format, key: str, codecs: str) -> list[Layout]:
-    own_names = {("orc", UNCOMPRESSED): "none", ("orc", "deflate"): "zlib", ("avro", UNCOMPRESSED): "null"}
+    own_names = {
+        ("orc", UNCOMPRESSED): "none",
+        ("orc", "deflate"): "zlib",
+        ("avro", UNCOMPRESSED): "null",
+        ("avro", "zstd"): "zstandard",
+    }
     clause = f"STORED AS {stored_as} TBLPROPERTIES ('{key}'='{{}}')"
     return [
         Layout(stored_as, codec, clause.format(own_names.get((stored_as, codec), codec)))
@@ -57,10 +62,11 @@ def _container(stored_as: Format, key: str, codecs: str) -> list[Layout]:
 LAYOUTS = (
     Layout("text", UNCOMPRESSED, "STORED AS TEXTFILE"),
     *map(_text, _TEXT_CODECS),
-    _serde("csv", "OpenCSVSerde"),
+    # OpenCSV has no NULL, and skep writes it as an empty field only when told to.
+    _serde("csv", "OpenCSVSerde", "TBLPROPERTIES ('serialization.null.format'='')"),
     _serde("json", "JsonSerDe"),
     *_container("parquet", "parquet.compression", "snappy gzip zstd"),
     *_container("orc", "orc.compress", "snappy deflate zstd lz4"),
-    *_container("avro", "avro.output.codec", "snappy deflate"),
+    *_container("avro", "avro.output.codec", "snappy deflate zstd bzip2"),
 )
 CODECS = tuple(dict.fromkeys(layout.codec for layout in LAYOUTS))
