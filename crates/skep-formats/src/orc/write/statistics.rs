@@ -5,11 +5,16 @@ use orc_rust::proto::{
     BinaryStatistics, BucketStatistics, ColumnStatistics, DateStatistics, DecimalStatistics, DoubleStatistics,
     IntegerStatistics, StringStatistics, TimestampStatistics, Type,
 };
+use skep_types::calendar::{MICROS_PER_DAY, day_of};
 use skep_types::{MAX_DECIMAL_PRECISION, print};
+
+use crate::julian::FIRST_GREGORIAN_DAY;
 
 const MAX_BOUND_BYTES: usize = 1024;
 /// Java keeps the sum of decimals up to this precision in as many digits.
 const SHORT_DECIMAL: u32 = 18;
+/// The most by which the Julian and the Gregorian calendar differed.
+const CALENDARS_APART: i64 = 10 * MICROS_PER_DAY;
 
 /// Each type uses the fields that suit it.
 #[derive(Clone)]
@@ -148,12 +153,14 @@ impl Statistics {
         DecimalStatistics { minimum, maximum, sum: sum.map(text) }
     }
 
-    /// Rounded outwards to milliseconds, since Hive 3 reads nothing finer.
+    /// Rounded outwards to milliseconds, since Hive 3 reads nothing finer. Spark compares early bounds with times that
+    /// it counts in the Julian calendar, so those leave room for the difference.
     fn timestamps(&self) -> TimestampStatistics {
         let (least, most) = self.whole_as(|micros| micros as i64);
+        let room = |micros: i64| if day_of(micros) < FIRST_GREGORIAN_DAY { CALENDARS_APART } else { 0 };
         TimestampStatistics {
-            minimum_utc: least.map(|micros| micros.div_euclid(1000)),
-            maximum_utc: most.map(|micros| (micros + 999).div_euclid(1000)),
+            minimum_utc: least.map(|micros| (micros - room(micros)).div_euclid(1000)),
+            maximum_utc: most.map(|micros| (micros + room(micros) + 999).div_euclid(1000)),
             ..TimestampStatistics::default()
         }
     }
