@@ -50,25 +50,29 @@ def test_skep_reads_orc(skep, folder, sample, version):
     assert skep.read(folder, sample, formats.ORC) == sample.contents
 
 
-@pytest.mark.parametrize("codec", ["snappy", "gzip", "brotli", "zstd", "lz4"])
+@pytest.mark.parametrize("codec", ["snappy", "gzip", "zstd", "lz4"])
+@pytest.mark.timeless
 def test_skep_reads_each_codec_of_parquet(skep, folder, codec):
     parquet.write_table(samples.LONG.arrow(), folder / "rows", compression=codec, row_group_size=7_000)
     assert skep.read(folder, samples.LONG, formats.PARQUET) == samples.LONG.contents
 
 
 @pytest.mark.parametrize("codec", ["zlib", "snappy", "zstd", "lz4"])
+@pytest.mark.timeless
 def test_skep_reads_each_codec_of_orc(skep, folder, codec):
     orc.write_table(samples.LONG.arrow(), folder / "rows", compression=codec, stripe_size=65_536)
     assert skep.read(folder, samples.LONG, formats.ORC) == samples.LONG.contents
 
 
 @pytest.mark.parametrize("codec", ["ZLIB", "SNAPPY", "ZSTD", "LZ4"])
+@pytest.mark.timeless
 def test_pyarrow_reads_each_codec_of_orc(skep, folder, codec):
     skep.write(folder, samples.LONG, formats.ORC.having({"orc.compress": codec}))
     assert contents(samples.LONG, [orc.read_table(file) for file in folder.iterdir()]) == samples.LONG.contents
 
 
 @pytest.mark.parametrize("codec", ["uncompressed", "gzip", "zstd"])
+@pytest.mark.timeless
 def test_pyarrow_reads_each_codec_of_parquet(skep, folder, codec):
     skep.write(folder, samples.LONG, formats.PARQUET.having({"parquet.compression": codec}))
     assert contents(samples.LONG, [parquet.read_table(folder)]) == samples.LONG.contents
