@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, TimestampMicrosecondArray};
 use arrow::compute::cast;
-use arrow::datatypes::{DataType, Date32Type, Int64Type, TimeUnit};
+use arrow::datatypes::{DataType, Date32Type, Int64Type, TimeUnit, TimestampNanosecondType};
 use skep_error::{Error, Result};
 
 use crate::julian::{day_from_julian, time_from_julian};
@@ -38,12 +38,14 @@ impl Clock {
         !matches!(data_type, DataType::Timestamp(..)) || (!self.julian_times && self.zone.is_none())
     }
 
-    /// The dates and wall-clock times that the writer was given. Times come out in microseconds.
-    pub(crate) fn restore(&self, array: &ArrayRef) -> Result<ArrayRef> {
+    /// The dates and wall-clock times that the writer was given. Times come out in microseconds, and
+    /// finer ones are refused if they must be `exact`.
+    pub(crate) fn restore(&self, array: &ArrayRef, exact: bool) -> Result<ArrayRef> {
         map_leaves(array, &mut |leaf| match leaf.data_type() {
             DataType::Date32 if self.julian_dates => {
                 Ok(Arc::new(leaf.as_primitive::<Date32Type>().unary::<_, Date32Type>(day_from_julian)))
             }
+            DataType::Timestamp(TimeUnit::Nanosecond, _) if exact && has_nanoseconds(leaf) => Err(too_fine()),
             data_type @ DataType::Timestamp(unit, _) => {
                 let times = in_micros(leaf, *unit)?;
                 Ok(Arc::new(if self.keeps_order(data_type) { times } else { self.restore_times(&times)? }))
@@ -60,6 +62,14 @@ impl Clock {
         });
         Ok(TimestampMicrosecondArray::new(restored.collect(), times.nulls().cloned()))
     }
+}
+
+pub(crate) fn too_fine() -> Error {
+    Error::refused("a time is finer than a microsecond").hint("cut times to the microsecond: import with --round")
+}
+
+fn has_nanoseconds(times: &ArrayRef) -> bool {
+    times.as_primitive::<TimestampNanosecondType>().iter().flatten().any(|nanos| nanos % 1000 != 0)
 }
 
 /// Arrow's own cast would round the times before 1970 up.

@@ -31,9 +31,15 @@ pub struct Selection {
     pub wanted: Vec<(usize, Column)>,
     /// The most rows in a batch. Wide rows make for fewer.
     pub batch_rows: usize,
+    /// Whether a time with digits past the microsecond is refused. If not, they are cut off.
+    pub(crate) exact_times: bool,
 }
 
 impl Selection {
+    pub fn new(wanted: Vec<(usize, Column)>, batch_rows: usize) -> Self {
+        Self { wanted, batch_rows, exact_times: false }
+    }
+
     pub(crate) fn columns(&self) -> impl Iterator<Item = &Column> {
         self.wanted.iter().map(|(_, column)| column)
     }

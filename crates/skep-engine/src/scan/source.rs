@@ -55,7 +55,7 @@ impl FileSource for TableFiles {
         let wanted =
             self.projection.file_indices.iter().map(|&index| (index, self.table.layout.columns[index].clone()));
         let batch_rows = batch_rows.min(config.limit.unwrap_or(usize::MAX));
-        let opener = Opener { source: self.clone(), selection: Selection { wanted: wanted.collect(), batch_rows } };
+        let opener = Opener { source: self.clone(), selection: Selection::new(wanted.collect(), batch_rows) };
         ProjectionOpener::try_new(self.projection.clone(), Arc::new(opener), self.schema.file_schema())
     }
 

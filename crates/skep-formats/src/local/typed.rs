@@ -42,13 +42,14 @@ pub(super) fn open(file: &LocalFile, stored_as: StoredAs, request: &Request) -> 
         wanted.push((position, Column::new(stored_name, hive_type.clone())));
         columns.push(Column::new(name, hive_type));
     }
-    if stored_as == StoredAs::Parquet && !request.fitting.round {
-        parquet::refuse_nanoseconds(part(0)?, wanted.iter().map(|(position, _)| *position))?;
+    let exact_times = !request.fitting.round;
+    if stored_as == StoredAs::Parquet && exact_times {
+        parquet::refuse_fine_int96(part(0)?, wanted.iter().map(|(position, _)| *position))?;
     }
 
     let format = FileFormat::new(stored_as, &Properties::new())?;
     let stored: Vec<_> = fields.iter().map(|(name, _)| Column::new(name, HiveType::Void)).collect();
-    let selection = Selection { wanted, batch_rows: BATCH_ROWS };
+    let selection = Selection { wanted, batch_rows: BATCH_ROWS, exact_times };
     let reader = |index| {
         let batches = format.read(part(index)?, &stored, &selection, &|_| None)?;
         let rows = |batch| Rows { batch, misfits: Vec::new(), rounded: 0, empty_rows: 0 };

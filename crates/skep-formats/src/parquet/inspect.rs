@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, new_empty_array};
-use arrow::datatypes::{DataType, TimeUnit, TimestampNanosecondType};
-use skep_error::{Error, Result};
+use arrow::array::{ArrayRef, AsArray};
+use arrow::datatypes::{DataType, TimestampMicrosecondType, TimestampNanosecondType};
+use parquet::arrow::parquet_to_arrow_schema;
+use skep_error::Result;
 use skep_types::{HiveType, MAX_DECIMAL_PRECISION};
 
 use super::footer::Footer;
+use super::library_error;
 use super::pages::Chunks;
 use super::source::Source;
 use super::stored::StoredBatches;
 use crate::Split;
+use crate::clock::too_fine;
 use crate::nested::map_leaves;
 use crate::panics::guarded;
 use crate::reader::Declared;
@@ -56,25 +59,31 @@ fn nearest(stored: &DataType) -> Option<HiveType> {
     })
 }
 
-/// Fails if a time in the columns at `positions` has digits past the microsecond, which reading would cut off.
-pub(crate) fn refuse_nanoseconds(split: Split, positions: impl Iterator<Item = usize>) -> Result<()> {
+/// Fails if an INT96 time in the columns at `positions` has digits past the microsecond.
+///
+/// The library cuts them off as it decodes, and its count of nanoseconds wraps around outside the years 1677 to 2262.
+/// So a column is read in both units, and the counts must wrap to the same number.
+pub(crate) fn refuse_fine_int96(split: Split, positions: impl Iterator<Item = usize>) -> Result<()> {
     guarded(|| {
         let source = Source::new(split.content, split.bytes);
-        let footer = Arc::new(Footer::read(&source)?);
-        let chunks = Chunks { source, groups: (0..footer.metadata.num_row_groups()).collect(), footer };
+        let (in_micros, mut in_nanos) = (Footer::read(&source)?, Footer::read(&source)?);
+        let stored = in_nanos.metadata.file_metadata().schema_descr();
+        in_nanos.schema = parquet_to_arrow_schema(stored, None).map_err(library_error)?;
+        let [coarse, fine] = [in_micros, in_nanos].map(|footer| Chunks {
+            source: source.clone(),
+            groups: (0..footer.metadata.num_row_groups()).collect(),
+            footer: Arc::new(footer),
+        });
         for position in positions {
-            let field = chunks.footer.schema.field(position);
-            if !any_nanoseconds(&new_empty_array(field.data_type()), |_| true)? {
+            let field = coarse.footer.schema.field(position);
+            if field.data_type() == fine.footer.schema.field(position).data_type() {
                 continue;
             }
-            let mut batches = StoredBatches::new(&chunks, &[position], BATCH_ROWS)?;
-            while let Some(batch) = batches.next()? {
-                let is_finer = |times: &ArrayRef| {
-                    times.as_primitive::<TimestampNanosecondType>().iter().flatten().any(|nanos| nanos % 1000 != 0)
-                };
-                if any_nanoseconds(batch.column(0), is_finer)? {
-                    return Err(Error::refused(format!("`{}` has times finer than a microsecond", field.name()))
-                        .hint("cut them to the microsecond: import with --round"));
+            let open = |chunks| StoredBatches::new(chunks, &[position], BATCH_ROWS);
+            let (mut coarse, mut fine) = (open(&coarse)?, open(&fine)?);
+            while let Some((coarse, fine)) = coarse.next()?.zip(fine.next()?) {
+                if wrapped_nanos(coarse.column(0))? != wrapped_nanos(fine.column(0))? {
+                    return Err(too_fine().context(format_args!("column {}", field.name())));
                 }
             }
         }
@@ -82,11 +91,15 @@ pub(crate) fn refuse_nanoseconds(split: Split, positions: impl Iterator<Item = u
     })
 }
 
-/// Whether `test` holds for any of the array's scalars that count nanoseconds.
-fn any_nanoseconds(array: &ArrayRef, test: impl Fn(&ArrayRef) -> bool) -> Result<bool> {
-    let mut found = false;
+/// The times among the array's scalars that may have been INT96.
+fn wrapped_nanos(array: &ArrayRef) -> Result<Vec<i64>> {
+    let mut found = Vec::new();
     map_leaves(array, &mut |leaf| {
-        found |= matches!(leaf.data_type(), DataType::Timestamp(TimeUnit::Nanosecond, _)) && test(leaf);
+        if let Some(times) = leaf.as_primitive_opt::<TimestampNanosecondType>() {
+            found.extend(times.iter().flatten());
+        } else if let Some(times) = leaf.as_primitive_opt::<TimestampMicrosecondType>() {
+            found.extend(times.iter().flatten().map(|micros| micros.wrapping_mul(1000)));
+        }
         Ok(Arc::clone(leaf))
     })?;
     Ok(found)

@@ -21,7 +21,7 @@ mod writer;
 use parquet::errors::ParquetError;
 use skep_error::{Error, Result};
 
-pub(crate) use self::inspect::{declared, refuse_nanoseconds};
+pub(crate) use self::inspect::{declared, refuse_fine_int96};
 use crate::format::is_true;
 use crate::{Codec, Properties};
 

@@ -70,7 +70,10 @@ impl Reader {
         let rows = stored.num_rows();
         let batch = self.selection.batch(rows, |_, column| {
             match self.roots.get(&column.name).and_then(|root| self.order.binary_search(root).ok()) {
-                Some(index) => adapt(&self.footer.clock.restore(stored.column(index))?, &column.hive_type),
+                Some(index) => {
+                    let restored = self.footer.clock.restore(stored.column(index), self.selection.exact_times)?;
+                    adapt(&restored, &column.hive_type)
+                }
                 None => Ok(new_null_array(&column.hive_type.to_arrow(), rows)),
             }
         });

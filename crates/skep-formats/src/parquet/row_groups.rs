@@ -42,7 +42,8 @@ fn bounds(footer: &Footer, root: usize, target: &HiveType) -> Option<Bounds> {
     }
     let misordered: BooleanArray =
         groups.iter().map(|group| Some(is_misordered(footer, group, leaf, stored))).collect();
-    let read = |bounds: ArrayRef| adapt(&footer.clock.restore(&nullif(&bounds, &misordered).ok()?).ok()?, target).ok();
+    let read =
+        |bounds: ArrayRef| adapt(&footer.clock.restore(&nullif(&bounds, &misordered).ok()?, false).ok()?, target).ok();
     let least = read(converter.row_group_mins(groups).ok()?)?;
     let greatest = read(converter.row_group_maxes(groups).ok()?)?;
     let mut null_counts = converter.row_group_null_counts(groups).ok()?;

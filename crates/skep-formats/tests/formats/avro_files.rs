@@ -12,6 +12,7 @@ use skep_types::Column;
 use skep_types::HiveType::{self, Array, BigInt, Decimal, Int, Map, Struct, Timestamp};
 
 use crate::files::{batch, columns, format, read, rows, seeded, whole, write};
+use crate::local_files::imported;
 use crate::values::{table, text_keyed};
 
 fn long(value: i64) -> Vec<u8> {
@@ -213,4 +214,12 @@ proptest! {
         let alike = alike.map(|(theirs, ours)| arrow::compute::cast(theirs, ours.data_type()).unwrap());
         prop_assert_eq!(rows(&crate::files::batch(&columns, alike.collect())), rows(&batch));
     }
+}
+
+#[test]
+fn an_import_refuses_nanoseconds() {
+    let schema = field(r#"{"type":"long","logicalType":"timestamp-nanos"}"#);
+    let import = |nanos| imported("a.avro", &file(&schema, &long(nanos), &[]));
+    assert_eq!(import(1000), "v timestamp\n1970-01-01 00:00:00.000001");
+    assert!(import(1001).contains("finer than a microsecond"));
 }

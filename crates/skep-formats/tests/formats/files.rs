@@ -52,7 +52,7 @@ pub(crate) fn whole(name: &str, bytes: &[u8]) -> Split {
 }
 
 pub(crate) fn select(columns: &[Column]) -> Selection {
-    Selection { wanted: columns.iter().cloned().enumerate().collect(), batch_rows: 7 }
+    Selection::new(columns.iter().cloned().enumerate().collect(), 7)
 }
 
 pub(crate) fn read_as(

@@ -35,6 +35,11 @@ fn shown(name: &str, content: impl AsRef<[u8]>, options: TextOptions, table: &[C
     }
 }
 
+/// What an import makes of a file that declares its columns.
+pub(crate) fn imported(name: &str, content: &[u8]) -> String {
+    shown(name, content, TextOptions::default(), &[])
+}
+
 fn csv(content: impl AsRef<[u8]>) -> String {
     shown("a.csv", content, TextOptions::default(), &[])
 }

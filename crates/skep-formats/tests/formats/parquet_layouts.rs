@@ -16,6 +16,7 @@ use skep_types::HiveType::{self, Array, BigInt, Decimal, Int, Map, Struct, Times
 use skep_types::{Column, Printer};
 
 use crate::files::{format, read, rows, select, whole};
+use crate::local_files::imported;
 
 enum Values<'a> {
     Ints(&'a [i32]),
@@ -276,4 +277,14 @@ fn statistics_are_given_where_they_hold_for_the_tables_type() {
     for (field, values, hive_type, expected) in cases {
         assert_eq!(bounds(&flat(field, values), hive_type).as_deref(), expected, "{field}");
     }
+}
+
+#[test]
+fn an_import_refuses_nanoseconds() {
+    let int96 = |nanos| imported("a.parquet", &flat("int96 v", Values::Int96(&[(nanos, 5_373_484)])));
+    assert_eq!(int96(1000), "v timestamp\n9999-12-31 00:00:00.000001");
+    assert!(int96(1001).contains("finer than a microsecond"));
+    let int64 = |nanos| imported("a.parquet", &flat("int64 v (TIMESTAMP(NANOS,false))", Values::Longs(&[nanos])));
+    assert_eq!(int64(-1000), "v timestamp\n1969-12-31 23:59:59.999999");
+    assert!(int64(-1).contains("finer than a microsecond"));
 }

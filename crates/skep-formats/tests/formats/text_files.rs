@@ -90,7 +90,7 @@ fn files_that_would_be_misread_are_refused() {
 #[test]
 fn columns_that_are_not_asked_for_are_not_parsed() {
     let (format, stored) = (format(StoredAs::Text, &COMMAS), columns(&[Text, Int]));
-    let read = |wanted| read_as(&format, whole("a", b"\xBB,1\n\xAA,2"), &stored, &Selection { wanted, batch_rows: 9 });
+    let read = |wanted| read_as(&format, whole("a", b"\xBB,1\n\xAA,2"), &stored, &Selection::new(wanted, 9));
     assert_eq!(rows(&read(vec![(1, stored[1].clone())]).unwrap()), ["1", "2"]);
     assert_eq!(read(Vec::new()).unwrap().num_rows(), 2);
 }

@@ -105,3 +105,26 @@ fn a_workbook_is_whole_or_absent() {
     home.ok("sql -e 'select 1; select 2' -o out.XLSX");
     assert_mentions(&String::from_utf8_lossy(&fs::read(home.path("out.XLSX")).unwrap()), &["worksheets/sheet2.xml"]);
 }
+
+#[test]
+fn a_table_keeps_the_codec_of_the_import_that_created_it() {
+    let home = Home::new();
+    home.write("a.csv", "id,name\n1,a\n2,b\n");
+    home.write("b.csv", "id,name\n2,c\n");
+    for (format, codec, mark) in [("text", "gzip", &b"\x1F\x8B"[..]), ("avro", "bzip2", b"BZh")] {
+        home.ok(&format!("import a.csv --into default.in_{format} --stored-as {format} --compress {codec}"));
+        home.ok(&format!("import b.csv --into default.in_{format} --merge-key id"));
+        assert_eq!(home.sql(&format!("select * from in_{format} order by id")), ["1|a", "2|c"]);
+        assert_mentions(
+            &home.sql(&format!("show create table in_{format}")).concat(),
+            &[&format!("'compression'='{codec}'")],
+        );
+        let file = home.files().into_iter().find(|file| file.starts_with(&format!("in_{format}/"))).unwrap();
+        let bytes = fs::read(home.path("home/fs/user/hive/warehouse").join(file)).unwrap();
+        assert!(bytes.windows(mark.len()).any(|window| window == mark), "{format}");
+    }
+    home.ok("import b.csv --into default.in_text --append --compress zstd");
+    assert!(home.files().iter().any(|file| file.ends_with(".zst")));
+    let refused = Run::of(&mut home.command("import a.csv --into default.t --stored-as orc --compress bzip2"));
+    assert_mentions(&refused.stderr, &["bzip2", "ORC"]);
+}

@@ -13,6 +13,7 @@ use super::damaged;
 use super::numbers::{Integers, primitives};
 use super::runs::Runs;
 use super::stripe::Stripe;
+use crate::clock::too_fine;
 use crate::julian::{day_from_julian, time_from_julian};
 use crate::zone::Zone;
 
@@ -61,6 +62,7 @@ pub(super) struct Timestamps {
     zone: Option<Zone>,
     /// The offset of all times before 1900, if the writer did not know their own.
     early_offset: Option<i64>,
+    must_be_exact: bool,
     is_julian: bool,
 }
 
@@ -77,24 +79,29 @@ impl Timestamps {
             epoch,
             early_offset: zone.as_mut().filter(|_| stripe.tail.is_from_java()).map(Zone::standard_offset),
             zone,
+            must_be_exact: stripe.exact_times,
             is_julian: stripe.tail.is_julian(),
         })
     }
 
     fn instants(&mut self, count: usize) -> Result<Vec<i64>> {
-        let (epoch, mut all_fit) = (self.epoch, true);
+        let (epoch, mut all_fit, mut all_exact) = (self.epoch, true, true);
         let parts = self.seconds.take(count)?.iter().zip(self.fractions.take(count)?);
         let instants = parts.map(|(&seconds, &fraction)| {
             // Some writers give a time before 1970 a negative fraction.
             let nanos = (fraction >> 3).saturating_mul(FRACTION_FACTORS[(fraction & 7) as usize]);
             all_fit &= seconds.unsigned_abs() < MAX_SECONDS && nanos.unsigned_abs() < NANOS_PER_SECOND;
+            all_exact &= nanos % 1000 == 0;
             let whole = seconds.wrapping_mul(MICROS_PER_SECOND).wrapping_add(epoch);
             // Java divides milliseconds by 1000, which rounds up before 1970, and the other writers copy it.
             let excess = if whole < 0 && nanos >= NANOS_PER_MILLI { MICROS_PER_SECOND } else { 0 };
             whole.wrapping_add(nanos.div_euclid(1000) - excess)
         });
         let instants = instants.collect();
-        if all_fit { Ok(instants) } else { Err(damaged("a timestamp is out of range")) }
+        if !all_fit {
+            return Err(damaged("a timestamp is out of range"));
+        }
+        if self.must_be_exact && !all_exact { Err(too_fine()) } else { Ok(instants) }
     }
 }
 

@@ -7,6 +7,7 @@ use skep_types::HiveType::{Date, Timestamp};
 use skep_types::parse;
 
 use super::sketch::{Sketch, signed, unsigned};
+use crate::local_files::imported;
 
 const HALF_A_SECOND: i64 = 5 << 3 | 7;
 
@@ -75,4 +76,12 @@ fn old_days_are_julian_where_the_footer_says_so() {
     };
     assert_eq!(read_in(CalendarKind::JulianGregorian), ["1000-01-01 08:00:00|1582-10-04"]);
     assert_eq!(read_in(CalendarKind::ProlepticGregorian), ["1000-01-06 08:00:00|1582-10-14"]);
+}
+
+#[test]
+fn nanoseconds_are_cut_in_a_table_and_refused_in_an_import() {
+    let file = |nanos: i64| stored(Kind::Timestamp, "UTC", 0, &[("2024-01-01", nanos << 3)]);
+    assert_eq!(times(&file(1001)), ["2024-01-01 00:00:00.000001"]);
+    assert_eq!(imported("a.orc", &file(1000).bytes()), "t timestamp\n2024-01-01 00:00:00.000001");
+    assert!(imported("a.orc", &file(1001).bytes()).contains("finer than a microsecond"));
 }
