@@ -51,6 +51,16 @@ def test_times_that_name_no_zone_are_read_in_utc(skep, spark, zone, folder, ours
     assert skep.read(folder, TIMES, ours) == shifted(TIMES, ZoneInfo(zone), UTC)
 
 
+@pytest.mark.parametrize("peer", SHIFTING)
+def test_a_table_that_names_sparks_zone_shows_the_same_times_in_both(skep, spark, zone, folder, peer):
+    ours, theirs = SHIFTING[peer]
+    ours = ours.having({"skep.time.zone": zone})
+    skep.write(folder / "ours", TIMES, ours)
+    spark.write(folder / "theirs", TIMES, theirs)
+    assert spark.read(folder / "ours", TIMES, theirs) == TIMES.contents
+    assert skep.read(folder / "theirs", TIMES, ours) == TIMES.contents
+
+
 def test_hive_reads_our_times_in_parquet_unshifted(skep, spark, folder):
     skep.write(folder, samples.TIMES, formats.PARQUET)
     assert spark.read(folder, samples.TIMES, formats.PARQUET) == samples.TIMES.contents

@@ -9,6 +9,7 @@ use skep_error::{Error, Result};
 
 use crate::julian::{day_from_julian, time_from_julian};
 use crate::nested::map_leaves;
+use crate::shift::ZONE_MARK;
 use crate::zone::Zone;
 
 /// What the metadata of a Parquet or Avro file says of its dates and times.
@@ -20,12 +21,14 @@ pub(crate) struct Clock {
 }
 
 impl Clock {
-    /// `mark` looks up a key. The zone counts only if the file's times are of a kind that Hive shifts.
-    pub(crate) fn new<'a>(mark: impl Fn(&str) -> Option<&'a str>, is_shifted: bool) -> Self {
+    /// `mark` looks up a key. `assumed` is the zone of a file that names none, and `None` if its times are of a kind
+    /// that is never shifted.
+    pub(crate) fn new<'a>(mark: impl Fn(&str) -> Option<&'a str>, assumed: Option<&'a str>) -> Self {
         let spark_2 = mark("org.apache.spark.version").is_some_and(|version| version.starts_with("2."));
         let spark_dates = spark_2 || mark("org.apache.spark.legacyDateTime").is_some();
         let hive_avro = mark("writer.proleptic") == Some("false");
-        let zone = mark("writer.time.zone").filter(|zone| is_shifted && !["UTC", "Z", ""].contains(zone));
+        let zone =
+            assumed.map(|assumed| mark(ZONE_MARK).unwrap_or(assumed)).filter(|zone| !["UTC", "Z", ""].contains(zone));
         Self {
             zone: zone.map(str::to_owned),
             julian_dates: spark_dates || hive_avro || mark("writer.date.proleptic") == Some("false"),

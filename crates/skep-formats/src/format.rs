@@ -86,7 +86,7 @@ impl FileFormat {
     pub fn unwritable(&self, columns: &[Column], batch: &RecordBatch) -> Vec<Unwritable> {
         let mut found = match self {
             Self::Text(text) => text.unwritable(columns, batch),
-            Self::Parquet(_) => years::unwritable(batch),
+            Self::Parquet(parquet) => [years::unwritable(batch), parquet.shift.unwritable(batch)].concat(),
             Self::Orc(_) => OrcFormat::unwritable(batch),
             Self::Avro(avro) => avro.unwritable(columns, batch),
         };
@@ -153,6 +153,8 @@ pub enum Flaw {
     OutsideSchema,
     /// ORC reads most of the last second of 1969 as the second after it.
     JustBefore1970,
+    /// The table's zone has no instant for it, since its clocks were put forward then.
+    SkippedHour,
 }
 
 impl Flaw {
@@ -171,6 +173,7 @@ impl Flaw {
             Self::OtherTime => "put yyyy-MM-dd HH:mm:ss first in timestamp.formats",
             Self::LooksEmpty | Self::NotInJson | Self::JustBefore1970 => "store the table as Parquet",
             Self::YearOutOfRange => "correct the value, or replace it with NULL",
+            Self::SkippedHour => "correct the value, or store the table as ORC or without skep.time.zone",
             Self::OutsideSchema => "correct the value, or widen the type of its field in the Avro schema",
         }
     }
@@ -194,6 +197,7 @@ impl fmt::Display for Flaw {
             Self::LooksNull => f.write_str("would read back as NULL"),
             Self::LooksEmpty => f.write_str("would read back as an empty array"),
             Self::YearOutOfRange => f.write_str("is outside the years 0000 to 9999"),
+            Self::SkippedHour => f.write_str("is in an hour that the clocks of the table's zone skipped"),
             Self::OutsideSchema => f.write_str("does not fit the table's Avro schema"),
             Self::JustBefore1970 => f.write_str("is in the last second of 1969, and would read back a second late"),
         }

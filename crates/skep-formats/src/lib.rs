@@ -14,6 +14,7 @@ mod parquet;
 mod reader;
 mod sampling;
 mod scalars;
+mod shift;
 mod signature;
 mod statistics;
 mod text;

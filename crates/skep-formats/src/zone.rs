@@ -39,7 +39,7 @@ impl Zone {
         }
         match name.trim_start_matches("GMT").trim_start_matches("UTC").parse() {
             Ok(offset) => Ok(Some(Self::Fixed(in_micros(offset)))),
-            Err(_) => Err(Error::unsupported(format!("the file's time zone {} is not known", quote_value(name)))),
+            Err(_) => Err(Error::unsupported(format!("the time zone {} is not known", quote_value(name)))),
         }
     }
 

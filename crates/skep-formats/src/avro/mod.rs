@@ -20,6 +20,7 @@ use skep_types::Column;
 
 pub(crate) use self::reader::declared;
 use self::schema::Schema;
+use crate::shift::Shift;
 use crate::{Codec, Properties};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,6 +29,7 @@ pub struct AvroFormat {
     pub(crate) codec: Codec,
     /// The table's own schema. Files are written in it, and it has the defaults of the fields that a file lacks.
     declared: Option<Record>,
+    shift: Shift,
 }
 
 /// The schema of a row.
@@ -56,7 +58,7 @@ impl AvroFormat {
     pub(crate) fn new(properties: &Properties) -> Result<Self> {
         let codec = properties.get(Self::CODEC).map_or(Ok(Codec::Snappy), |name| Self::codec_named(name))?;
         let json = [Self::SCHEMA_LITERAL, Self::SCHEMA_COPY].iter().find_map(|key| Self::given(properties, key));
-        Ok(Self { codec, declared: json.map(Record::parse).transpose()? })
+        Ok(Self { codec, declared: json.map(Record::parse).transpose()?, shift: Shift::new(properties)? })
     }
 
     /// The value of one of the schema's properties. Hive unsets them with the word `none`.

@@ -25,7 +25,7 @@ impl AvroFormat {
         let mut reader = Reader {
             blocks,
             codec: mark(CODEC_KEY).map_or(Ok(Codec::None), blocks::codec_named)?,
-            clock: Clock::new(mark, true),
+            clock: Clock::new(mark, Some(&self.shift.zone)),
             members: Members::new(&written.fields, wanted, declared)?,
             selection: selection.clone(),
             packed: Vec::new(),

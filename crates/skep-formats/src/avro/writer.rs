@@ -12,22 +12,19 @@ use super::container::{CODEC_KEY, Marker, SCHEMA_KEY, header};
 use super::encode::{self, Encoder};
 use super::{AvroFormat, Record, blocks};
 use crate::format::check_types;
+use crate::shift::{Shift, ZONE_MARK};
 use crate::{Codec, FileWriter, Unwritable, years};
 
 /// Before compression. Small enough to stay in the processor's cache.
 const BLOCK_BYTES: usize = 256 << 10;
 
-/// These tell Hive and Spark to shift no time, and to read old dates in today's calendar.
-const HEADER_MARKS: [(&str, &str); 4] = [
-    ("writer.time.zone", "UTC"),
-    ("writer.proleptic", "true"),
-    ("writer.zone.conversion.legacy", "false"),
-    ("org.apache.spark.version", "3.1.0"),
-];
+/// These tell Hive and Spark to read old dates and times by today's rules.
+const HEADER_MARKS: [(&str, &str); 3] =
+    [("writer.proleptic", "true"), ("writer.zone.conversion.legacy", "false"), ("org.apache.spark.version", "3.1.0")];
 
 impl AvroFormat {
     pub(crate) fn unwritable(&self, columns: &[Column], batch: &RecordBatch) -> Vec<Unwritable> {
-        let mut found = years::unwritable(batch);
+        let mut found = [years::unwritable(batch), self.shift.unwritable(batch)].concat();
         // Only a table's own schema can be narrower than its columns. If it is unlike them, the writer says so.
         let declared = self.declared.as_ref().filter(|_| check_types(columns, batch).is_ok());
         let mut scratch = Vec::new();
@@ -45,10 +42,14 @@ impl AvroFormat {
         encoders(&record, columns, &RecordBatch::new_empty(arrow_schema(columns)))?;
         let random = RandomState::new();
         let marker: Marker = std::array::from_fn(|index| random.hash_one(index) as u8);
-        let own = [(SCHEMA_KEY, record.json.as_str()), (CODEC_KEY, blocks::name_of(self.codec)?)];
+        let own = [
+            (SCHEMA_KEY, record.json.as_str()),
+            (CODEC_KEY, blocks::name_of(self.codec)?),
+            (ZONE_MARK, &self.shift.zone),
+        ];
         out.write_all(&header(&[&own[..], &HEADER_MARKS].concat(), marker))?;
         let block = Block { out, codec: self.codec, marker, rows: 0, bytes: Vec::new(), packed: Vec::new() };
-        Ok(Box::new(AvroWriter { record, columns: columns.to_vec(), block }))
+        Ok(Box::new(AvroWriter { record, columns: columns.to_vec(), shift: self.shift.clone(), block }))
     }
 }
 
@@ -60,6 +61,7 @@ fn encoders<'a>(record: &'a Record, columns: &[Column], batch: &RecordBatch) -> 
 struct AvroWriter {
     record: Record,
     columns: Vec<Column>,
+    shift: Shift,
     block: Block,
 }
 
@@ -69,6 +71,7 @@ impl FileWriter for AvroWriter {
         if let Some(value) = years::unwritable(batch).first() {
             return Err(value.reason.in_column(&self.columns[value.column]));
         }
+        let batch = &self.shift.apply(batch)?;
         let encoders = encoders(&self.record, &self.columns, batch)?;
         for row in 0..batch.num_rows() {
             for (column, encoder) in &encoders {

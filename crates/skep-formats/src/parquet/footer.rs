@@ -26,7 +26,7 @@ pub(super) struct Footer {
 }
 
 impl Footer {
-    pub(super) fn read(source: &Source) -> Result<Self> {
+    pub(super) fn read(source: &Source, assumed_zone: &str) -> Result<Self> {
         let metadata = decode(source).map_err(|error| {
             error
                 .context("it is not a whole Parquet file")
@@ -40,7 +40,11 @@ impl Footer {
         };
         // Hive names its zone in every file, but shifts only INT96.
         let has_int96 = file.schema_descr().columns().iter().any(|leaf| leaf.physical_type() == Physical::INT96);
-        Ok(Self { clock: Clock::new(mark, has_int96), schema: arrow_schema(&metadata)?, metadata })
+        Ok(Self {
+            clock: Clock::new(mark, has_int96.then_some(assumed_zone)),
+            schema: arrow_schema(&metadata)?,
+            metadata,
+        })
     }
 }
 

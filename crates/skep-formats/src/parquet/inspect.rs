@@ -22,7 +22,7 @@ use crate::reader::Declared;
 const BATCH_ROWS: usize = 8192;
 
 pub(crate) fn declared(split: Split) -> Result<Declared> {
-    let footer = guarded(|| Footer::read(&Source::new(split.content, split.bytes)))?;
+    let footer = guarded(|| Footer::read(&Source::new(split.content, split.bytes), "UTC"))?;
     Ok(footer.schema.fields().iter().map(|field| (field.name().clone(), nearest(field.data_type()))).collect())
 }
 
@@ -66,7 +66,7 @@ fn nearest(stored: &DataType) -> Option<HiveType> {
 pub(crate) fn refuse_fine_int96(split: Split, positions: impl Iterator<Item = usize>) -> Result<()> {
     guarded(|| {
         let source = Source::new(split.content, split.bytes);
-        let (in_micros, mut in_nanos) = (Footer::read(&source)?, Footer::read(&source)?);
+        let (in_micros, mut in_nanos) = (Footer::read(&source, "UTC")?, Footer::read(&source, "UTC")?);
         let stored = in_nanos.metadata.file_metadata().schema_descr();
         in_nanos.schema = parquet_to_arrow_schema(stored, None).map_err(library_error)?;
         let [coarse, fine] = [in_micros, in_nanos].map(|footer| Chunks {

@@ -23,6 +23,7 @@ use skep_error::{Error, Result};
 
 pub(crate) use self::inspect::{declared, refuse_fine_int96};
 use crate::format::is_true;
+use crate::shift::Shift;
 use crate::{Codec, Properties};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,13 +32,18 @@ pub struct ParquetFormat {
     pub(crate) codec: Codec,
     /// Columns are found by their position in the table, not by name.
     pub(crate) by_position: bool,
+    pub(crate) shift: Shift,
 }
 
 impl ParquetFormat {
     pub(crate) fn new(properties: &Properties) -> Result<Self> {
         let codec = properties.get("parquet.compression").map_or(Ok(Codec::Snappy), |name| name.parse())?;
         tuning::compression(codec)?;
-        Ok(Self { codec, by_position: is_true(properties, "parquet.column.index.access") })
+        Ok(Self {
+            codec,
+            by_position: is_true(properties, "parquet.column.index.access"),
+            shift: Shift::new(properties)?,
+        })
     }
 }
 

@@ -20,14 +20,14 @@ use super::plain::PlainChunk;
 use super::stand_in::{Schemas, relabel, stand_in};
 use super::{ParquetFormat, library_error, tuning};
 use crate::format::check_types;
+use crate::shift::{Shift, ZONE_MARK};
 use crate::{FileWriter, years};
 
 /// A row group is held in memory until it ends.
 const ROW_GROUP_BYTES: usize = 16 << 20;
 
-/// These tell Hive and Spark to shift no time, and to read old dates in today's calendar.
-const FOOTER_MARKS: [(&str, &str); 4] = [
-    ("writer.time.zone", "UTC"),
+/// These tell Hive and Spark to read old dates and times by today's rules.
+const FOOTER_MARKS: [(&str, &str); 3] = [
     ("writer.date.proleptic", "true"),
     ("writer.zone.conversion.legacy", "false"),
     // Spark refuses old dates unless the file says that it follows Spark 3.1 or later.
@@ -37,13 +37,15 @@ const FOOTER_MARKS: [(&str, &str); 4] = [
 impl ParquetFormat {
     pub(crate) fn writer(&self, columns: &[Column], out: Box<dyn Write + Send>) -> Result<Box<dyn FileWriter>> {
         let schemas = Schemas::new(columns)?;
-        let marks = FOOTER_MARKS.map(|(key, value)| KeyValue::new(key.to_owned(), value.to_owned()));
-        let properties = WriterProperties::builder().set_key_value_metadata(Some(marks.into())).build();
+        let marks = FOOTER_MARKS.into_iter().chain([(ZONE_MARK, &*self.shift.zone)]);
+        let marks = marks.map(|(key, value)| KeyValue::new(key.to_owned(), value.to_owned()));
+        let properties = WriterProperties::builder().set_key_value_metadata(Some(marks.collect())).build();
         let file = SerializedFileWriter::new(out, schemas.declared.root_schema_ptr(), Arc::new(properties));
         let (file, columns) = (file.map_err(library_error)?, columns.to_vec());
         Ok(Box::new(ParquetWriter {
             compression: tuning::compression(self.codec)?,
             columns,
+            shift: self.shift.clone(),
             schemas,
             chunks: Vec::new(),
             file,
@@ -54,6 +56,7 @@ impl ParquetFormat {
 struct ParquetWriter {
     compression: Compression,
     columns: Vec<Column>,
+    shift: Shift,
     schemas: Schemas,
     /// One for each column. Empty between row groups.
     chunks: Vec<(Chunk, Extremes)>,
@@ -145,6 +148,7 @@ impl FileWriter for ParquetWriter {
         if batch.num_rows() == 0 {
             return Ok(());
         }
+        let batch = &self.shift.apply(batch)?;
         if self.chunks.is_empty() {
             self.start_row_group(batch).map_err(library_error)?;
         }

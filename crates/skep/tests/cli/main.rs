@@ -22,3 +22,4 @@ mod stored;
 mod types;
 mod unreadable;
 mod verify;
+mod zones;
