@@ -12,6 +12,17 @@ use crate::nested::map_leaves;
 use crate::shift::ZONE_MARK;
 use crate::zone::Zone;
 
+/// What becomes of a stored time that a count of microseconds cannot hold.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Times {
+    /// Finer digits are cut off, and a time out of range is NULL.
+    Lenient,
+    /// Finer digits are cut off, and a time out of range is refused.
+    Cut,
+    /// Both are refused.
+    Exact,
+}
+
 /// What the metadata of a Parquet or Avro file says of its dates and times.
 pub(crate) struct Clock {
     /// `None` for UTC.
@@ -41,16 +52,21 @@ impl Clock {
         !matches!(data_type, DataType::Timestamp(..)) || (!self.julian_times && self.zone.is_none())
     }
 
-    /// The dates and wall-clock times that the writer was given. Times come out in microseconds, and
-    /// finer ones are refused if they must be `exact`.
-    pub(crate) fn restore(&self, array: &ArrayRef, exact: bool) -> Result<ArrayRef> {
+    /// The dates and wall-clock times that the writer was given. Times come out in microseconds.
+    pub(crate) fn restore(&self, array: &ArrayRef, rule: Times) -> Result<ArrayRef> {
         map_leaves(array, &mut |leaf| match leaf.data_type() {
             DataType::Date32 if self.julian_dates => {
                 Ok(Arc::new(leaf.as_primitive::<Date32Type>().unary::<_, Date32Type>(day_from_julian)))
             }
-            DataType::Timestamp(TimeUnit::Nanosecond, _) if exact && has_nanoseconds(leaf) => Err(too_fine()),
+            DataType::Timestamp(TimeUnit::Nanosecond, _) if rule == Times::Exact && has_nanoseconds(leaf) => {
+                Err(too_fine())
+            }
             data_type @ DataType::Timestamp(unit, _) => {
                 let times = in_micros(leaf, *unit)?;
+                if rule != Times::Lenient && times.null_count() > leaf.null_count() {
+                    return Err(Error::refused("a time is far outside the years 0000 to 9999")
+                        .hint("leave the column out with --columns"));
+                }
                 Ok(Arc::new(if self.keeps_order(data_type) { times } else { self.restore_times(&times)? }))
             }
             _ => Ok(Arc::clone(leaf)),

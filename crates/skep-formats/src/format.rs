@@ -65,9 +65,10 @@ impl FileFormat {
     pub fn with_codec(mut self, codec: Codec) -> Self {
         match &mut self {
             Self::Text(text) => text.codec = codec,
-            Self::Parquet(parquet) => parquet.codec = codec,
+            // Each of these two has only one of the wrappings of the same algorithm.
+            Self::Parquet(parquet) => parquet.codec = if codec == Codec::Deflate { Codec::Gzip } else { codec },
+            Self::Avro(avro) => avro.codec = if codec == Codec::Gzip { Codec::Deflate } else { codec },
             Self::Orc(orc) => orc.codec = codec,
-            Self::Avro(avro) => avro.codec = codec,
         }
         self
     }

@@ -7,6 +7,7 @@ use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType, arrow_schema};
 
+use crate::clock::Times;
 use crate::{FileFormat, RowGroups, TextFormat};
 
 pub trait Content: Read + Seek + Send {}
@@ -31,13 +32,12 @@ pub struct Selection {
     pub wanted: Vec<(usize, Column)>,
     /// The most rows in a batch. Wide rows make for fewer.
     pub batch_rows: usize,
-    /// Whether a time with digits past the microsecond is refused. If not, they are cut off.
-    pub(crate) exact_times: bool,
+    pub(crate) times: Times,
 }
 
 impl Selection {
     pub fn new(wanted: Vec<(usize, Column)>, batch_rows: usize) -> Self {
-        Self { wanted, batch_rows, exact_times: false }
+        Self { wanted, batch_rows, times: Times::Lenient }
     }
 
     pub(crate) fn columns(&self) -> impl Iterator<Item = &Column> {

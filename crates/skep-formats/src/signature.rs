@@ -45,6 +45,7 @@ pub(crate) fn appearance(content: &mut (impl Read + Seek), bytes: u64) -> io::Re
     content.rewind()?;
     content.take(bytes.min(SAMPLE_BYTES)).read_to_end(&mut start)?;
     Ok(Some(match start[..] {
+        [] => "an empty file",
         [b'P', b'A', b'R', b'1', ..] => "Parquet",
         [b'O', b'b', b'j', 1, ..] => "Avro",
         [b'S', b'E', b'Q', 0..=6, ..] => "a SequenceFile",

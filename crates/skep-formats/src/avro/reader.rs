@@ -82,7 +82,7 @@ impl Reader {
         }
         let stored = self.members.finish(rows, None).map_err(Error::invalid)?;
         let batch = self.selection.batch(rows, |_, column| match stored.column_by_name(&column.name) {
-            Some(array) => adapt(&self.clock.restore(array, self.selection.exact_times)?, &column.hive_type),
+            Some(array) => adapt(&self.clock.restore(array, self.selection.times)?, &column.hive_type),
             None => Ok(new_null_array(&column.hive_type.to_arrow(), rows)),
         });
         batch.map(Some)

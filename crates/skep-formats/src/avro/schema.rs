@@ -1,6 +1,6 @@
 //! Avro schemas, from their JSON.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use arrow::datatypes::TimeUnit;
 use serde_json::{Map, Value};
@@ -148,7 +148,13 @@ impl<'a> Parser<'a> {
             }
             _ => {
                 let fields = member(object, "fields", Value::as_array)?.iter();
-                Schema::Record(fields.map(|field| self.field(field, &namespace, depth)).collect::<Result<_>>()?)
+                let fields = fields.map(|field| self.field(field, &namespace, depth)).collect::<Result<Vec<_>>>()?;
+                let mut names = HashSet::new();
+                if let Some(field) = fields.iter().find(|field| !names.insert(&field.name)) {
+                    return Err(Error::invalid(format!("two fields of a record have the name `{}`", field.name))
+                        .hint("give each a name of its own"));
+                }
+                Schema::Record(fields)
             }
         };
         self.named.insert(name, (object, namespace, false));

@@ -7,6 +7,7 @@ use skep_types::{Column, HiveType};
 
 use super::names::{distinct_names, tidy, unnamed};
 use super::{LocalFile, Opened, Request, RowReader, Rows};
+use crate::clock::Times;
 use crate::{FileFormat, Properties, Selection, Split, StoredAs, avro, orc, parquet};
 
 const BATCH_ROWS: usize = 8192;
@@ -39,17 +40,24 @@ pub(super) fn open(file: &LocalFile, stored_as: StoredAs, request: &Request) -> 
             Error::unsupported(format!("the column `{name}` has a type that Hive lacks"))
                 .hint("leave it out with --columns")
         })?;
-        wanted.push((position, Column::new(stored_name, hive_type.clone())));
+        // Only Avro is read by name. The others may repeat one.
+        let key = if stored_as == StoredAs::Avro { stored_name } else { &name };
+        wanted.push((position, Column::new(key, hive_type.clone())));
         columns.push(Column::new(name, hive_type));
     }
-    let exact_times = !request.fitting.round;
-    if stored_as == StoredAs::Parquet && exact_times {
+    let times = if request.fitting.round { Times::Cut } else { Times::Exact };
+    if stored_as == StoredAs::Parquet && times == Times::Exact {
         parquet::refuse_fine_int96(part(0)?, wanted.iter().map(|(position, _)| *position))?;
     }
 
-    let format = FileFormat::new(stored_as, &Properties::new())?;
+    let mut format = FileFormat::new(stored_as, &Properties::new())?;
+    match &mut format {
+        FileFormat::Parquet(parquet) => parquet.by_position = true,
+        FileFormat::Orc(orc) => orc.by_position = true,
+        FileFormat::Avro(_) | FileFormat::Text(_) => {}
+    }
     let stored: Vec<_> = fields.iter().map(|(name, _)| Column::new(name, HiveType::Void)).collect();
-    let selection = Selection { wanted, batch_rows: BATCH_ROWS, exact_times };
+    let selection = Selection { wanted, batch_rows: BATCH_ROWS, times };
     let reader = |index| {
         let batches = format.read(part(index)?, &stored, &selection, &|_| None)?;
         let rows = |batch| Rows { batch, misfits: Vec::new(), rounded: 0, empty_rows: 0 };

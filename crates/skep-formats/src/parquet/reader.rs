@@ -71,7 +71,7 @@ impl Reader {
         let batch = self.selection.batch(rows, |_, column| {
             match self.roots.get(&column.name).and_then(|root| self.order.binary_search(root).ok()) {
                 Some(index) => {
-                    let restored = self.footer.clock.restore(stored.column(index), self.selection.exact_times)?;
+                    let restored = self.footer.clock.restore(stored.column(index), self.selection.times)?;
                     adapt(&restored, &column.hive_type)
                 }
                 None => Ok(new_null_array(&column.hive_type.to_arrow(), rows)),

@@ -13,6 +13,7 @@ use skep_types::{Column, HiveType};
 use super::footer::Footer;
 use super::reader::Roots;
 use crate::adapt::adapt;
+use crate::clock::Times;
 use crate::{Bounds, RowGroups};
 
 pub(super) struct Statistics<'a> {
@@ -42,8 +43,9 @@ fn bounds(footer: &Footer, root: usize, target: &HiveType) -> Option<Bounds> {
     }
     let misordered: BooleanArray =
         groups.iter().map(|group| Some(is_misordered(footer, group, leaf, stored))).collect();
-    let read =
-        |bounds: ArrayRef| adapt(&footer.clock.restore(&nullif(&bounds, &misordered).ok()?, false).ok()?, target).ok();
+    let read = |bounds: ArrayRef| {
+        adapt(&footer.clock.restore(&nullif(&bounds, &misordered).ok()?, Times::Lenient).ok()?, target).ok()
+    };
     let least = read(converter.row_group_mins(groups).ok()?)?;
     let greatest = read(converter.row_group_maxes(groups).ok()?)?;
     let mut null_counts = converter.row_group_null_counts(groups).ok()?;

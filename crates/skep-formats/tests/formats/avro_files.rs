@@ -223,3 +223,9 @@ fn an_import_refuses_nanoseconds() {
     assert_eq!(import(1000), "v timestamp\n1970-01-01 00:00:00.000001");
     assert!(import(1001).contains("finer than a microsecond"));
 }
+
+#[test]
+fn a_repeated_field_is_refused() {
+    let twice = [field(r#""int""#), field(r#""int""#)].join(",");
+    assert!(imported("a.avro", &file(&twice, &[2, 4], &[])).contains("have the name `V`"));
+}

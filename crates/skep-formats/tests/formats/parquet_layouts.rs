@@ -280,6 +280,18 @@ fn statistics_are_given_where_they_hold_for_the_tables_type() {
 }
 
 #[test]
+fn an_import_keeps_columns_of_one_name_apart() {
+    let leaves = [(Values::Ints(&[1]), &[][..], &[][..]), (Values::Ints(&[2]), &[], &[])];
+    assert_eq!(imported("a.parquet", &file("required int32 a; required int32 a;", &leaves)), "a int, a_2 int\n1|2");
+}
+
+#[test]
+fn an_import_refuses_a_time_out_of_range() {
+    let endless = flat("int64 v (TIMESTAMP(MILLIS,false))", Values::Longs(&[i64::MAX]));
+    assert!(imported("a.parquet", &endless).contains("outside the years"));
+}
+
+#[test]
 fn an_import_refuses_nanoseconds() {
     let int96 = |nanos| imported("a.parquet", &flat("int96 v", Values::Int96(&[(nanos, 5_373_484)])));
     assert_eq!(int96(1000), "v timestamp\n9999-12-31 00:00:00.000001");

@@ -134,7 +134,7 @@ impl FileReader {
         if self.ids.is_empty() || rows == 0 {
             return Ok(open);
         }
-        let stripe = Stripe::open(&self.tail, information, self.selection.exact_times)?;
+        let stripe = Stripe::open(&self.tail, information, self.selection.times)?;
         for (position, column) in &self.selection.wanted {
             if let Some(&id) = self.ids.get(position) {
                 let reader = ColumnReader::open(&stripe, id, &column.hive_type);

@@ -13,18 +13,18 @@ use super::integers::{run_v1, run_v2};
 use super::runs::{Bits, Runs};
 use super::stream::Stream;
 use super::tail::{Tail, footer_of};
+use crate::clock::Times;
 
 /// Columns are known by their `id`, which is their position among the file's types.
 pub(super) struct Stripe<'a> {
     pub(super) tail: &'a Tail,
-    /// Whether a time with digits past the microsecond is refused.
-    pub(super) exact_times: bool,
+    pub(super) times: Times,
     footer: StripeFooter,
     places: HashMap<(u32, i32), Range<u64>>,
 }
 
 impl<'a> Stripe<'a> {
-    pub(super) fn open(tail: &'a Tail, stripe: &StripeInformation, exact_times: bool) -> Result<Self> {
+    pub(super) fn open(tail: &'a Tail, stripe: &StripeInformation, times: Times) -> Result<Self> {
         let footer: StripeFooter = tail.chunks.message(footer_of(stripe))?;
         let (mut places, mut start) = (HashMap::new(), stripe.offset());
         for stream in &footer.streams {
@@ -35,7 +35,7 @@ impl<'a> Stripe<'a> {
         if start != footer_of(stripe).start {
             return Err(damaged("the streams of a stripe do not fill it"));
         }
-        Ok(Self { tail, exact_times, footer, places })
+        Ok(Self { tail, times, footer, places })
     }
 
     /// The zone that the writer's clock was in. Writers before Hive 1.2 do not say.

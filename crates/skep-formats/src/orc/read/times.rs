@@ -13,7 +13,7 @@ use super::damaged;
 use super::numbers::{Integers, primitives};
 use super::runs::Runs;
 use super::stripe::Stripe;
-use crate::clock::too_fine;
+use crate::clock::{Times, too_fine};
 use crate::julian::{day_from_julian, time_from_julian};
 use crate::zone::Zone;
 
@@ -79,7 +79,7 @@ impl Timestamps {
             epoch,
             early_offset: zone.as_mut().filter(|_| stripe.tail.is_from_java()).map(Zone::standard_offset),
             zone,
-            must_be_exact: stripe.exact_times,
+            must_be_exact: stripe.times == Times::Exact,
             is_julian: stripe.tail.is_julian(),
         })
     }
