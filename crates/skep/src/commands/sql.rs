@@ -48,7 +48,10 @@ Examples:
 impl Args {
     pub(super) fn run(self, session: &mut Session, json: bool) -> Result<()> {
         self.var.iter().try_for_each(|(name, value)| session.set_variable(name, value))?;
-        let format = self.format.or_else(|| Format::of_file(self.output.as_deref()?)).unwrap_or(Format::Table);
+        let format = match (self.format, &self.output) {
+            (None, Some(file)) => Format::of_file(file)?,
+            (format, _) => format.unwrap_or(Format::Table),
+        };
         let output = Output::open(self.output.as_deref(), format, !self.no_header)?;
         let (mut runner, started) = (Runner::new(session, output, json), Instant::now());
         match &self.file {

@@ -33,8 +33,18 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    pub(crate) fn of_file(path: &Path) -> Option<Self> {
-        Self::from_str(path.extension()?.to_str()?, true).ok()
+    /// An ending that promises some other format is refused.
+    pub(crate) fn of_file(path: &Path) -> Result<Self> {
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let refusal = || Error::usage(format!("--output does not write .{ending} files"));
+        match ending.as_str() {
+            "orc" | "avro" => Err(refusal()
+                .hint(format!("write .parquet, or use INSERT OVERWRITE LOCAL DIRECTORY ... STORED AS {ending}"))),
+            "jsonl" | "xls" | "gz" | "bz2" | "zst" | "zip" => {
+                Err(refusal().hint("write .csv, .tsv, .json, .parquet or .xlsx"))
+            }
+            other => Ok(Self::from_str(other, false).unwrap_or(Self::Table)),
+        }
     }
 
     fn is_binary(self) -> bool {

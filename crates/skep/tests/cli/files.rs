@@ -123,8 +123,20 @@ fn a_table_keeps_the_codec_of_the_import_that_created_it() {
         let bytes = fs::read(home.path("home/fs/user/hive/warehouse").join(file)).unwrap();
         assert!(bytes.windows(mark.len()).any(|window| window == mark), "{format}");
     }
+    home.ok("import a.csv --into default.gzip_avro --stored-as avro --compress gzip");
+    home.ok("import a.csv --into default.deflate_parquet --compress deflate");
     home.ok("import b.csv --into default.in_text --append --compress zstd");
     assert!(home.files().iter().any(|file| file.ends_with(".zst")));
     let refused = Run::of(&mut home.command("import a.csv --into default.t --stored-as orc --compress bzip2"));
     assert_mentions(&refused.stderr, &["bzip2", "ORC"]);
+}
+
+#[test]
+fn a_result_is_not_written_under_the_ending_of_another_format() {
+    let home = Home::new();
+    for ending in ["orc", "csv.gz"] {
+        let run = Run::of(&mut home.command(&format!("sql -e 'select 1' -o out.{ending}"))).expect(2);
+        assert_mentions(&run.stderr, &["does not write"]);
+    }
+    home.ok("sql -e 'select 1' --format csv -o out.orc");
 }
