@@ -10,7 +10,7 @@ use skep_types::{HiveType, Printer, arrow_schema, fit_each};
 use super::Description;
 use super::values::{Cell, Values};
 
-const BATCH_BYTES: usize = 2 << 20;
+const BATCH_BYTES: usize = 1 << 20;
 /// How many columns stand for a row that has no key.
 const COLUMNS_SHOWN: usize = 3;
 

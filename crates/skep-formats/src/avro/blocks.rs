@@ -71,7 +71,7 @@ pub(super) fn unpack(codec: Codec, packed: &mut Vec<u8>, rows: &mut Vec<u8>) -> 
     let stream: Box<dyn Read> = match codec {
         Codec::Snappy => return unpack_snappy(packed, rows).ok_or_else(damaged),
         Codec::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(&packed[..])),
-        Codec::Bzip2 => Box::new(bzip2::bufread::BzDecoder::new(&packed[..])),
+        Codec::Bzip2 => crate::codec::decoder(codec, &packed[..])?,
         Codec::Zstd => Box::new(zstd::Decoder::with_buffer(&packed[..])?),
         _ => {
             std::mem::swap(packed, rows);
