@@ -102,7 +102,7 @@ fn batches_are_bounded_in_bytes() {
         ));
         let read = batches(&db.source().snapshot(&[], None).unwrap().read(&table("t"), None).unwrap()).unwrap();
         let sizes: Vec<_> = read.iter().map(|batch| batch.column(0).as_string::<i32>().values().len()).collect();
-        assert_eq!(sizes, [2_500_000, 2_500_000, 2_500_000, 2_500_000, 18_000_000]);
+        assert_eq!(sizes, [&[1_500_000; 6][..], &[19_000_000]].concat());
     });
 }
 
