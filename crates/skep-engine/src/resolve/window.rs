@@ -80,7 +80,7 @@ impl Resolver<'_> {
     }
 
     fn frame(self, frame: ast::Frame, order: &mut [Typed]) -> Result<WindowFrame> {
-        let (start, end) = (offset(frame.start), offset(frame.end));
+        let (start, end) = (frame.start.offset(), frame.end.offset());
         if start > end || start == i128::MAX || end == i128::MIN {
             return Err(Error::invalid("the frame starts after its end"));
         }
@@ -133,16 +133,6 @@ impl Resolver<'_> {
         };
         *key = self.cast(key.clone(), &wide)?;
         Ok("")
-    }
-}
-
-fn offset(bound: FrameBound) -> i128 {
-    match bound {
-        FrameBound::UnboundedPreceding => i128::MIN,
-        FrameBound::Preceding(distance) => -i128::from(distance),
-        FrameBound::CurrentRow => 0,
-        FrameBound::Following(distance) => i128::from(distance),
-        FrameBound::UnboundedFollowing => i128::MAX,
     }
 }
 

@@ -215,3 +215,16 @@ pub enum FrameBound {
     Following(u64),
     UnboundedFollowing,
 }
+
+impl FrameBound {
+    /// How far after the current row the bound lies, so that two bounds can be compared.
+    pub fn offset(self) -> i128 {
+        match self {
+            Self::UnboundedPreceding => i128::MIN,
+            Self::Preceding(distance) => -i128::from(distance),
+            Self::CurrentRow => 0,
+            Self::Following(distance) => i128::from(distance),
+            Self::UnboundedFollowing => i128::MAX,
+        }
+    }
+}

@@ -47,7 +47,7 @@ impl Parser<'_> {
         let has_end = self.eat("BETWEEN");
         let start = self.frame_bound()?;
         let end = if has_end { self.expect("AND").and_then(|()| self.frame_bound())? } else { FrameBound::CurrentRow };
-        if offset(start) > offset(end)
+        if start.offset() > end.offset()
             || start == FrameBound::UnboundedFollowing
             || end == FrameBound::UnboundedPreceding
         {
@@ -65,15 +65,5 @@ impl Parser<'_> {
             true => distance.map_or(FrameBound::UnboundedPreceding, FrameBound::Preceding),
             false => distance.map_or(FrameBound::UnboundedFollowing, FrameBound::Following),
         })
-    }
-}
-
-fn offset(bound: FrameBound) -> i128 {
-    match bound {
-        FrameBound::UnboundedPreceding => i128::MIN,
-        FrameBound::Preceding(distance) => -i128::from(distance),
-        FrameBound::CurrentRow => 0,
-        FrameBound::Following(distance) => i128::from(distance),
-        FrameBound::UnboundedFollowing => i128::MAX,
     }
 }
