@@ -1,12 +1,14 @@
 //! Settings, connections and secrets.
 
 mod connection;
+mod hadoop;
 mod secret;
 mod settings;
 
 pub use connection::{Connection, Server, Vendor, without_passwords};
+pub use hadoop::Hadoop;
 pub use secret::{Secret, names_a_secret};
-pub use settings::{Config, EngineSettings, StorageSettings, Tolerance};
+pub use settings::{CatalogSettings, Config, EngineSettings, KerberosSettings, StorageSettings, Tolerance};
 
 /// Who is running the job, as Hadoop would see it.
 pub fn user_name() -> String {

@@ -8,7 +8,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use skep_error::{Context, Error, Result};
 
-use crate::{Connection, Secret};
+use crate::{Connection, Hadoop, Secret};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -17,6 +17,10 @@ pub struct Config {
     #[serde(skip)]
     pub home: PathBuf,
     pub storage: StorageSettings,
+    pub catalog: CatalogSettings,
+    pub kerberos: KerberosSettings,
+    #[serde(skip)]
+    pub hadoop: Hadoop,
     pub engine: EngineSettings,
     /// What each Java class stands for: a function's name, or `(parameters) -> expression`.
     pub functions: BTreeMap<String, String>,
@@ -54,6 +58,10 @@ impl Tolerance {
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct StorageSettings {
+    /// The address of the store where paths without a scheme live. `None` is `fs/`.
+    pub default: Option<String>,
+    /// The folder for new databases, where the catalog does not name one.
+    pub warehouse: Option<String>,
     /// Addresses in old scripts, such as `hdfs://` and `jdbc:hive2://` ones, that now mean this warehouse.
     pub local_aliases: Vec<String>,
     /// How long replaced and dropped files are kept.
@@ -81,8 +89,24 @@ impl StorageSettings {
 
 impl Default for StorageSettings {
     fn default() -> Self {
-        Self { local_aliases: Vec::new(), trash_hours: 24 }
+        Self { default: None, warehouse: None, local_aliases: Vec::new(), trash_hours: 24 }
     }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CatalogSettings {
+    /// One or more `thrift://` addresses of a Hive Metastore, with commas between. `None` is the embedded catalog.
+    pub uri: Option<String>,
+}
+
+/// Who to be on a secured cluster. With neither a keytab nor a cache, it is whoever ran `kinit`.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct KerberosSettings {
+    pub principal: Option<String>,
+    pub keytab: Option<PathBuf>,
+    pub cache: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

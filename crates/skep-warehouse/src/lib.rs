@@ -19,7 +19,7 @@ mod warehouse;
 pub use buckets::{BucketHash, Buckets, SortKey};
 pub use catalog::{Catalog, CatalogChange};
 pub use ledger::Cursor;
-pub use location::Location;
+pub use location::{Location, StoreKind};
 pub use notes::{Note, Notes, Owner, Rule};
 pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
 pub use publish::{Access, Change, Fill, NewFile, PrivateTables, ReadGuard, Staging, Subject, Writer};

@@ -1,4 +1,4 @@
-//! Paths in the warehouse's file system and on the local one.
+//! Paths, in any store.
 
 use std::fmt;
 use std::path::Path;
@@ -12,41 +12,67 @@ use crate::Staging;
 const LOCAL_SCHEME: &str = "file://";
 pub(crate) const TRASH: &str = ".Trash";
 
-/// An absolute path with no `.` or `..` in it: `/a/b` in the warehouse's file system, or `file:///a/b` on the machine's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StoreKind {
+    /// `fs/` in skep's home.
+    Embedded,
+    /// The machine's own files.
+    Local,
+    Hdfs,
+    /// S3, or a store that speaks its protocol.
+    S3,
+    /// One that a catalog may name, and that skep cannot open.
+    Other,
+}
+
+/// An absolute path with no `.` or `..` in it: `/a/b` in `fs/`, `file:///a/b` on the machine, or `hdfs://host/a/b`.
+///
+/// The default store is spelt out too, so a stored location keeps its meaning when the configuration changes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Location(String);
 
 impl Location {
-    /// The root of the warehouse's file system.
+    /// The root of `fs/`.
     pub fn root() -> Self {
         Self("/".to_owned())
+    }
+
+    /// The root of the store where paths without a scheme live.
+    pub(crate) fn default_root(storage: &StorageSettings) -> Result<Self> {
+        let Some(address) = &storage.default else { return Ok(Self::root()) };
+        let alone = StorageSettings { default: None, ..storage.clone() };
+        Ok(Self::parse(address, &alone)?.store_root())
     }
 
     /// A path as a script writes it. Relative paths start in the user's HDFS home, as they do on a cluster.
     pub(crate) fn parse(text: &str, storage: &StorageSettings) -> Result<Self> {
         let scheme = text.split_once(":/").filter(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphanumeric()));
         let Some((scheme, rest)) = scheme else {
+            let root = Self::default_root(storage)?;
             return match text {
                 "" => Err(Error::invalid("the path is empty")),
-                _ if text.starts_with('/') => Self::root().descend(text),
-                _ => Self::root().descend(&format!("user/{}/{text}", skep_config::user_name())),
+                _ if text.starts_with('/') => root.descend(text),
+                _ => root.descend(&format!("user/{}/{text}", skep_config::user_name())),
             };
         };
         let (host, path) = rest.strip_prefix('/').map_or(("", rest), |rest| rest.split_once('/').unwrap_or((rest, "")));
+        let scheme = scheme.to_ascii_lowercase();
         let address = format!("{scheme}://{host}");
-        match (scheme.to_ascii_lowercase().as_str(), host) {
+        match (scheme.as_str(), host) {
             ("file", "" | "localhost") => Self::local(Path::new(&format!("/{path}"))),
-            ("hdfs", "") => Self::root().descend(path),
-            _ if storage.is_local(&address) => {
-                Self::root().descend(path)
-            }
+            ("hdfs", "") => Self::default_root(storage)?.descend(path),
+            _ if storage.is_local(&address) => Self::root().descend(path),
             ("file", _) => Err(Error::invalid(format!("{text} names a host")).hint("write file:///absolute/path")),
-            // An object store's address may hold its keys.
-            _ if host.contains('@') => Err(Error::unsupported(format!("{scheme}:// storage is not supported"))),
-            _ => Err(Error::unsupported(format!("the storage at {address} is not supported")).hint(format!(
-                "to keep such paths in skep's own file system, add to config.toml: [storage] local_aliases = [\"{address}\"]"
+            // Locations are shown and stored, so they hold no keys.
+            _ if rest.contains('@') && host.contains([':', '@']) && !host.starts_with('[') && scheme != "hdfs" => {
+                Err(Error::invalid(format!("a path that starts with {scheme}:// cannot hold keys"))
+                    .hint("give them in the environment or in config.toml"))
+            }
+            _ if host.is_empty() || host.contains('@') => Err(Error::invalid(format!(
+                "a path that starts with {scheme}:// needs a host or a bucket, and no login"
             ))),
+            _ => Self(format!("{address}/")).descend(path),
         }
     }
 
@@ -75,7 +101,7 @@ impl Location {
 
     pub fn parent(&self) -> Option<Self> {
         let (before, name) = self.0.rsplit_once('/')?;
-        let is_top = before.is_empty() || before == LOCAL_SCHEME;
+        let is_top = before == self.address();
         (!name.is_empty()).then(|| Self(self.0[..before.len() + usize::from(is_top)].to_owned()))
     }
 
@@ -96,7 +122,7 @@ impl Location {
 
     /// Whether this is, or lies in, skep's trash or the staging folder of a write.
     pub fn is_reserved(&self) -> bool {
-        let mut names = self.0.split('/').skip(1);
+        let mut names = self.path().split('/').skip(1);
         !self.is_local() && (names.clone().next() == Some(TRASH) || names.any(|name| name.starts_with(Staging::PREFIX)))
     }
 
@@ -109,9 +135,30 @@ impl Location {
         self.0.starts_with(LOCAL_SCHEME)
     }
 
-    /// The path without its scheme. It starts with `/`.
+    pub fn store(&self) -> StoreKind {
+        match self.address().split_once(':').map(|(scheme, _)| scheme) {
+            None => StoreKind::Embedded,
+            Some("file") => StoreKind::Local,
+            Some("hdfs" | "viewfs") => StoreKind::Hdfs,
+            Some("s3" | "s3a" | "s3n" | "oss") => StoreKind::S3,
+            Some(_) => StoreKind::Other,
+        }
+    }
+
+    /// The scheme and the host, as in `hdfs://host:8020`. Empty for `fs/`.
+    pub fn address(&self) -> &str {
+        let Some(host) = self.0.find("://").filter(|_| !self.0.starts_with('/')).map(|at| at + 3) else { return "" };
+        self.0[host..].find('/').map_or(&self.0, |length| &self.0[..host + length])
+    }
+
+    #[must_use]
+    pub fn store_root(&self) -> Self {
+        Self(format!("{}/", self.address()))
+    }
+
+    /// The path without its address. It starts with `/`.
     pub fn path(&self) -> &str {
-        self.0.strip_prefix(LOCAL_SCHEME).unwrap_or(&self.0)
+        &self.0[self.address().len()..]
     }
 
     /// The path from this folder down to `other`: empty if they are the same, `None` if `other` is not inside.
@@ -152,14 +199,16 @@ mod tests {
             ("file:/a", "file:///a"),
             ("file:///a/../b", "file:///b"),
             ("/a:/b", "/a:/b"),
+            ("HDFS://nn:8020/a/../b", "hdfs://nn:8020/b"),
+            ("s3a://bucket", "s3a://bucket/"),
         ] {
             assert_eq!(parse(text).unwrap(), expected);
         }
     }
 
     #[test]
-    fn no_path_leaves_the_root_or_reaches_an_unlisted_host() {
-        for text in ["/..", "/a/../../etc", "../../../../etc", "hdfs://other:8020/a", "s3a://bucket/a", ""] {
+    fn no_path_leaves_the_root_or_holds_keys() {
+        for text in ["/..", "/a/../../etc", "../../../../etc", "hdfs://nn/..", "s3a://id:k/ey@bucket/a", ""] {
             assert!(parse(text).is_err(), "{text}");
         }
     }

@@ -7,7 +7,7 @@ use skep_error::{Error, Reason, Result, closest};
 
 use crate::embedded::Embedded;
 use crate::ledger::Ledger;
-use crate::storage::LocalStorage;
+use crate::storage::Stores;
 use crate::{Catalog, Cursor, Database, Entry, Location, Storage, Table, TableName};
 
 /// Guards against a link that leads back to its own folder.
@@ -31,7 +31,7 @@ impl Warehouse {
             config: config.clone(),
             catalog: embedded.clone(),
             ledger: embedded,
-            storage: Arc::new(LocalStorage::new(config.home.join("fs"))),
+            storage: Arc::new(Stores::new(config)),
             on_wait: Box::new(|_| {}),
         };
         warehouse.recover()?;
@@ -75,6 +75,11 @@ impl Warehouse {
     /// A path as a script writes it. Only `file://` reaches the machine's own files.
     pub fn locate(&self, path: &str) -> Result<Location> {
         Location::parse(path, &self.config.storage)
+    }
+
+    /// The root of the store where paths without a scheme live.
+    pub fn root(&self) -> Result<Location> {
+        Location::default_root(&self.config.storage)
     }
 
     /// A database that must exist.

@@ -50,8 +50,7 @@ impl Writer {
         while let (None, Some(parent)) = (storage.stat(&nearest)?, nearest.parent()) {
             nearest = parent;
         }
-        let staging =
-            Staging { storage: Arc::clone(storage), folder: nearest.join(&format!("{}{}", Staging::PREFIX, self.id)) };
+        let staging = Staging::new(Arc::clone(storage), nearest.join(&format!("{}{}", Staging::PREFIX, self.id)));
         self.staging = Some((staging.clone(), ledger.lock(&self.id, LockMode::Exclusive)?));
         ledger.add_staging(&self.id, &staging.folder)?;
         storage.create_folder(&staging.folder)?;

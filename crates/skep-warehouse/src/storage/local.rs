@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use skep_error::{Context, Error, Result};
+use uuid::Uuid;
 
 use super::{Entry, FileReader, FileSink, Space, Storage};
 use crate::Location;
@@ -68,6 +69,10 @@ impl Storage for LocalStorage {
     fn create(&self, file: &Location) -> Result<Box<dyn FileSink>> {
         let file = File::create_new(self.path(file)).context(|| format!("cannot create {file}"))?;
         Ok(Box::new(EagerFile { file, written: 0, handed_over: 0 }))
+    }
+
+    fn put_new(&self, file: &Location, contents: &[u8]) -> Result<bool> {
+        put_new(&self.path(file), contents).context(|| format!("cannot write {file}"))
     }
 
     fn create_folder(&self, folder: &Location) -> Result<()> {
@@ -147,6 +152,23 @@ impl Write for EagerFile {
 
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
+    }
+}
+
+impl FileSink for EagerFile {
+    fn close(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Unlike a rename, a link fails if its name is taken.
+fn put_new(path: &Path, contents: &[u8]) -> io::Result<bool> {
+    let draft = path.with_file_name(format!(".{}.partial", Uuid::new_v4().simple()));
+    let linked = fs::write(&draft, contents).and_then(|()| sync(&draft)).and_then(|()| fs::hard_link(&draft, path));
+    remove(&draft)?;
+    match linked {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        linked => linked.and_then(|()| path.parent().map_or(Ok(()), sync)).map(|()| true),
     }
 }
 

@@ -2,15 +2,16 @@
 
 mod glob;
 mod local;
+mod stores;
 
 use std::io::{self, Write};
 use std::thread;
 use std::time::SystemTime;
 
-pub(crate) use local::LocalStorage;
 use skep_error::{Error, Result};
 
 pub use self::glob::{Hidden, NameGlob};
+pub(crate) use self::stores::Stores;
 use crate::Location;
 
 /// Errors name the location.
@@ -22,6 +23,9 @@ pub trait Storage: Send + Sync {
     fn open(&self, file: &Location) -> Result<Box<dyn FileReader>>;
     /// Makes a new file in a folder that exists.
     fn create(&self, file: &Location) -> Result<Box<dyn FileSink>>;
+    /// Writes a whole, durable file unless the name is taken, and says whether it did. Of two that race, one wins, and
+    /// no one ever sees part of the file. Its folder exists.
+    fn put_new(&self, file: &Location, contents: &[u8]) -> Result<bool>;
     /// Makes the folder and its parents, unless they exist.
     fn create_folder(&self, folder: &Location) -> Result<()>;
     /// Moves a file or a folder to a free name in a folder that exists. `to` appears whole or not at all.
@@ -81,7 +85,8 @@ pub trait FileReader: io::Read + io::Seek + Send {}
 
 impl<T: io::Read + io::Seek + Send> FileReader for T {}
 
-/// Unbuffered. The file is complete when this is dropped, and durable after [`Storage::sync`].
-pub trait FileSink: Write + Send {}
-
-impl<T: Write + Send> FileSink for T {}
+/// The file is complete after [`close`](Self::close), and durable after [`Storage::sync`].
+pub trait FileSink: Write + Send {
+    /// Called once, after the last write.
+    fn close(&mut self) -> Result<()>;
+}

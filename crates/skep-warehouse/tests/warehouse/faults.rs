@@ -60,6 +60,9 @@ impl Storage for Faulty<dyn Storage> {
     fn create(&self, file: &Location) -> Result<Box<dyn FileSink>> {
         self.around(|inner| inner.create(file))
     }
+    fn put_new(&self, file: &Location, contents: &[u8]) -> Result<bool> {
+        self.around(|inner| inner.put_new(file, contents))
+    }
     fn create_folder(&self, folder: &Location) -> Result<()> {
         self.around(|inner| inner.create_folder(folder))
     }

@@ -1,0 +1,1 @@
+//! Thrift structs, calls and SASL, as Hive's services use them.
