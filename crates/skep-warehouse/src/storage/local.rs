@@ -38,6 +38,7 @@ impl Storage for LocalStorage {
             bytes: metadata.len(),
             modified: metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH),
             mode: metadata.permissions().mode() & 0o1777,
+            attributes: None,
         }))
     }
 

@@ -2,6 +2,7 @@
 
 mod glob;
 mod local;
+mod runtime;
 mod stores;
 
 use std::io::{self, Write};
@@ -39,6 +40,18 @@ pub trait Storage: Send + Sync {
     fn set_modified(&self, location: &Location, time: SystemTime) -> Result<()>;
     /// Sets the permission bits.
     fn set_mode(&self, location: &Location, mode: u32) -> Result<()>;
+    /// Does nothing in a store whose entries have no [`Attributes`].
+    fn set_owner(&self, _location: &Location, _owner: Option<&str>, _group: Option<&str>) -> Result<()> {
+        Ok(())
+    }
+    /// Likewise.
+    fn set_replication(&self, _file: &Location, _copies: u32) -> Result<()> {
+        Ok(())
+    }
+    /// The totals of a file or a folder, if the store can give them without a walk.
+    fn summary(&self, _location: &Location) -> Result<Option<Summary>> {
+        Ok(None)
+    }
     /// The size of the disk that holds a place.
     fn space(&self, location: &Location) -> Result<Space>;
     /// The same place as [`Location::local`] would name it, links resolved, so that two spellings can be compared.
@@ -71,6 +84,31 @@ pub struct Entry {
     pub modified: SystemTime,
     /// The permission bits.
     pub mode: u32,
+    pub attributes: Option<Box<Attributes>>,
+}
+
+/// What only HDFS keeps.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Attributes {
+    pub owner: String,
+    pub group: String,
+    /// Zero for a folder, as is the block size.
+    pub replication: u32,
+    pub block_bytes: u64,
+}
+
+/// A place and all that lies in it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub folders: u64,
+    pub files: u64,
+    pub bytes: u64,
+    /// With every replica.
+    pub stored_bytes: u64,
+    /// The most files and folders.
+    pub name_quota: Option<u64>,
+    /// The most stored bytes.
+    pub space_quota: Option<u64>,
 }
 
 /// In bytes.

@@ -9,7 +9,7 @@ use skep_config::Config;
 use skep_error::{Error, Result};
 
 use super::local::LocalStorage;
-use super::{Entry, FileReader, FileSink, Space, Storage};
+use super::{Entry, FileReader, FileSink, Space, Storage, Summary};
 use crate::{Location, StoreKind};
 
 pub(crate) struct Stores {
@@ -91,6 +91,18 @@ impl Storage for Stores {
 
     fn set_mode(&self, location: &Location, mode: u32) -> Result<()> {
         self.of(location)?.set_mode(location, mode)
+    }
+
+    fn set_owner(&self, location: &Location, owner: Option<&str>, group: Option<&str>) -> Result<()> {
+        self.of(location)?.set_owner(location, owner, group)
+    }
+
+    fn set_replication(&self, file: &Location, copies: u32) -> Result<()> {
+        self.of(file)?.set_replication(file, copies)
+    }
+
+    fn summary(&self, location: &Location) -> Result<Option<Summary>> {
+        self.of(location)?.summary(location)
     }
 
     fn space(&self, location: &Location) -> Result<Space> {
