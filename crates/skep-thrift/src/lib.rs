@@ -1,1 +1,3 @@
 //! Thrift structs, calls and SASL, as Hive's services use them.
+
+pub mod transport;
