@@ -9,18 +9,21 @@ import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from pathlib import Path
 
 from harness.process import Failure, end_with_parent
 
-from servers import hdfs, kdc, s3, secure_hdfs
+from servers import hdfs, kdc, metastore, s3, secure_hdfs
 from servers.site import Site, Variables
 
 SERVERS: Mapping[str, Callable[[Site], AbstractContextManager[Variables]]] = {
     "hdfs": hdfs.serve,
     "s3": s3.serve,
+    **{f"metastore-{version}": partial(metastore.serve, version) for version in metastore.RELEASES},
     "kdc": kdc.serve,
     "secure-hdfs": secure_hdfs.serve,
+    "secure-metastore": metastore.serve_secure,
 }
 
 
