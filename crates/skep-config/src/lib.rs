@@ -1,14 +1,21 @@
 //! Settings, connections and secrets.
 
+mod address;
+mod cluster;
 mod connection;
 mod hadoop;
+mod origin;
 mod secret;
 mod settings;
+mod site_file;
+mod site_folders;
 
 pub use connection::{Connection, Server, Vendor, without_passwords};
 pub use hadoop::Hadoop;
+pub use origin::{Origin, Origins};
 pub use secret::{Secret, names_a_secret};
 pub use settings::{CatalogSettings, Config, EngineSettings, KerberosSettings, StorageSettings, Tolerance};
+pub use site_folders::CLUSTER_VARIABLES;
 
 /// Who is running the job, as Hadoop would see it.
 pub fn user_name() -> String {
@@ -16,4 +23,16 @@ pub fn user_name() -> String {
         .into_iter()
         .find_map(|variable| std::env::var(variable).ok().filter(|name| !name.is_empty()))
         .unwrap_or_else(|| "hive".to_owned())
+}
+
+/// The properties of the JVM that scripts and Hadoop's files read.
+pub fn system_property(name: &str) -> Option<String> {
+    let path = match name {
+        "user.name" => return Some(user_name()),
+        "user.dir" => std::env::current_dir().ok(),
+        "user.home" => std::env::home_dir(),
+        "java.io.tmpdir" => Some(std::env::temp_dir()),
+        _ => None,
+    };
+    path?.into_os_string().into_string().ok()
 }

@@ -31,5 +31,7 @@ impl fmt::Debug for Secret {
 
 /// Whether a setting of this name holds something that must not be shown.
 pub fn names_a_secret(key: &str) -> bool {
-    ["password", "passwd", "pwd", "secret"].iter().any(|word| key.to_lowercase().contains(word))
+    let key = key.to_lowercase();
+    let cloud = ["access.key", "accesskey", "account.key", "encryption.key", "session.token", "securitytoken"];
+    ["password", "passwd", "pwd", "secret"].iter().chain(&cloud).any(|word| key.contains(word))
 }

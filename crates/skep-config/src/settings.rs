@@ -8,7 +8,8 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use skep_error::{Context, Error, Result};
 
-use crate::{Connection, Hadoop, Secret};
+use crate::cluster::{ClusterSettings, WrittenProperties};
+use crate::{Connection, Hadoop, Origins, Secret};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,6 +22,11 @@ pub struct Config {
     pub kerberos: KerberosSettings,
     #[serde(skip)]
     pub hadoop: Hadoop,
+    #[serde(skip)]
+    pub origins: Origins,
+    pub(crate) cluster: ClusterSettings,
+    #[serde(rename = "hadoop")]
+    pub(crate) written_properties: WrittenProperties,
     pub engine: EngineSettings,
     /// What each Java class stands for: a function's name, or `(parameters) -> expression`.
     pub functions: BTreeMap<String, String>,
@@ -117,23 +123,35 @@ pub struct EngineSettings {
 }
 
 impl Config {
-    /// The configuration in `$SKEP_HOME`, or else in `skep` in the user's data folder.
+    /// The configuration in skep's home, and that of the cluster which it or the environment points at.
     pub fn load() -> Result<Self> {
-        let home = env::var_os("SKEP_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-        let home = home.or_else(|| Some(dirs::data_dir()?.join("skep"))).ok_or_else(|| {
-            Error::not_found("this user has no data folder").hint("set SKEP_HOME to the folder for the warehouse")
-        })?;
-        Self::load_from(&home)
+        Self::load_with(&Self::find_home()?, |name| env::var(name).ok().filter(|value| !value.is_empty()))
     }
 
+    /// `$SKEP_HOME`, or else `skep` in the user's data folder.
+    pub fn find_home() -> Result<PathBuf> {
+        let home = env::var_os("SKEP_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+        home.or_else(|| Some(dirs::data_dir()?.join("skep"))).ok_or_else(|| {
+            Error::not_found("this user has no data folder").hint("set SKEP_HOME to the folder for the warehouse")
+        })
+    }
+
+    /// The configuration in a folder. It joins a cluster only if its `config.toml` says so.
     pub fn load_from(home: &Path) -> Result<Self> {
+        Self::load_with(home, |_| None)
+    }
+
+    /// `variable` is asked for [`crate::CLUSTER_VARIABLES`].
+    pub fn load_with(home: &Path, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let home = std::path::absolute(home)?;
         let path = home.join("config.toml");
         let config = match fs::read_to_string(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
             text => text.map_err(Error::from).and_then(|text| Self::parse(&text)),
         };
-        Ok(Self { home, ..config.context(|| format!("cannot read {}", path.display()))? })
+        let mut config = Self { home, ..config.context(|| format!("cannot read {}", path.display()))? };
+        config.resolve(&variable)?;
+        Ok(config)
     }
 
     fn parse(text: &str) -> Result<Self> {
@@ -173,15 +191,23 @@ impl Config {
     }
 }
 
-/// Replaces each `${env:NAME}`. In the login and the parameters, a value is text, whatever characters it holds.
+/// Replaces each `${env:NAME}` in a URL. In the login and the parameters, a value is text, whatever it holds.
 fn expand(template: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String> {
+    replace_variables(template, true, variable)
+}
+
+pub(crate) fn expand_text(template: &str) -> Result<String> {
+    replace_variables(template, false, |name| env::var(name).ok())
+}
+
+fn replace_variables(template: &str, is_url: bool, variable: impl Fn(&str) -> Option<String>) -> Result<String> {
     let (mut url, mut rest) = (String::new(), template);
     while let Some((before, after)) = rest.split_once("${env:") {
         let (name, after) = after.split_once('}').ok_or_else(|| Error::invalid("a `${env:` has no closing `}`"))?;
         let value =
             variable(name).ok_or_else(|| Error::not_found(format!("the environment variable {name} is not set")))?;
         url.push_str(before);
-        if after.contains('@') || url.contains('?') {
+        if is_url && (after.contains('@') || url.contains('?')) {
             url.extend(utf8_percent_encode(&value, NON_ALPHANUMERIC));
         } else {
             url.push_str(&value);

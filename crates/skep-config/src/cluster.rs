@@ -1,0 +1,212 @@
+//! Works out the store, the catalog and the login that are in force.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use skep_error::{Context, Error, Result};
+
+use crate::settings::expand_text;
+use crate::site_folders::{self, CACHE, Environment, KEYTAB};
+use crate::{Config, Hadoop, Origin, Secret, address};
+
+/// How `config.toml` names skep's own store or catalog.
+const EMBEDDED: [&str; 2] = ["embedded", "fs/"];
+const DISCOVERY: &str = "hive.metastore.service.discovery.mode";
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ClusterSettings {
+    /// The folders with the cluster's XML files, in place of those that the environment names.
+    conf_dirs: Option<Vec<PathBuf>>,
+}
+
+/// The `[hadoop]` table. TOML makes tables of a key with dots that is not quoted.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(try_from = "toml::Table")]
+pub(crate) struct WrittenProperties(Vec<(String, Secret)>);
+
+impl TryFrom<toml::Table> for WrittenProperties {
+    type Error = String;
+
+    fn try_from(table: toml::Table) -> Result<Self, String> {
+        let mut properties = Vec::new();
+        for (key, value) in table {
+            match value {
+                toml::Value::String(text) => properties.push((key, Secret::new(text))),
+                toml::Value::Table(inner) => {
+                    let inner = Self::try_from(inner)?.0.into_iter();
+                    properties.extend(inner.map(|(rest, value)| (format!("{key}.{rest}"), value)));
+                }
+                toml::Value::Array(_) => return Err(format!("`{key}` is a list: write one string, with commas")),
+                other => properties.push((key, Secret::new(other.to_string()))),
+            }
+        }
+        Ok(Self(properties))
+    }
+}
+
+impl Config {
+    /// Fills in what `config.toml` leaves open, from the cluster's files and the environment.
+    pub(crate) fn resolve(&mut self, variable: Environment) -> Result<()> {
+        self.origins.files = match &self.cluster.conf_dirs {
+            Some(folders) => site_folders::in_folders(folders, &self.home)?,
+            None => site_folders::in_environment(variable)?,
+        };
+        for (file, _) in &self.origins.files {
+            self.hadoop.read_file(file)?;
+        }
+        for (key, value) in &self.written_properties.0 {
+            let value = expand_text(value.expose()).context(|| in_config_toml("hadoop", key))?;
+            self.hadoop.set_from(key, &value, Origin::ConfigToml);
+        }
+        match self.storage.default.take() {
+            Some(written) => self.choose_store(&written).context(|| in_config_toml("storage", "default"))?,
+            None => self.follow(Hadoop::DEFAULT_STORE)?,
+        }
+        // A warehouse that stands in for a cluster's store stands in for its metastore too.
+        let stands_in = self.storage.default.is_none()
+            && self.hadoop.get(Hadoop::DEFAULT_STORE).is_some_and(|address| self.storage.is_local(address));
+        match self.catalog.uri.take() {
+            Some(written) => self.choose_catalog(&written).context(|| in_config_toml("catalog", "uri"))?,
+            None if stands_in && self.hadoop.origin(Hadoop::METASTORE) != Some(&Origin::ConfigToml) => {
+                self.origins.catalog = Origin::ConfigToml;
+            }
+            None => self.follow(Hadoop::METASTORE)?,
+        }
+        match self.storage.warehouse.take() {
+            Some(written) => {
+                let folder = expand_text(&written).and_then(|folder| address::folder(&folder));
+                self.storage.warehouse = Some(folder.context(|| in_config_toml("storage", "warehouse"))?);
+                self.origins.warehouse = Origin::ConfigToml;
+            }
+            None if self.shares_warehouse_folder() => self.follow(Hadoop::WAREHOUSE)?,
+            None => {}
+        }
+        self.resolve_login(variable);
+        Ok(())
+    }
+
+    /// Takes a property from the running job. It outranks every file, `config.toml` included.
+    pub fn set(&mut self, key: &str, value: &str, option: &str) -> Result<()> {
+        self.hadoop.set_from(key, value, Origin::Job(option.to_owned()));
+        self.follow(Hadoop::usual_name(key.trim()))
+    }
+
+    /// Takes an XML file from the running job.
+    pub fn add_file(&mut self, path: &Path, option: &str) -> Result<()> {
+        let before = self.hadoop.clone();
+        self.hadoop.read_file(path)?;
+        self.origins.files.push((path.to_owned(), Origin::Job(option.to_owned())));
+        for key in [Hadoop::DEFAULT_STORE, Hadoop::METASTORE, Hadoop::WAREHOUSE] {
+            if self.hadoop.origin(key) != before.origin(key) {
+                self.follow(key)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where it is said that Hive keeps its catalog in a database, if nothing names a service or chooses a catalog.
+    pub fn unserved_metastore(&self) -> Option<&Origin> {
+        self.hadoop.origin("javax.jdo.option.ConnectionURL").filter(|_| self.origins.catalog == Origin::Default)
+    }
+
+    /// Hive's folder is no place for skep's own warehouse, and without an address it does not lie in `fs/`.
+    fn shares_warehouse_folder(&self) -> bool {
+        let has_address = self.hadoop.get(Hadoop::WAREHOUSE).is_some_and(|folder| !folder.starts_with('/'));
+        self.storage.default.is_some()
+            || (self.catalog.uri.is_some() && has_address)
+            || self.hadoop.origin(Hadoop::WAREHOUSE) == Some(&Origin::ConfigToml)
+    }
+
+    /// Puts a property in force, if it is one that chooses a store, a folder or a catalog.
+    fn follow(&mut self, key: &str) -> Result<()> {
+        let value = self.hadoop.get(key).filter(|value| !value.is_empty()).map(str::to_owned);
+        let Some((value, origin)) = value.zip(self.hadoop.origin(key).cloned()) else { return Ok(()) };
+        let place = format!("cannot use {key} from {origin}");
+        let followed = match key {
+            Hadoop::DEFAULT_STORE => self.follow_store(&value, origin),
+            Hadoop::METASTORE => self.follow_metastore(&value, origin),
+            Hadoop::WAREHOUSE => address::folder(&value).map(|folder| {
+                (self.storage.warehouse, self.origins.warehouse) = (Some(folder), origin);
+            }),
+            _ => Ok(()),
+        };
+        followed.context(|| place)
+    }
+
+    fn follow_store(&mut self, value: &str, origin: Origin) -> Result<()> {
+        let is_machine = value == "local" || value.to_ascii_lowercase().starts_with("file:");
+        if is_machine && matches!(origin, Origin::Job(_)) {
+            return Err(Error::unsupported("the machine's own files cannot be the default store")
+                .hint("write file:// before each path that is on this machine"));
+        }
+        // The first is Hadoop's own default, which says that there is no cluster. The second is whatever is in force.
+        if is_machine || value.trim_end_matches('/') == "hdfs:" {
+            return Ok(());
+        }
+        // Hadoop still takes a bare host and port, and passes over a path.
+        let value = if value.contains('/') { value.to_owned() } else { format!("hdfs://{value}") };
+        let address = if self.storage.is_local(&value) { None } else { Some(address::store(&value)?.0) };
+        self.storage.default = address.filter(|address| !self.storage.is_local(address));
+        self.origins.store = if self.storage.default.is_some() { origin } else { Origin::ConfigToml };
+        Ok(())
+    }
+
+    fn follow_metastore(&mut self, value: &str, origin: Origin) -> Result<()> {
+        if self.storage.is_local(value) || address::items(value).any(|address| self.storage.is_local(address)) {
+            (self.catalog.uri, self.origins.catalog) = (None, Origin::ConfigToml);
+        } else if self.hadoop.get(DISCOVERY).is_some_and(|mode| mode.eq_ignore_ascii_case("zookeeper")) {
+            return Err(Error::unsupported("skep does not look up a metastore in ZooKeeper")
+                .hint("name the metastores under [catalog] in config.toml: uri = \"thrift://host:9083\""));
+        } else {
+            (self.catalog.uri, self.origins.catalog) = (Some(address::metastores(value)?), origin);
+        }
+        Ok(())
+    }
+
+    fn choose_store(&mut self, written: &str) -> Result<()> {
+        self.origins.store = Origin::ConfigToml;
+        let Some(written) = unless_embedded(written)? else { return Ok(()) };
+        let (address, path) = address::store(&written).map_err(|error| error.hint("skep's own fs/ is \"embedded\""))?;
+        // It would look like a fence around all that skep writes, and `/tmp/x` would lie outside it.
+        if !path.is_empty() {
+            return Err(Error::invalid("it holds a path, and a store has none")
+                .hint(format!("write default = \"{address}\", and for new databases warehouse = \"/{path}\"")));
+        }
+        if self.storage.is_local(&address) {
+            return Err(Error::invalid(format!("local_aliases also lists {address}, which makes it mean fs/"))
+                .hint("take it out of one of the two"));
+        }
+        self.storage.default = Some(address);
+        Ok(())
+    }
+
+    fn choose_catalog(&mut self, written: &str) -> Result<()> {
+        self.origins.catalog = Origin::ConfigToml;
+        let uri = unless_embedded(written)?.map(|uri| address::metastores(&uri)).transpose();
+        self.catalog.uri = uri.map_err(|error| error.hint("skep's own catalog is \"embedded\""))?;
+        Ok(())
+    }
+
+    fn resolve_login(&mut self, variable: Environment) {
+        let login = &mut self.kerberos;
+        // A login that is configured is not mixed with that of whoever runs the command.
+        if login.keytab.is_some() || login.cache.is_some() {
+            login.keytab = login.keytab.as_deref().map(|keytab| self.home.join(keytab));
+            (self.origins.keytab, self.origins.cache) = (Origin::ConfigToml, Origin::ConfigToml);
+        } else {
+            login.keytab = variable(KEYTAB).map(|name| name.strip_prefix("FILE:").unwrap_or(&name).into());
+            login.cache = variable(CACHE);
+            (self.origins.keytab, self.origins.cache) = (Origin::Environment(KEYTAB), Origin::Environment(CACHE));
+        }
+    }
+}
+
+fn unless_embedded(written: &str) -> Result<Option<String>> {
+    let text = expand_text(written)?;
+    Ok(Some(text).filter(|text| !EMBEDDED.iter().any(|name| text.trim().eq_ignore_ascii_case(name))))
+}
+
+fn in_config_toml(table: &str, key: &str) -> String {
+    format!("cannot use `{key}` under [{table}] in config.toml")
+}
