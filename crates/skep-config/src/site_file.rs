@@ -86,7 +86,8 @@ impl Reader {
         }
         let field = |name| {
             let text = |field: Node| field.children().filter(Node::is_text).filter_map(|it| it.text()).collect();
-            let text: Option<String> = fields(name).last().map(text).or_else(|| node.attribute(name).map(Into::into));
+            let text: Option<String> =
+                fields(name).next_back().map(text).or_else(|| node.attribute(name).map(Into::into));
             text.unwrap_or_default().trim().to_owned()
         };
         let (name, origin) = (field("name"), Origin::File { path: source.path.to_owned(), line });
