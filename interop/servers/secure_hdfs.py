@@ -27,7 +27,8 @@ def serve(site: Site) -> Iterator[Variables]:
         servers={
             **{f"dfs.{node}.keytab.file": keytab for node in nodes},
             **hdfs.proxy_user("hive"),
-            "dfs.datanode.hostname": "localhost",
+            # The launcher names each DataNode 127.0.0.1, which _HOST would stand for.
+            "dfs.datanode.kerberos.principal": f"hdfs/localhost@{kdc.REALM}",
             "dfs.web.authentication.kerberos.principal": f"HTTP/localhost@{kdc.REALM}",
             "dfs.web.authentication.kerberos.keytab": keytab,
             # Otherwise a DataNode insists on TLS for its web pages, which nothing here reads.
