@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use skep_error::Result;
 
-use crate::{Database, Function, Layout, Location, Partition, Table, TableName, View};
+use crate::{Database, Function, KeyFilter, Layout, Location, Partition, Table, TableName, View};
 
 /// Names come back sorted. Only the publish protocol calls [`Catalog::apply`].
 pub trait Catalog: Send + Sync {
@@ -14,6 +14,8 @@ pub trait Catalog: Send + Sync {
     /// Every table in every database, with its folder.
     fn table_locations(&self) -> Result<Vec<(TableName, Location)>>;
     fn partitions(&self, table: &TableName) -> Result<Vec<Partition>>;
+    /// At least the partitions that pass every filter, in the order of [`Catalog::partitions`].
+    fn partitions_where(&self, table: &Table, filters: &[KeyFilter]) -> Result<Vec<Partition>>;
     fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>>;
     /// The partitions of any table that are at this folder, above it or inside it, each as its table and values.
     fn partitions_near(&self, folder: &Location) -> Result<Vec<(TableName, Vec<String>, Location)>>;
@@ -21,6 +23,8 @@ pub trait Catalog: Send + Sync {
     fn view(&self, name: &TableName) -> Result<Option<View>>;
     /// Those of every database.
     fn functions(&self) -> Result<Vec<Function>>;
+    /// Refuses what [`Catalog::apply`] would refuse. It is called before the commit, since none can be taken back.
+    fn check(&self, changes: &[CatalogChange]) -> Result<()>;
     fn apply(&self, changes: &[CatalogChange]) -> Result<()>;
 }
 
@@ -52,4 +56,26 @@ pub enum CatalogChange {
     /// Creates or replaces.
     PutFunction(Function),
     DropFunction(TableName),
+    /// Redefines a table under another name. Its partitions follow, and those inside its folder move with that.
+    /// Does nothing if there is no table `from`, or if the new name is taken.
+    RenameTable {
+        from: TableName,
+        to: Table,
+    },
+    /// The same for a view.
+    RenameView {
+        from: TableName,
+        to: View,
+    },
+    /// Gives a partition other values or another table. Does nothing if there is no partition `from`.
+    MovePartition {
+        from: (TableName, Vec<String>),
+        to: (TableName, Vec<String>),
+        location: Location,
+    },
+    /// Files came into or left these folders, so any statistics of the table and of its partitions there are stale.
+    FilesChanged {
+        table: TableName,
+        folders: Vec<Location>,
+    },
 }

@@ -6,6 +6,7 @@
 mod buckets;
 mod catalog;
 mod embedded;
+mod key_filter;
 mod ledger;
 mod location;
 mod notes;
@@ -18,6 +19,7 @@ mod warehouse;
 
 pub use buckets::{BucketHash, Buckets, SortKey};
 pub use catalog::{Catalog, CatalogChange};
+pub use key_filter::{KeyFilter, KeyTest};
 pub use ledger::Cursor;
 pub use location::{Location, StoreKind};
 pub use notes::{Note, Notes, Owner, Rule};

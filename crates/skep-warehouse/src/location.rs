@@ -167,6 +167,15 @@ impl Location {
         if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
     }
 
+    /// Where this is once the folder `from` has moved to `to`.
+    pub(crate) fn moved(self, from: &Self, to: &Self) -> Self {
+        match from.path_to(&self) {
+            None => self,
+            Some("") => to.clone(),
+            Some(inside) => to.join(inside),
+        }
+    }
+
     /// Whether `other` is this location or lies inside it.
     pub fn contains(&self, other: &Self) -> bool {
         self.path_to(other).is_some()

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use rusqlite::{Connection, Params};
+use rusqlite::{Connection, OptionalExtension, Params};
 use skep_error::Result;
 
 use super::{Embedded, from_json, to_json};
 use crate::{
-    Catalog, CatalogChange, DEFAULT_DATABASE, Database, Function, Location, Partition, Table, TableName, View,
+    Catalog, CatalogChange, DEFAULT_DATABASE, Database, Function, KeyFilter, Location, Partition, Table, TableName,
+    View,
 };
 
 impl Embedded {
@@ -59,6 +60,12 @@ impl Catalog for Embedded {
         self.select_partitions("", [&table.database, &table.table])
     }
 
+    fn partitions_where(&self, table: &Table, filters: &[KeyFilter]) -> Result<Vec<Partition>> {
+        let mut partitions = self.partitions(&table.name)?;
+        partitions.retain(|partition| KeyFilter::admit(filters, &table.partition_keys, &partition.values));
+        Ok(partitions)
+    }
+
     fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>> {
         let values = serde_json::Value::from(values).to_string();
         Ok(self.select_partitions("AND key_values = ?", [&table.database, &table.table, &values])?.pop())
@@ -84,6 +91,10 @@ impl Catalog for Embedded {
 
     fn functions(&self) -> Result<Vec<Function>> {
         self.rows("SELECT definition FROM functions ORDER BY database, name", [], |row| from_json(row, 0))
+    }
+
+    fn check(&self, _: &[CatalogChange]) -> Result<()> {
+        Ok(())
     }
 
     fn apply(&self, changes: &[CatalogChange]) -> Result<()> {
@@ -141,5 +152,44 @@ fn apply(connection: &Connection, change: &CatalogChange) -> rusqlite::Result<()
             "DELETE FROM partitions WHERE database = ? AND table_name = ? AND key_values = ?",
             &[&table.database, &table.table, &to_json(values)?],
         ),
+        CatalogChange::RenameTable { from, to } => rename_table(connection, from, to),
+        CatalogChange::RenameView { from, to } => execute(
+            "UPDATE OR IGNORE views SET database = ?, name = ?, definition = ? WHERE database = ? AND name = ?",
+            &[&to.name.database, &to.name.table, &to_json(to)?, &from.database, &from.table],
+        ),
+        CatalogChange::MovePartition { from: (from, old), to: (to, new), location } => execute(
+            "UPDATE OR REPLACE partitions SET database = ?, table_name = ?, key_values = ?, location = ?
+             WHERE database = ? AND table_name = ? AND key_values = ?",
+            &[
+                &to.database,
+                &to.table,
+                &to_json(new)?,
+                &to_json(location)?,
+                &from.database,
+                &from.table,
+                &to_json(old)?,
+            ],
+        ),
+        // No statistics are kept here.
+        CatalogChange::FilesChanged { .. } => Ok(()),
     }
+}
+
+fn rename_table(connection: &Connection, from: &TableName, to: &Table) -> rusqlite::Result<()> {
+    let folder_of = |name: &TableName| {
+        let sql = "SELECT location FROM tables WHERE database = ? AND name = ?";
+        connection.query_row(sql, [&name.database, &name.table], |row| from_json::<Location>(row, 0)).optional()
+    };
+    let (Some(folder), None) = (folder_of(from)?, folder_of(&to.name)?) else { return Ok(()) };
+    let mut select =
+        connection.prepare("SELECT key_values, location FROM partitions WHERE database = ? AND table_name = ?")?;
+    let partitions =
+        select.query_map([&from.database, &from.table], |row| Ok((from_json(row, 0)?, from_json(row, 1)?)))?;
+    for (values, location) in partitions.collect::<rusqlite::Result<Vec<(Vec<String>, Location)>>>()? {
+        let location = location.moved(&folder, &to.location);
+        let (from, to) = ((from.clone(), values.clone()), (to.name.clone(), values));
+        apply(connection, &CatalogChange::MovePartition { from, to, location })?;
+    }
+    apply(connection, &CatalogChange::DropTable(from.clone()))?;
+    apply(connection, &CatalogChange::PutTable(to.clone()))
 }

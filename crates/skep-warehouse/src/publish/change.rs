@@ -57,14 +57,19 @@ impl<'a> Change<'a> {
     }
 
     /// Creates or replaces a table's definition.
-    pub fn put_table(&mut self, mut table: Table) -> Result<()> {
+    pub fn put_table(&mut self, table: Table) -> Result<()> {
+        let table = self.settled(table)?;
+        self.entry.catalog.push(CatalogChange::PutTable(table));
+        Ok(())
+    }
+
+    fn settled(&mut self, mut table: Table) -> Result<Table> {
         self.warehouse.refuse_view(&table.name)?;
         table.layout.settle_types();
         table.validate()?;
         table.notes.keep_columns(&table.all_columns());
         self.create_folder(table.location.clone());
-        self.entry.catalog.push(CatalogChange::PutTable(table));
-        Ok(())
+        Ok(table)
     }
 
     /// Drops a table with its partitions and cursors. A managed table's files go to the trash.
@@ -86,15 +91,10 @@ impl<'a> Change<'a> {
     /// Gives a table another name, with its partitions and cursors. If the location differs, the folder moves too.
     pub fn rename_table(&mut self, old: &Table, new: Table) -> Result<()> {
         self.move_folder(&old.location, &new.location)?;
-        self.entry.catalog.push(CatalogChange::DropTable(old.name.clone()));
-        for mut partition in self.warehouse.catalog.partitions(&old.name)? {
-            if let Some(inside) = old.location.path_to(&partition.location) {
-                partition.location = new.location.join(inside);
-            }
-            self.record_partition(&new.name, partition);
-        }
         self.cursors.push(CursorChange::Rename { from: old.name.clone(), to: new.name.clone() });
-        self.put_table(new)
+        let to = self.settled(new)?;
+        self.entry.catalog.push(CatalogChange::RenameTable { from: old.name.clone(), to });
+        Ok(())
     }
 
     /// Creates or replaces a partition's definition.
@@ -137,6 +137,25 @@ impl<'a> Change<'a> {
         }
         self.forget_partition(&table.name, &partition.values);
         self.distrust_cursors(&table.name);
+        Ok(())
+    }
+
+    /// Gives a partition other values or another table. If the location differs, the folder moves too.
+    pub fn move_partition(
+        &mut self,
+        (from, old): (&TableName, Partition),
+        (to, values): (&TableName, Vec<String>),
+        location: Location,
+    ) -> Result<()> {
+        self.move_folder(&old.location, &location)?;
+        if from.is_private() == to.is_private() {
+            self.create_folder(location.clone());
+            let (from, to) = ((from.clone(), old.values), (to.clone(), values));
+            self.entry.catalog.push(CatalogChange::MovePartition { from, to, location });
+        } else {
+            self.forget_partition(from, &old.values);
+            self.put_partition(to, Partition { values, location, layout: old.layout });
+        }
         Ok(())
     }
 
@@ -268,13 +287,17 @@ impl<'a> Change<'a> {
         }
         self.entry.prunes.sort_unstable_by(|a, b| b.cmp(a));
         self.entry.prunes.dedup();
+        self.note_changed_files();
         let JournalEntry { discards, moves, catalog, .. } = &self.entry;
         let is_empty = discards.is_empty() && moves.is_empty() && catalog.is_empty() && self.cursors.is_empty();
 
         let mut made = Vec::new();
         let committed = self.make_folders(&mut made).and_then(|()| match is_empty {
             true => Ok(()),
-            false => self.warehouse.ledger.commit(&self.entry, &self.cursors),
+            false => {
+                self.warehouse.catalog.check(&self.entry.catalog)?;
+                self.warehouse.ledger.commit(&self.entry, &self.cursors)
+            }
         });
         if committed.is_err() {
             for folder in made.iter().rev() {

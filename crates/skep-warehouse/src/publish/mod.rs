@@ -16,6 +16,7 @@ mod locks;
 mod private;
 mod recovery;
 mod staging;
+mod statistics;
 mod views;
 mod writer;
 

@@ -8,11 +8,26 @@ use crate::{CatalogChange, Function, TableName, View};
 impl Change<'_> {
     /// Creates or replaces a view.
     pub fn put_view(&mut self, view: View) -> Result<()> {
-        if self.warehouse.catalog.table(&view.name)?.is_some() {
-            return Err(Error::already_exists(format!("{} is a table, not a view", view.name)));
-        }
+        self.refuse_table(&view.name)?;
         self.entry.catalog.push(CatalogChange::PutView(view));
         Ok(())
+    }
+
+    /// Redefines a view, under the same name or another.
+    pub fn alter_view(&mut self, from: TableName, to: View) -> Result<()> {
+        if from == to.name {
+            return self.put_view(to);
+        }
+        self.refuse_table(&to.name)?;
+        self.entry.catalog.push(CatalogChange::RenameView { from, to });
+        Ok(())
+    }
+
+    fn refuse_table(&self, name: &TableName) -> Result<()> {
+        match self.warehouse.catalog.table(name)? {
+            Some(_) => Err(Error::already_exists(format!("{name} is a table, not a view"))),
+            None => Ok(()),
+        }
     }
 
     pub fn drop_view(&mut self, name: TableName) {

@@ -111,6 +111,12 @@ impl Catalog for Faulty<dyn Catalog> {
     fn partitions(&self, table: &TableName) -> Result<Vec<Partition>> {
         self.inner.partitions(table)
     }
+    fn partitions_where(&self, table: &Table, filters: &[skep_warehouse::KeyFilter]) -> Result<Vec<Partition>> {
+        self.inner.partitions_where(table, filters)
+    }
+    fn check(&self, changes: &[CatalogChange]) -> Result<()> {
+        self.inner.check(changes)
+    }
     fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>> {
         self.inner.partition(table, values)
     }

@@ -1,0 +1,28 @@
+//! Telling the catalog whose files have changed, since Hive and Spark answer queries from stored statistics.
+
+use std::collections::BTreeSet;
+
+use super::{Change, Staging};
+use crate::{CatalogChange, Location, Subject};
+
+impl Change<'_> {
+    pub(super) fn note_changed_files(&mut self) {
+        let entry = &mut self.entry;
+        // A rename keeps the files as they are.
+        let is_rename =
+            |change| matches!(change, &CatalogChange::RenameTable { .. } | &CatalogChange::MovePartition { .. });
+        if entry.catalog.iter().any(is_rename) {
+            return;
+        }
+        let moved = entry.moves.iter().flat_map(|step| [&step.from, &step.to]);
+        let places = entry.discards.iter().map(|step| &step.from).chain(moved);
+        let is_staged = |place: &&Location| place.path().split('/').any(|name| name.starts_with(Staging::PREFIX));
+        let folders: BTreeSet<_> = places.filter(|place| !is_staged(place)).filter_map(Location::parent).collect();
+        for subject in entry.subjects.iter().filter(|_| !folders.is_empty()) {
+            if let Subject::Table(table) = subject {
+                let folders = folders.iter().cloned().collect();
+                entry.catalog.push(CatalogChange::FilesChanged { table: table.clone(), folders });
+            }
+        }
+    }
+}
