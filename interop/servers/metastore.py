@@ -79,7 +79,7 @@ def serve(version: int, site: Site) -> Iterator[Variables]:
 
 @contextmanager
 def serve_secure(site: Site) -> Iterator[Variables]:
-    """Hive 3.1, for those with a Kerberos ticket. After secure-hdfs, it keeps its warehouse there and encrypts calls."""
+    """Hive 3.1, for those with a Kerberos ticket. After secure-hdfs, it keeps its warehouse there."""
     port, conf = free_port(), site.folder / "conf"
     hadoop_conf = site.variables.get("SKEP_TEST_SECURE_HADOOP_CONF")
     if not hadoop_conf:
@@ -88,6 +88,7 @@ def serve_secure(site: Site) -> Iterator[Variables]:
         "hive.metastore.sasl.enabled": True,
         "hive.metastore.kerberos.principal": f"hive/localhost@{kdc.REALM}",
         "hive.metastore.kerberos.keytab.file": kdc.keytab_for(site, "hive/localhost"),
+        "hadoop.rpc.protection": "privacy,integrity,authentication",
     }
     client = {
         "hive.metastore.uris": f"thrift://localhost:{port}",

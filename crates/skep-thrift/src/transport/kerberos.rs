@@ -27,7 +27,7 @@ static GETTING_TICKETS: Mutex<()> = Mutex::new(());
 pub(super) struct Login {
     session: Session,
     server: String,
-    least_protection: Protection,
+    protections: Vec<Protection>,
     stage: Stage,
 }
 
@@ -44,7 +44,7 @@ impl Login {
         service: &str,
         hosts: impl FnOnce() -> Vec<String>,
         client: &KerberosSettings,
-        least_protection: Protection,
+        protections: &[Protection],
     ) -> Result<Self> {
         let servers = match service.split_once("/_HOST").filter(|(_, realm)| realm.is_empty() || realm.starts_with('@'))
         {
@@ -56,7 +56,7 @@ impl Login {
         let open = |server: &String| {
             let mut session = Session::new(client.principal.as_deref(), &store, server)?;
             let stage = Stage::Opening(session.step(&[])?.0);
-            Ok(Self { session, server: server.clone(), least_protection, stage })
+            Ok(Self { session, server: server.clone(), protections: protections.to_vec(), stage })
         };
         let _alone = GETTING_TICKETS.lock().unwrap_or_else(PoisonError::into_inner);
         let mut first_failure = None;
@@ -85,16 +85,14 @@ impl Login {
 
     fn choose_protection(&self, offer: &[u8]) -> Result<Protection> {
         let offered = |protection: &Protection| matches!(offer, [bits, _, _, _] if bits & *protection as u8 != 0);
-        match Protection::ALL.into_iter().rfind(offered) {
-            Some(best) if best >= self.least_protection => Ok(best),
-            Some(best) => Err(Error::invalid(format!(
-                "the server offers only {}, and hadoop.rpc.protection asks for {}",
-                best.name(),
-                self.least_protection.name()
+        self.protections.iter().copied().find(offered).ok_or_else(|| {
+            let names: Vec<_> = Protection::ALL.into_iter().filter(offered).map(Protection::name).collect();
+            Error::invalid(format!(
+                "hadoop.rpc.protection is `{}` on the server, and asks for more here",
+                names.join(",")
             ))
-            .hint("give hadoop.rpc.protection in core-site.xml the value that it has on the server")),
-            None => Err(Error::external("the server offers no kind of protection that SASL defines")),
-        }
+            .hint("give it the server's value in core-site.xml")
+        })
     }
 }
 
@@ -201,5 +199,8 @@ fn explain_ticket(failure: Failure, client: &KerberosSettings) -> Error {
         None if minor == EXPIRED || major == MAJOR_EXPIRED => format!("the ticket has expired: {kinit}"),
         None => kinit.to_owned(),
     };
-    Error::invalid(text).context("cannot get a Kerberos ticket").hint(hint)
+    let whose = client.principal.as_ref().map(|principal| format!(" as {principal}")).unwrap_or_default();
+    let means =
+        client.keytab.as_ref().map(|keytab| format!(" with the keytab {}", keytab.display())).unwrap_or_default();
+    Error::invalid(text).context(format!("cannot get a Kerberos ticket{whose}{means}")).hint(hint)
 }

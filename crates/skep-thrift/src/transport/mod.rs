@@ -36,9 +36,9 @@ impl Transport {
             Security::Plain { user, password } => {
                 sasl::log_in(&mut socket, &mut sasl::Plain { user, password }).map(|()| None)?
             }
-            Security::Kerberos { service, client, least_protection } => {
+            Security::Kerberos { service, client, protections } => {
                 let hosts = || socket.get_ref().names(host);
-                let mut login = kerberos::Login::start(service, hosts, client, *least_protection)?;
+                let mut login = kerberos::Login::start(service, hosts, client, protections)?;
                 sasl::log_in(&mut socket, &mut login)?;
                 login.into_layer()
             }

@@ -29,8 +29,8 @@ pub enum Security {
         /// The server's principal, in which `_HOST` stands for its host.
         service: String,
         client: KerberosSettings,
-        /// The strongest protection that the server offers is used. One below this is refused.
-        least_protection: Protection,
+        /// The first of these that the server offers is used.
+        protections: Vec<Protection>,
     },
 }
 
@@ -54,7 +54,8 @@ impl Protection {
         }
     }
 
-    fn weakest_of(list: &str) -> Result<Self> {
+    /// Those that are listed, then any that is stronger than one of them. With no list, all, the strongest first.
+    fn accepted(list: &str) -> Result<Vec<Self>> {
         let names = list.split(',').map(str::trim).filter(|name| !name.is_empty());
         let listed = names.map(|name| {
             Self::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
@@ -62,7 +63,11 @@ impl Protection {
                     .hint("use authentication, integrity or privacy")
             })
         });
-        Ok(listed.collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or(Self::Authentication))
+        let mut accepted = listed.collect::<Result<Vec<_>>>()?;
+        let weakest = accepted.iter().min().copied();
+        let others = Self::ALL.into_iter().rev().filter(|other| Some(*other) > weakest && !accepted.contains(other));
+        accepted.extend(others.collect::<Vec<_>>());
+        Ok(accepted)
     }
 }
 
@@ -113,9 +118,7 @@ impl Options {
             Security::Kerberos {
                 service: needed("kerberos.principal", "sasl.enabled")?,
                 client: config.kerberos.clone(),
-                least_protection: Protection::weakest_of(
-                    config.hadoop.get("hadoop.rpc.protection").unwrap_or_default(),
-                )?,
+                protections: Protection::accepted(config.hadoop.get("hadoop.rpc.protection").unwrap_or_default())?,
             }
         } else {
             Security::None
@@ -166,14 +169,15 @@ mod tests {
             ("hive.metastore.sasl.enabled", " TRUE\n"),
             ("hive.metastore.kerberos.principal", "old/_HOST@R"),
             ("metastore.kerberos.principal", "hive/_HOST@R"),
-            ("hadoop.rpc.protection", "privacy, Integrity"),
+            ("hadoop.rpc.protection", " Integrity,"),
             ("hive.metastore.client.socket.timeout", "5m"),
         ])
         .unwrap();
         assert_eq!(options.timeout, Duration::from_secs(300));
         assert!(matches!(
             options.security,
-            Security::Kerberos { service, least_protection: Protection::Integrity, .. } if service == "hive/_HOST@R"
+            Security::Kerberos { service, protections, .. }
+                if service == "hive/_HOST@R" && protections == [Protection::Integrity, Protection::Privacy]
         ));
     }
 

@@ -1,0 +1,5 @@
+//! Thrift over real sockets.
+
+#![cfg(test)]
+
+mod transport;
