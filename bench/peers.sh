@@ -4,6 +4,7 @@
 pins=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 peers=${XDG_CACHE_HOME:-$HOME/.cache}/skep-bench
 venv=$peers/venv
+CACHE=${SKEP_INTEROP_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/skep}
 
 # install_requirements FILE. A copy of the file in the environment records that it was installed in full.
 install_requirements() {
@@ -27,6 +28,29 @@ fetch_jar() {
 # install_jar GROUP NAME VERSION. Adds the library to $SPARK_JARS, which is a class path.
 install_jar() {
     SPARK_JARS=${SPARK_JARS:+$SPARK_JARS:}$(fetch_jar "$@") && export SPARK_JARS
+}
+
+# install_package FOLDER PACKAGE. An install that was cut short has no marker, and starts again.
+install_package() {
+    local prefix=$CACHE/$1 package=$2 installer
+    [[ -e $prefix/.installed ]] && return
+    if ! installer=$(command -v micromamba || command -v mamba || command -v conda); then
+        echo "installing $package needs micromamba, mamba or conda, and none was found." >&2
+        return 1
+    fi
+    echo "installing $package into $prefix" >&2
+    rm -rf "$prefix"
+    "$installer" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" >&2 &&
+        touch "$prefix/.installed"
+}
+
+install_java_8() {
+    install_package java-8 openjdk=8 && export JAVA_8_HOME=$CACHE/java-8
+}
+
+# install_libraries POM FOLDER
+install_libraries() {
+    mvn --quiet --batch-mode --file "$1" dependency:copy-dependencies -DoutputDirectory="$2" >&2
 }
 
 install_spark() {

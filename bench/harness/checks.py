@@ -27,6 +27,18 @@ def files_hold(folder: Path, stored_as: Format, table: Table) -> None:
     expect("values", sum(values for _, values in counts), table.rows * len(table.columns))
 
 
+def each_id_once(folder: Path, stored_as: Format, table: Table) -> None:
+    """For Parquet or text, once `files_hold` has passed."""
+    missing = set(range(1, table.rows + 1))
+    for file in _data_files(folder):
+        if stored_as == "parquet":
+            missing.difference_update(parquet.read_table(file, columns=["id"])["id"].to_pylist())
+        else:
+            with file.open("rb") as text:
+                missing.difference_update(int(line.partition(DELIMITER.encode())[0]) for line in text)
+    expect("missing ids", len(missing), 0)
+
+
 def orc_codec_is(folder: Path, codec: str) -> None:
     if others := {orc.ORCFile(file).compression.lower() for file in _data_files(folder)} - {codec}:
         raise Failure(f"the files are compressed with {others.pop()}, not {codec}")

@@ -17,14 +17,15 @@ def _jdbc_url(login: Login) -> str:
 @dataclass(frozen=True)
 class Sqoop(Skep):
     name: str = "sqoop"
+    folder: str = FOLDER
 
     def importing(self, home: Path, table: Table, stored_as: Format) -> Command:
         flags = ["--as-parquetfile"] if stored_as == "parquet" else self._text("--")
-        return self._tool(home, "import", "--table", table.name, "--target-dir", FOLDER, *flags)
+        return self._tool(home, "import", "--table", table.name, "--target-dir", self.folder, *flags)
 
     def exporting(self, home: Path, table: Table, into: str) -> Command:
         """Reads text."""
-        return self._tool(home, "export", "--table", into, "--export-dir", FOLDER, *self._text("--input-"))
+        return self._tool(home, "export", "--table", into, "--export-dir", self.folder, *self._text("--input-"))
 
     def _text(self, prefix: str) -> list[str]:
         values = {"fields-terminated-by": r"\001", "null-string": r"\\N", "null-non-string": r"\\N"}

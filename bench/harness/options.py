@@ -8,9 +8,9 @@ from harness.layouts import CODECS
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 CHOICES = {
-    "suites": ("import", "export", "memory", "query", "formats", "drop-ins", "functions", "tpch", "shop"),
+    "suites": ("import", "export", "memory", "query", "formats", "drop-ins", "hdfs", "functions", "tpch", "shop"),
     "servers": ("mariadb", "postgres"),
-    "contenders": ("skep", "connectorx", "duckdb", "spark", "limit"),
+    "contenders": ("skep", "connectorx", "duckdb", "spark", "sqoop", "limit"),
     "tables to import": ("orders", "narrow"),
     "formats": ("parquet", "text", "orc", "avro", "csv", "json"),
     "codecs of the formats suite": CODECS,
@@ -50,6 +50,7 @@ def parse() -> Options:
     add("--runs", type=_positive, default=3, help="runs of each contender, of which the median is shown (3)")
     add("--only", metavar="A,B", default="", help="run only these; see below")
     add("--spark", action="store_true", help="run Spark too, which needs Java and Maven")
+    add("--hdfs", action="store_true", help="run the hdfs suite too, which needs Java, Maven and micromamba")
     add("--large", action="store_true", help="measure memory at ten times the rows too")
     add("--skep", type=Path, metavar="PATH", help="time this program instead of building one")
     add("--data-dir", type=Path, metavar="DIR", help="keep the tables here between runs")
@@ -58,14 +59,15 @@ def parse() -> Options:
     named = set(filter(None, given.only.split(",")))
     if unknown := named.difference(*CHOICES.values()):
         parser.error(f"--only does not know {', '.join(sorted(unknown))}; it takes{kinds}")
-    if "spark" in named and not given.spark:
-        parser.error("--only spark needs --spark")
+    left_out = {name for name in ("spark", "hdfs") if not getattr(given, name)}
+    for name in named & left_out:
+        parser.error(f"--only {name} needs --{name}")
     only = {name for names in CHOICES.values() for name in named.intersection(names) or names}
     return Options(
         rows=given.rows,
         scale=given.scale,
         runs=given.runs,
-        only=frozenset(only if given.spark else only - {"spark"}),
+        only=frozenset(only - left_out),
         large=given.large,
         skep=given.skep.resolve() if given.skep else REPOSITORY / "target/release/skep",
         build=given.skep is None and "skep" in only,

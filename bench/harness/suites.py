@@ -10,6 +10,7 @@ from pathlib import Path
 from harness import checks, tables
 from harness.contest import Contender, Contest, Ratio
 from harness.drop_ins import Datax, Hive, Sqoop
+from harness.hdfs import Hdfs
 from harness.options import Options
 from harness.process import Command, Measurement, measure
 from harness.server import Server
@@ -36,6 +37,7 @@ def tables_of(options: Options, server: str) -> dict[str, list[Table]]:
         "query": [tables.orders(rows)],
         "formats": [tables.orders(rows // 4)],
         "drop-ins": [tables.orders(rows), tables.orders(rows // 4), tables.orders(1_000)],
+        "hdfs": [tables.orders(rows)],
     }
     if "skep" not in options.only:
         del every["memory"], every["formats"], every["drop-ins"]
@@ -63,12 +65,13 @@ class Suites:
             self._tools |= {"duckdb": [], "spark": []}
 
     def contests(self, suite: str, sources: list[Table]) -> Iterator[Contest]:
-        every = {
+        every: dict[str, Callable[[list[Table]], Iterator[Contest]]] = {
             "import": self._imports,
             "export": self._exports,
             "memory": self._memory,
             "query": self._queries,
             "drop-ins": self._drop_ins,
+            "hdfs": partial(Hdfs(self._options, self._server.login, self._scratch).contests, formats=self._formats),
         }
         return (contest for contest in every[suite](sources) if contest.contenders)
 

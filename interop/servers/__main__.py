@@ -19,6 +19,7 @@ from servers.site import Site, Variables
 
 SERVERS: Mapping[str, Callable[[Site], AbstractContextManager[Variables]]] = {
     "hdfs": hdfs.serve,
+    "timed-hdfs": hdfs.serve_timed,
     "s3": s3.serve,
     **{f"metastore-{version}": partial(metastore.serve, version) for version in metastore.RELEASES},
     "kdc": kdc.serve,

@@ -32,6 +32,11 @@ class Hdfs:
         self.conf = site.folder / "conf"
         self.program = site.folder / "hdfs"
         """Hadoop's own `hdfs dfs` and `hdfs haadmin`."""
+        self.variables = {
+            "SKEP_TEST_HDFS": self.address,
+            "SKEP_TEST_HADOOP_CONF": str(self.conf),
+            "SKEP_TEST_HDFS_PROGRAM": str(self.program),
+        }
         self.active = 0
         self._site, self._process, self._commands = site, process, 0
 
@@ -86,11 +91,14 @@ def start(
 @contextmanager
 def serve(site: Site) -> Iterator[Variables]:
     with start(site, servers=proxy_user(getpass.getuser())) as cluster:
-        yield {
-            "SKEP_TEST_HDFS": cluster.address,
-            "SKEP_TEST_HADOOP_CONF": str(cluster.conf),
-            "SKEP_TEST_HDFS_PROGRAM": str(cluster.program),
-        }
+        yield cluster.variables
+
+
+@contextmanager
+def serve_timed(site: Site) -> Iterator[Variables]:
+    """For the benchmark: at full speed, and with one copy of each block, since all would go to one disk."""
+    with start(site, data_nodes=1, java_options=["-Xmx1g", "-Djava.net.preferIPv4Stack=true"]) as cluster:
+        yield cluster.variables
 
 
 def proxy_user(user: str) -> Mapping[str, object]:
