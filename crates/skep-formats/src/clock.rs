@@ -10,7 +10,7 @@ use skep_error::{Error, Result};
 use crate::julian::{day_from_julian, time_from_julian};
 use crate::nested::map_leaves;
 use crate::shift::ZONE_MARK;
-use crate::zone::Zone;
+use crate::zone::{JAVA_HISTORY_START, UTC_NAMES, Zone};
 
 /// What becomes of a stored time that a count of microseconds cannot hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,25 +23,33 @@ pub(crate) enum Times {
     Exact,
 }
 
+/// Which of a file's times were shifted from the writer's zone to UTC.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shifted {
+    All,
+    /// Those whose Arrow type has a zone.
+    Instants,
+}
+
 /// What the metadata of a Parquet or Avro file says of its dates and times.
 pub(crate) struct Clock {
     /// `None` for UTC.
     zone: Option<String>,
+    shifted: Shifted,
     julian_dates: bool,
     julian_times: bool,
 }
 
 impl Clock {
-    /// `mark` looks up a key. `assumed` is the zone of a file that names none, and `None` if its times are of a kind
-    /// that is never shifted.
-    pub(crate) fn new<'a>(mark: impl Fn(&str) -> Option<&'a str>, assumed: Option<&'a str>) -> Self {
+    /// `mark` looks up a key. `assumed` is the zone of a file that names none.
+    pub(crate) fn new<'a>(mark: impl Fn(&str) -> Option<&'a str>, assumed: &'a str, shifted: Shifted) -> Self {
         let spark_2 = mark("org.apache.spark.version").is_some_and(|version| version.starts_with("2."));
         let spark_dates = spark_2 || mark("org.apache.spark.legacyDateTime").is_some();
         let hive_avro = mark("writer.proleptic") == Some("false");
-        let zone =
-            assumed.map(|assumed| mark(ZONE_MARK).unwrap_or(assumed)).filter(|zone| !["UTC", "Z", ""].contains(zone));
+        let zone = Some(mark(ZONE_MARK).unwrap_or(assumed)).filter(|zone| !UTC_NAMES.contains(zone));
         Self {
             zone: zone.map(str::to_owned),
+            shifted,
             julian_dates: spark_dates || hive_avro || mark("writer.date.proleptic") == Some("false"),
             julian_times: spark_dates || hive_avro || mark("org.apache.spark.legacyINT96").is_some(),
         }
@@ -49,7 +57,12 @@ impl Clock {
 
     /// Whether values of this type are still in their order once they are restored.
     pub(crate) fn keeps_order(&self, data_type: &DataType) -> bool {
-        !matches!(data_type, DataType::Timestamp(..)) || (!self.julian_times && self.zone.is_none())
+        !matches!(data_type, DataType::Timestamp(..)) || (!self.julian_times && self.zone_of(data_type).is_none())
+    }
+
+    fn zone_of(&self, data_type: &DataType) -> Option<&str> {
+        let is_shifted = self.shifted == Shifted::All || matches!(data_type, DataType::Timestamp(_, Some(_)));
+        self.zone.as_deref().filter(|_| is_shifted)
     }
 
     /// The dates and wall-clock times that the writer was given. Times come out in microseconds.
@@ -67,16 +80,20 @@ impl Clock {
                     return Err(Error::refused("a time is far outside the years 0000 to 9999")
                         .hint("leave the column out with --columns"));
                 }
-                Ok(Arc::new(if self.keeps_order(data_type) { times } else { self.restore_times(&times)? }))
+                Ok(Arc::new(if self.keeps_order(data_type) { times } else { self.restore_times(&times, data_type)? }))
             }
             _ => Ok(Arc::clone(leaf)),
         })
     }
 
-    fn restore_times(&self, times: &TimestampMicrosecondArray) -> Result<TimestampMicrosecondArray> {
-        let mut zone = Zone::unless_utc(self.zone.as_deref().unwrap_or_default())?;
+    fn restore_times(&self, times: &TimestampMicrosecondArray, stored: &DataType) -> Result<TimestampMicrosecondArray> {
+        let mut zone = Zone::unless_utc(self.zone_of(stored).unwrap_or_default())?;
+        // Those who count Julian days do it with Java's old classes.
+        let early_offset = zone.as_mut().filter(|_| self.julian_times).map(Zone::standard_offset);
         let restored = times.values().iter().map(|&micros| {
-            let local = micros.saturating_add(zone.as_mut().map_or(0, |zone| zone.offset_at(micros)));
+            let offset = early_offset.filter(|_| micros < JAVA_HISTORY_START);
+            let offset = offset.or_else(|| Some(zone.as_mut()?.offset_at(micros)));
+            let local = micros.saturating_add(offset.unwrap_or(0));
             if self.julian_times { time_from_julian(local) } else { local }
         });
         Ok(TimestampMicrosecondArray::new(restored.collect(), times.nulls().cloned()))

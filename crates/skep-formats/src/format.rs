@@ -60,6 +60,17 @@ impl FileFormat {
         }
     }
 
+    /// For files that Hive and Spark use too. Their times are then in the machine's zone, unless the table names one.
+    #[must_use]
+    pub fn shared(mut self, is_shared: bool) -> Self {
+        if is_shared
+            && let Self::Parquet(ParquetFormat { shift, .. }) | Self::Avro(AvroFormat { shift, .. }) = &mut self
+        {
+            shift.default_to_machine();
+        }
+        self
+    }
+
     /// Compresses what is written: a text file as a whole, or the pages of a Parquet file.
     #[must_use]
     pub fn with_codec(mut self, codec: Codec) -> Self {
@@ -200,7 +211,9 @@ impl Flaw {
             Self::OtherTime => "put yyyy-MM-dd HH:mm:ss first in timestamp.formats",
             Self::LooksEmpty | Self::NotInJson | Self::JustBefore1970 => "store the table as Parquet",
             Self::YearOutOfRange => "correct the value, or replace it with NULL",
-            Self::SkippedHour => "correct the value, or store the table as ORC or without skep.time.zone",
+            Self::SkippedHour => {
+                "correct the value, store the table as ORC, or set its property 'skep.time.zone'='UTC'"
+            }
             Self::OutsideSchema => "correct the value, or widen the type of its field in the Avro schema",
         }
     }

@@ -1,13 +1,14 @@
-//! Spark takes the times in Parquet and Avro files for instants, and neither reads nor writes a zone there. A table that
-//! it shares names its zone, so that both programs show the same wall clock.
+//! Spark takes the times in Parquet and Avro files for instants, and neither reads nor writes a zone there. So the files
+//! that it shares hold instants and name the zone, from which Hive and skep get the same wall clock back.
 
 use std::cell::RefCell;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::TimestampMicrosecondType;
 use skep_error::{Context, Error, Result};
 use skep_types::calendar::MICROS_PER_DAY;
+use skep_types::java;
 
 use crate::nested::map_leaves;
 use crate::zone::Zone;
@@ -19,19 +20,31 @@ pub(crate) const ZONE_MARK: &str = "writer.time.zone";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Shift {
-    /// Times are written from this zone, and read into it from a file that names none.
-    pub(crate) zone: String,
+    zone: Option<String>,
 }
 
 impl Shift {
     pub(crate) fn new(properties: &Properties) -> Result<Self> {
-        let zone = properties.get(PROPERTY).map_or("UTC", |zone| zone.trim());
-        Zone::unless_utc(zone).context(|| format!("cannot use {PROPERTY}"))?;
-        Ok(Self { zone: zone.to_owned() })
+        let shift = Self { zone: properties.get(PROPERTY).map(|zone| zone.trim().to_owned()) };
+        Zone::unless_utc(shift.zone()).context(|| format!("cannot use {PROPERTY}"))?;
+        Ok(shift)
+    }
+
+    /// Hive and Spark take the machine's zone too, when they are told no other.
+    pub(crate) fn default_to_machine(&mut self) {
+        static MACHINE: LazyLock<java::zone::Zone> = LazyLock::new(java::zone::Zone::of_machine);
+        if let (None, java::zone::Zone::Named(zone)) = (&self.zone, *MACHINE) {
+            self.zone = Some(zone.name().to_owned());
+        }
+    }
+
+    /// Times are written from this zone, and read into it from a file that names none.
+    pub(crate) fn zone(&self) -> &str {
+        self.zone.as_deref().unwrap_or("UTC")
     }
 
     pub(crate) fn unwritable(&self, batch: &RecordBatch) -> Vec<Unwritable> {
-        let Ok(Some(zone)) = Zone::unless_utc(&self.zone) else { return Vec::new() };
+        let Ok(Some(zone)) = Zone::unless_utc(self.zone()) else { return Vec::new() };
         let zone = &RefCell::new(zone);
         // Dates come here as midnights, and are not shifted. `apply` still refuses a time at a skipped midnight.
         let is_skipped = |time| time % MICROS_PER_DAY != 0 && instant(&mut zone.borrow_mut(), time).is_none();
@@ -40,7 +53,7 @@ impl Shift {
 
     /// The batch with its wall-clock times as instants.
     pub(crate) fn apply(&self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let Some(zone) = Zone::unless_utc(&self.zone)? else { return Ok(batch.clone()) };
+        let Some(zone) = Zone::unless_utc(self.zone())? else { return Ok(batch.clone()) };
         let skipped = || Error::refused(format!("a time {}", Flaw::SkippedHour)).hint(Flaw::SkippedHour.hint());
         let zone = &RefCell::new(zone);
         let mut shift = |leaf: &ArrayRef| match leaf.as_primitive_opt::<TimestampMicrosecondType>() {

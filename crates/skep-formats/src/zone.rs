@@ -6,6 +6,9 @@ use skep_error::{Error, Result};
 use skep_types::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND, day_of, start_of};
 use skep_types::quote_value;
 
+/// 1900-01-01 00:00:00 UTC. Before it, `java.util.TimeZone` gives every zone the standard offset that it has today.
+pub(crate) const JAVA_HISTORY_START: i64 = -2_208_988_800 * MICROS_PER_SECOND;
+pub(crate) const UTC_NAMES: [&str; 5] = ["", "Z", "UTC", "GMT", "Etc/UTC"];
 /// Java's old names that the zone database lacks.
 const SHORT_NAMES: [(&str, Tz); 5] = [
     ("CST", Tz::America__Chicago),
@@ -30,7 +33,7 @@ pub(crate) enum Zone {
 impl Zone {
     /// Takes Java's names, such as `Asia/Shanghai` and `GMT+08:00`.
     pub(crate) fn unless_utc(name: &str) -> Result<Option<Self>> {
-        if ["", "Z", "UTC", "GMT", "Etc/UTC"].contains(&name) {
+        if UTC_NAMES.contains(&name) {
             return Ok(None);
         }
         let short = || SHORT_NAMES.into_iter().find(|(short, _)| *short == name).map(|(_, rules)| rules);

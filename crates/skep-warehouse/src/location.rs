@@ -135,6 +135,11 @@ impl Location {
         self.0.starts_with(LOCAL_SCHEME)
     }
 
+    /// Whether it is in a cluster's store, where Hive and Spark read and write too.
+    pub fn is_shared(&self) -> bool {
+        !matches!(self.store(), StoreKind::Embedded | StoreKind::Local)
+    }
+
     pub fn store(&self) -> StoreKind {
         match self.address().split_once(':').map(|(scheme, _)| scheme) {
             None => StoreKind::Embedded,

@@ -139,7 +139,7 @@ impl Table {
 
     /// The format of files with this layout, which may be an old partition's.
     pub fn format_of(&self, layout: &Layout) -> Result<FileFormat> {
-        FileFormat::new(layout.stored_as, &self.properties_of(layout))
+        Ok(FileFormat::new(layout.stored_as, &self.properties_of(layout))?.shared(self.location.is_shared()))
     }
 
     /// The layout's serde properties and the table's own, which win, as in Hive.

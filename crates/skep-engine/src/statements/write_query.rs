@@ -62,7 +62,8 @@ impl Session {
         let warehouse = self.warehouse();
         let folder = self.scope().locate_with(insert.local, &insert.path)?;
         let (stored_as, properties) = storage_clause::resolve(&insert.storage)?;
-        let format = self.settings.compress(FileFormat::new(stored_as, &properties)?, &properties)?;
+        let format =
+            self.settings.compress(FileFormat::new(stored_as, &properties)?.shared(folder.is_shared()), &properties)?;
         if !matches!(format, FileFormat::Text(_)) {
             relation.columns().iter().try_for_each(|column| column.hive_type.check_storable())?;
         }

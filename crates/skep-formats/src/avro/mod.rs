@@ -29,7 +29,7 @@ pub struct AvroFormat {
     pub(crate) codec: Codec,
     /// The table's own schema. Files are written in it, and it has the defaults of the fields that a file lacks.
     declared: Option<Record>,
-    shift: Shift,
+    pub(crate) shift: Shift,
 }
 
 /// The schema of a row.

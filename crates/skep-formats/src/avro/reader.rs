@@ -8,7 +8,7 @@ use super::container::{Blocks, CODEC_KEY, Metadata, SCHEMA_KEY};
 use super::decode::Members;
 use super::{AvroFormat, Record, blocks, hive};
 use crate::adapt::adapt;
-use crate::clock::Clock;
+use crate::clock::{Clock, Shifted};
 use crate::reader::Declared;
 use crate::{Batches, Codec, Selection, Split};
 
@@ -25,7 +25,7 @@ impl AvroFormat {
         let mut reader = Reader {
             blocks,
             codec: mark(CODEC_KEY).map_or(Ok(Codec::None), blocks::codec_named)?,
-            clock: Clock::new(mark, Some(&self.shift.zone)),
+            clock: Clock::new(mark, self.shift.zone(), Shifted::All),
             members: Members::new(&written.fields, wanted, declared)?,
             selection: selection.clone(),
             packed: Vec::new(),

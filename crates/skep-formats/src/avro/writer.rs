@@ -45,7 +45,7 @@ impl AvroFormat {
         let own = [
             (SCHEMA_KEY, record.json.as_str()),
             (CODEC_KEY, blocks::name_of(self.codec)?),
-            (ZONE_MARK, &self.shift.zone),
+            (ZONE_MARK, self.shift.zone()),
         ];
         out.write_all(&header(&[&own[..], &HEADER_MARKS].concat(), marker))?;
         let block = Block { out, codec: self.codec, marker, rows: 0, bytes: Vec::new(), packed: Vec::new() };

@@ -19,12 +19,13 @@ pub(super) fn open(file: &LocalFile, stored_as: StoredAs, request: &Request) -> 
         let range = bytes * index / threads..bytes * (index + 1) / threads;
         Ok(Split { name, content: Box::new(File::open(&file.path)?), bytes, range })
     };
-    open_parts(stored_as, threads, &part, request)
+    open_parts(stored_as, false, threads, &part, request)
 }
 
 /// Reads a Parquet, ORC or Avro file, wherever it is, with one reader for each of its `threads` parts.
 pub fn open_parts(
     stored_as: StoredAs,
+    is_shared: bool,
     threads: u64,
     part: &dyn Fn(u64) -> Result<Split>,
     request: &Request,
@@ -54,7 +55,7 @@ pub fn open_parts(
         parquet::refuse_fine_int96(part(0)?, wanted.iter().map(|(position, _)| *position))?;
     }
 
-    let mut format = FileFormat::new(stored_as, &Properties::new())?;
+    let mut format = FileFormat::new(stored_as, &Properties::new())?.shared(is_shared);
     match &mut format {
         FileFormat::Parquet(parquet) => parquet.by_position = true,
         FileFormat::Orc(orc) => orc.by_position = true,

@@ -12,7 +12,7 @@ use skep_error::{Error, Result};
 use super::source::Source;
 use super::thrift::{Compact, LIST, STRUCT};
 use super::{library_error, unsigned};
-use crate::clock::Clock;
+use crate::clock::{Clock, Shifted};
 use crate::nested::map_leaves;
 
 /// An array or a map takes two levels.
@@ -38,10 +38,10 @@ impl Footer {
             let found = file.key_value_metadata()?.iter().find(|pair| pair.key == key)?;
             Some(found.value.as_deref().unwrap_or_default())
         };
-        // Hive names its zone in every file, but shifts only INT96.
-        let has_int96 = file.schema_descr().columns().iter().any(|leaf| leaf.physical_type() == Physical::INT96);
+        // Impala stores the wall clock itself.
+        let is_from_impala = file.created_by().is_some_and(|writer| writer.starts_with("impala"));
         Ok(Self {
-            clock: Clock::new(mark, has_int96.then_some(assumed_zone)),
+            clock: Clock::new(mark, if is_from_impala { "UTC" } else { assumed_zone }, Shifted::Instants),
             schema: arrow_schema(&metadata)?,
             metadata,
         })
@@ -108,9 +108,10 @@ fn arrow_schema(metadata: &ParquetMetaData) -> Result<Schema> {
     let stored = metadata.file_metadata().schema_descr();
     let schema = parquet_to_arrow_schema(stored, None).map_err(library_error)?;
     // By default INT96 is read as nanoseconds, which reach only from the year 1677 to 2262.
+    // Hive and Spark store instants in it.
     let mut leaves = stored.columns().iter();
     let mut in_micros = |leaf: &ArrayRef| match leaves.next().map(|leaf| leaf.physical_type()) {
-        Some(Physical::INT96) => Ok(new_empty_array(&DataType::Timestamp(TimeUnit::Microsecond, None))),
+        Some(Physical::INT96) => Ok(new_empty_array(&DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())))),
         _ => Ok(Arc::clone(leaf)),
     };
     let fields = schema.fields().iter().map(|field| {

@@ -29,7 +29,7 @@ impl ParquetFormat {
 
     fn open(&self, split: Split, selection: &Selection, prune: Prune<'_>) -> Result<Reader> {
         let source = Source::new(split.content, split.bytes);
-        let footer = Arc::new(Footer::read(&source, &self.shift.zone)?);
+        let footer = Arc::new(Footer::read(&source, self.shift.zone())?);
         let roots = self.roots(&footer, selection);
         let kept = prune(&Statistics { footer: &footer, roots: &roots });
         let groups = footer.metadata.row_groups().iter().enumerate().filter(|(index, group)| {

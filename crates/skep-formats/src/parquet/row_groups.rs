@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, UInt64Array, new_null_array};
 use arrow::compute::{cast, nullif};
-use arrow::datatypes::{DataType, Float64Type};
+use arrow::datatypes::{DataType, Float64Type, TimeUnit};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::{ColumnOrder, Type as Physical};
 use parquet::file::metadata::RowGroupMetaData;
@@ -50,7 +50,11 @@ fn bounds(footer: &Footer, root: usize, target: &HiveType) -> Option<Bounds> {
     let greatest = read(converter.row_group_maxes(groups).ok()?)?;
     let mut null_counts = converter.row_group_null_counts(groups).ok()?;
     // A value that the target cannot hold becomes NULL. There is none between two bounds that it can hold.
-    if *stored != target.to_arrow() && !target.is_text() {
+    let is_as_stored = match stored {
+        DataType::Timestamp(TimeUnit::Microsecond, _) => *target == HiveType::Timestamp,
+        _ => *stored == target.to_arrow(),
+    };
+    if !is_as_stored && !target.is_text() {
         let is_bounded = |group| least.is_valid(group) && greatest.is_valid(group);
         null_counts =
             null_counts.iter().enumerate().map(|(group, count)| count.filter(|_| is_bounded(group))).collect();

@@ -34,12 +34,18 @@ const FOOTER_MARKS: [(&str, &str); 3] = [
     ("org.apache.spark.version", "3.1.0"),
 ];
 
+/// Hive 3 ignores the zone of a file whose writer's name does not start with that of Java's library.
+const CREATED_BY: &str = concat!("parquet-mr compatible skep version ", env!("CARGO_PKG_VERSION"));
+
 impl ParquetFormat {
     pub(crate) fn writer(&self, columns: &[Column], out: Box<dyn Write + Send>) -> Result<Box<dyn FileWriter>> {
         let schemas = Schemas::new(columns)?;
-        let marks = FOOTER_MARKS.into_iter().chain([(ZONE_MARK, &*self.shift.zone)]);
+        let marks = FOOTER_MARKS.into_iter().chain([(ZONE_MARK, self.shift.zone())]);
         let marks = marks.map(|(key, value)| KeyValue::new(key.to_owned(), value.to_owned()));
-        let properties = WriterProperties::builder().set_key_value_metadata(Some(marks.collect())).build();
+        let properties = WriterProperties::builder()
+            .set_created_by(CREATED_BY.to_owned())
+            .set_key_value_metadata(Some(marks.collect()))
+            .build();
         let file = SerializedFileWriter::new(out, schemas.declared.root_schema_ptr(), Arc::new(properties));
         let (file, columns) = (file.map_err(library_error)?, columns.to_vec());
         Ok(Box::new(ParquetWriter {

@@ -123,6 +123,20 @@ fn int96_times_are_shifted_back_to_the_writers_zone() {
 }
 
 #[test]
+fn only_instants_are_read_in_the_tables_zone() {
+    let in_shanghai = format(StoredAs::Parquet, &[("skep.time.zone", "Asia/Shanghai")]);
+    let year_1800 = parse::timestamp(b"1800-01-01 00:00:00").unwrap().value;
+    let wall_clock = TimestampMicrosecondArray::from(vec![0, year_1800]);
+    let times = |marks: &[(&str, &str)]| {
+        let instants = Arc::new(wall_clock.clone().with_timezone("UTC"));
+        let bytes = foreign(vec![("c0", instants), ("c1", Arc::new(wall_clock.clone()))], marks);
+        rows(&read(&in_shanghai, whole("a", &bytes), &columns(&[HiveType::Timestamp, HiveType::Timestamp])).unwrap())
+    };
+    assert_eq!(times(&[]), ["1970-01-01 08:00:00|1970-01-01 00:00:00", "1800-01-01 08:05:43|1800-01-01 00:00:00"]);
+    assert_eq!(times(&[("org.apache.spark.version", "2.4.8")])[1], "1800-01-01 08:00:00|1800-01-01 00:00:00");
+}
+
+#[test]
 fn julian_dates_keep_their_spelling() {
     let days = ["1582-10-15", "1582-10-14", "0000-12-30"].map(|text| parse::date(text.as_bytes()).unwrap().value);
     let bytes =

@@ -132,7 +132,7 @@ impl FolderPlan {
             columns: rows.columns().into_iter().map(typed).collect(),
             format: match &self.target.format {
                 FolderFormat::Text(dialect) => dialect.format()?,
-                FolderFormat::Typed(format) => format.clone(),
+                FolderFormat::Typed(format) => format.clone().shared(self.target.folder.is_shared()),
             },
             partition: Vec::new(),
             buckets: None,

@@ -42,7 +42,7 @@ impl DataFile {
     pub(super) fn open_typed(&self, storage: &dyn Storage) -> Result<Opened> {
         let fitting = Fitting { round: false, keeps_codes: false };
         let request = Request { table: &[], computed: &[], columns: None, fitting, max_threads: 1, check: &|| Ok(()) };
-        open_parts(self.stored_as(storage)?, 1, &|_| self.whole(storage), &request)
+        open_parts(self.stored_as(storage)?, self.entry.location.is_shared(), 1, &|_| self.whole(storage), &request)
     }
 
     fn whole(&self, storage: &dyn Storage) -> Result<Split> {
