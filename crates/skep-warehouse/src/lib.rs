@@ -25,7 +25,9 @@ pub use location::{Location, StoreKind};
 pub use notes::{Note, Notes, Owner, Rule};
 pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
 pub use publish::{Access, Change, Fill, NewFile, PrivateTables, ReadGuard, Staging, Subject, Writer};
-pub use storage::{Attributes, Entry, FileReader, FileSink, Hidden, NameGlob, Space, Storage, Summary};
+pub use storage::{
+    Attributes, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Space, Storage, Summary,
+};
 pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName};
 pub use view::{Function, View};
 pub use warehouse::Warehouse;

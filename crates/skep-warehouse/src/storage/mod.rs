@@ -1,6 +1,7 @@
 //! Where files are kept.
 
 mod glob;
+mod hdfs;
 mod local;
 mod runtime;
 mod stores;
@@ -12,6 +13,7 @@ use std::time::SystemTime;
 use skep_error::{Error, Result};
 
 pub use self::glob::{Hidden, NameGlob};
+pub use self::hdfs::{NameNode, NameNodeState};
 pub(crate) use self::stores::Stores;
 use crate::Location;
 

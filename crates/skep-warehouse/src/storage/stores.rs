@@ -8,18 +8,24 @@ use parking_lot::Mutex;
 use skep_config::Config;
 use skep_error::{Error, Result};
 
+use super::hdfs::HdfsStorage;
 use super::local::LocalStorage;
 use super::{Entry, FileReader, FileSink, Space, Storage, Summary};
 use crate::{Location, StoreKind};
 
 pub(crate) struct Stores {
     local: Arc<dyn Storage>,
+    hdfs: Arc<dyn Storage>,
     remote: Mutex<HashMap<String, Arc<dyn Storage>>>,
 }
 
 impl Stores {
     pub(crate) fn new(config: &Config) -> Self {
-        Self { local: Arc::new(LocalStorage::new(config.home.join("fs"))), remote: Mutex::default() }
+        Self {
+            local: Arc::new(LocalStorage::new(config.home.join("fs"))),
+            hdfs: Arc::new(HdfsStorage::new(config)),
+            remote: Mutex::default(),
+        }
     }
 
     fn of(&self, location: &Location) -> Result<Arc<dyn Storage>> {
@@ -28,7 +34,7 @@ impl Stores {
         }
         match location.store() {
             StoreKind::Embedded | StoreKind::Local => Ok(Arc::clone(&self.local)),
-            StoreKind::Hdfs => Err(unsupported(location)),
+            StoreKind::Hdfs => Ok(Arc::clone(&self.hdfs)),
 
             StoreKind::S3 => Err(unsupported(location)),
 
