@@ -82,6 +82,9 @@ impl Storage for LocalStorage {
 
     fn rename(&self, from: &Location, to: &Location) -> Result<()> {
         let (source, target) = (self.path(from), self.path(to));
+        if target.exists() {
+            return Err(Error::already_exists(format!("cannot move {from} to {to}, which exists")));
+        }
         match fs::rename(&source, &target) {
             Err(error) if error.kind() == ErrorKind::CrossesDevices => move_across_devices(&source, &target),
             done => done,

@@ -6,4 +6,6 @@ mod crashes;
 mod faults;
 mod fixture;
 mod locks;
+mod stores;
+mod stores_hdfs;
 mod trash;
