@@ -20,6 +20,7 @@ pub struct Config {
     pub storage: StorageSettings,
     pub catalog: CatalogSettings,
     pub kerberos: KerberosSettings,
+    pub s3: crate::S3Settings,
     #[serde(skip)]
     pub hadoop: Hadoop,
     #[serde(skip)]
@@ -200,7 +201,11 @@ pub(crate) fn expand_text(template: &str) -> Result<String> {
     replace_variables(template, false, |name| env::var(name).ok())
 }
 
-fn replace_variables(template: &str, is_url: bool, variable: impl Fn(&str) -> Option<String>) -> Result<String> {
+pub(crate) fn replace_variables(
+    template: &str,
+    is_url: bool,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<String> {
     let (mut url, mut rest) = (String::new(), template);
     while let Some((before, after)) = rest.split_once("${env:") {
         let (name, after) = after.split_once('}').ok_or_else(|| Error::invalid("a `${env:` has no closing `}`"))?;

@@ -26,7 +26,8 @@ pub use notes::{Note, Notes, Owner, Rule};
 pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
 pub use publish::{Access, Change, Fill, NewFile, PrivateTables, ReadGuard, Staging, Subject, Writer};
 pub use storage::{
-    Attributes, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Space, Storage, Summary,
+    Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Space, Storage, Summary,
+    side_by_side,
 };
 pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName};
 pub use view::{Function, View};

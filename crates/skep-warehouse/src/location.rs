@@ -161,6 +161,11 @@ impl Location {
         Self(format!("{}/", self.address()))
     }
 
+    /// The same path at another address.
+    pub(crate) fn at_address(&self, address: &str) -> Self {
+        Self(format!("{address}{}", self.path()))
+    }
+
     /// The path without its address. It starts with `/`.
     pub fn path(&self) -> &str {
         &self.0[self.address().len()..]

@@ -8,7 +8,7 @@ use skep_error::{Context, Error, Result};
 use super::Change;
 use super::journal::Move;
 use super::layouts::shared_layout;
-use crate::{Buckets, Entry, Location, Partition, Table, partition_name};
+use crate::{Buckets, Entry, Location, Partition, StoreKind, Table, partition_name};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fill {
@@ -140,13 +140,15 @@ impl Change<'_> {
         }
         let mut number = taken.iter().filter_map(|name| part_number(name)).max().map_or(0, |last| last + 1);
         let held_buckets: HashSet<_> = taken.iter().filter_map(|name| Some(Buckets::of_file(name)?.0)).collect();
+        // S3 deletes by name, so a name that is never used again is safe from a deletion that comes late.
+        let tag = if folder.store() == StoreKind::S3 { format!("-{:.12}", self.entry.id) } else { String::new() };
         self.create_folder(folder.clone());
         self.filled.push(folder.clone());
         for file in files.into_iter().filter(|file| file.source.parent().as_ref() != Some(folder)) {
             let name = match file.name {
                 Name::Numbered { suffix } => {
                     number += 1;
-                    format!("part-{:05}{suffix}", number - 1)
+                    format!("part-{:05}{tag}{suffix}", number - 1)
                 }
                 Name::Given(name) => name,
                 Name::Bucket { number, is_empty: true, .. } if held_buckets.contains(&number) => continue,

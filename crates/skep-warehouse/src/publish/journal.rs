@@ -1,12 +1,12 @@
 //! A committed change, as steps that can be taken again after a crash at any point.
 
-use std::collections::BTreeSet;
-
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use skep_error::{Context, Error, Result};
+use skep_error::{Context, Result};
 
 use super::locks::Subjects;
-use crate::{CatalogChange, Location, Storage, Warehouse};
+pub(super) use crate::storage::Move;
+use crate::{Batch, CatalogChange, Location, Warehouse};
 
 /// This is stored, so a change to it needs a migration.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,12 +19,6 @@ pub(crate) struct JournalEntry {
     /// Folders to remove if the steps leave them empty, the deepest first.
     pub(super) prunes: Vec<Location>,
     pub(super) catalog: Vec<CatalogChange>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Move {
-    pub(super) from: Location,
-    pub(super) to: Location,
 }
 
 impl Warehouse {
@@ -46,41 +40,31 @@ impl Warehouse {
         Ok(())
     }
 
+    /// Another process may be replaying the same entry, or may finish it while this one is paused.
     pub(super) fn replay(&self, entry: &JournalEntry) -> Result<()> {
-        let storage = &*self.storage;
-        // A new file may take an old one's name, so only the trash can tell whether the old one has gone.
-        // One that was removed by hand meanwhile leaves an empty folder there, to the same end.
-        take_moves(storage, &entry.discards, |gone| storage.create_folder(&gone.to))?;
-        take_moves(storage, &entry.moves, |lost| {
-            Err(Error::not_found(format!("{} was removed before it could be moved to {}", lost.from, lost.to))
-                .hint("put it back; or, to go on without its rows, create an empty file in its place"))
-        })?;
-        for folder in &entry.prunes {
-            storage.remove_if_empty(folder)?;
+        let JournalEntry { id, discards, moves, .. } = entry;
+        let (is_unfinished, leftovers) = (|| self.is_unfinished(id), Mutex::default());
+        let batch = Batch { id, discards, moves, is_unfinished: &is_unfinished, leftovers: &leftovers };
+        match self.take_steps(entry, &batch) {
+            Ok(()) => self.ledger.finish(id)?,
+            Err(_) if is_unfinished().is_ok_and(|unfinished| !unfinished) => {}
+            failed => return failed,
         }
-        if !entry.catalog.is_empty() {
-            self.catalog.apply(&entry.catalog)?;
-        }
-        self.ledger.finish(&entry.id)
+        // They are hidden, and the write is whole without this.
+        leftovers.into_inner().iter().for_each(|folder| drop(self.storage.remove(folder)));
+        Ok(())
     }
-}
 
-fn take_moves(
-    storage: &(dyn Storage + 'static),
-    moves: &[Move],
-    on_missing: impl Fn(&Move) -> Result<()>,
-) -> Result<()> {
-    let mut touched = BTreeSet::new();
-    for step in moves {
-        if storage.stat(&step.to)?.is_none() {
-            step.to.parent().map_or(Ok(()), |folder| storage.create_folder(&folder))?;
-            match storage.stat(&step.from)? {
-                Some(_) => storage.rename(&step.from, &step.to)?,
-                None => on_missing(step)?,
-            }
+    fn take_steps(&self, entry: &JournalEntry, batch: &Batch) -> Result<()> {
+        self.storage.move_all(batch)?;
+        if entry.prunes.is_empty() && entry.catalog.is_empty() {
+            return Ok(());
         }
-        touched.extend(step.from.parent().into_iter().chain(step.to.parent()));
+        // Applied late, these would undo a newer write.
+        batch.check()?;
+        for folder in &entry.prunes {
+            self.storage.remove_if_empty(folder)?;
+        }
+        if entry.catalog.is_empty() { Ok(()) } else { self.catalog.apply(&entry.catalog) }
     }
-    let remaining = touched.iter().filter_map(|folder| storage.stat(folder).transpose());
-    storage.sync_all(&remaining.map(|entry| Ok(entry?.location)).collect::<Result<Vec<_>>>()?)
 }

@@ -1,19 +1,25 @@
 //! Where files are kept.
 
+mod batch;
+mod crossing;
 mod glob;
 mod hdfs;
 mod local;
+mod parallel;
 mod runtime;
+mod s3;
 mod stores;
 
 use std::io::{self, Write};
-use std::thread;
 use std::time::SystemTime;
 
-use skep_error::{Error, Result};
+use skep_error::Result;
 
+pub use self::batch::Batch;
+pub(crate) use self::batch::Move;
 pub use self::glob::{Hidden, NameGlob};
 pub use self::hdfs::{NameNode, NameNodeState};
+pub use self::parallel::side_by_side;
 pub(crate) use self::stores::Stores;
 use crate::Location;
 
@@ -33,6 +39,10 @@ pub trait Storage: Send + Sync {
     fn create_folder(&self, folder: &Location) -> Result<()>;
     /// Moves a file or a folder to a free name in a folder that exists. `to` appears whole or not at all.
     fn rename(&self, from: &Location, to: &Location) -> Result<()>;
+    /// Takes those of a publish's moves that are still to take, with as short a time of mixed files as the store allows.
+    fn move_all(&self, batch: &Batch) -> Result<()> {
+        batch.take_by_renames(self)
+    }
     /// Removes a file, or a folder with all that is in it. Nothing need be there.
     fn remove(&self, location: &Location) -> Result<()>;
     /// Removes a folder only if it is empty, and says whether it did.
@@ -61,21 +71,15 @@ pub trait Storage: Send + Sync {
 }
 
 impl dyn Storage {
-    /// Syncs many places at once. A disk takes little longer over many flushes that wait together than over one.
     pub(crate) fn sync_all(&self, locations: &[Location]) -> Result<()> {
-        const MAX_THREADS: usize = 32;
-        const FEW: usize = 8;
-        let sync = |share: &[Location]| share.iter().try_for_each(|location| self.sync(location));
-        if locations.len() <= FEW {
-            return sync(locations);
-        }
-        thread::scope(|scope| {
-            let shares = locations.chunks(locations.len().div_ceil(MAX_THREADS));
-            let threads: Vec<_> =
-                shares.map(|share| thread::Builder::new().spawn_scoped(scope, || sync(share))).collect();
-            threads.into_iter().try_for_each(|thread| thread?.join().map_err(|_| Error::internal("a sync panicked"))?)
-        })
+        sync_each(locations, |location| self.sync(location))
     }
+}
+
+/// A disk takes little longer over many flushes that wait together than over one.
+fn sync_each(locations: &[Location], sync: impl Fn(&Location) -> Result<()> + Sync) -> Result<()> {
+    const FEW: usize = 8;
+    if locations.len() <= FEW { locations.iter().try_for_each(sync) } else { side_by_side(locations, sync).map(drop) }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -76,6 +76,11 @@ impl HdfsStorage {
         !self.addresses.mounted_in(location).is_empty()
     }
 
+    /// Whether one name service holds both.
+    pub(super) fn are_together(&self, one: &Location, other: &Location) -> Result<bool> {
+        Ok(Arc::ptr_eq(&self.place(one)?.0, &self.place(other)?.0))
+    }
+
     fn move_within(&self, from: &Location, to: &Location) -> Result<()> {
         let ((service, source), (other, target)) = (self.place(from)?, self.place(to)?);
         if !Arc::ptr_eq(&service, &other) {
