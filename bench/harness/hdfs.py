@@ -11,7 +11,7 @@ from pathlib import Path
 from harness import checks
 from harness.contest import Contender, Contest, Role
 from harness.drop_ins import Sqoop
-from harness.options import Options
+from harness.options import REPOSITORY, Options
 from harness.process import Command, Failure, Measurement, measure, output_of
 from harness.tables import Table
 from harness.tools import CORES, FOLDER, Peer, Skep, Tool
@@ -20,18 +20,24 @@ from peers.job import Format, Login
 WAREHOUSE = "/user/hive/warehouse"
 # Sqoop's Parquet writer refuses a folder whose parent has a dot in its name.
 SQOOP_FOLDER = f"{WAREHOUSE}/t"
+LOGGING = REPOSITORY / "interop/servers/hadoop/log4j.properties"
 
 
 @dataclass(frozen=True)
 class RealSqoop(Sqoop):
-    """Runs one map task for each core, all in its own JVM, which spares it the start of a job on YARN."""
+    """Runs one map task for each core, all in its own JVM, which spares it the start of a job on YARN.
 
-    flags: tuple[str, ...] = ()
+    `--direct` cannot run so: its tasks share one parser of mysqldump's output."""
 
     def _command(self, home: Path, *arguments: str) -> Command:
         _, tool, *flags = arguments
         libraries = os.environ["SQOOP_LIBRARIES"]
-        java = [self.program, "-Xmx2g", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8"]
+        java: list[str | Path] = [
+            self.program,
+            "-Xmx2g",
+            "-Duser.timezone=UTC",
+            f"-Dlog4j.configuration={LOGGING.as_uri()}",
+        ]
         class_path = f"{os.environ['SKEP_TEST_HADOOP_CONF']}:{home}:{libraries}/*"
         settings = {
             "mapreduce.framework.name": "local",
@@ -44,7 +50,7 @@ class RealSqoop(Sqoop):
         }
         generic = [f"-D{name}={value}" for name, value in settings.items()]
         flags[flags.index("--connect") + 1] += "?sslMode=DISABLED"
-        own = ["--bindir", str(home), "--num-mappers", str(CORES), *self.flags]
+        own = ["--bindir", str(home), "--num-mappers", str(CORES)]
         return Command(
             [*java, "-cp", class_path, "org.apache.sqoop.Sqoop", tool, *generic, *flags, *own],
             {"HADOOP_MAPRED_HOME": libraries, "LC_ALL": "C.UTF-8"},
@@ -67,7 +73,7 @@ class Hdfs:
             for stored_as in formats:
                 contenders = [
                     Contender(importer.tool.name, importer.role, partial(self._import, importer, table, stored_as))
-                    for importer in self._importers(stored_as)
+                    for importer in self._importers()
                 ]
                 # Otherwise the first contender would pay for the warming of HDFS's JVM.
                 with suppress(Failure, IndexError):
@@ -76,18 +82,15 @@ class Hdfs:
                     f"Import {table.rows:,} {table.kind} rows from MariaDB to {stored_as} in HDFS", contenders
                 )
 
-    def _importers(self, stored_as: Format) -> list[Importer]:
+    def _importers(self) -> list[Importer]:
         skep, login, java = self._options.skep, self._login, Path(os.environ["JAVA_8_HOME"], "bin/java")
-        sqoops = [RealSqoop(java, login, "Sqoop", SQOOP_FOLDER)]
-        if stored_as == "text":
-            sqoops.append(RealSqoop(java, login, "Sqoop --direct", SQOOP_FOLDER, ("--direct",)))
         every = {
             "skep": [
                 Importer(Skep(skep, login), "skep", FOLDER),
                 Importer(Sqoop(skep, login, "skep sqoop", SQOOP_FOLDER), "skep", SQOOP_FOLDER),
             ],
             "spark": [Importer(Peer("Spark JDBC", "with_spark", login), "peer", FOLDER)],
-            "sqoop": [Importer(sqoop, "peer", SQOOP_FOLDER) for sqoop in sqoops],
+            "sqoop": [Importer(RealSqoop(java, login, "Sqoop 1.4.7", SQOOP_FOLDER), "peer", SQOOP_FOLDER)],
         }
         return [importer for name, importers in every.items() if name in self._options.only for importer in importers]
 

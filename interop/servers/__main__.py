@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness.process import Failure, end_with_parent
 
-from servers import hdfs, kdc, metastore, s3, secure_hdfs
+from servers import hdfs, kdc, metastore, s3, s3_metastore, secure_hdfs
 from servers.site import Site, Variables
 
 SERVERS: Mapping[str, Callable[[Site], AbstractContextManager[Variables]]] = {
@@ -22,6 +22,7 @@ SERVERS: Mapping[str, Callable[[Site], AbstractContextManager[Variables]]] = {
     "timed-hdfs": hdfs.serve_timed,
     "s3": s3.serve,
     **{f"metastore-{version}": partial(metastore.serve, version) for version in metastore.RELEASES},
+    "s3-metastore": s3_metastore.serve,
     "kdc": kdc.serve,
     "secure-hdfs": secure_hdfs.serve,
     "secure-metastore": metastore.serve_secure,
