@@ -1,9 +1,18 @@
+import os
+
 import pytest
 
 from kit.skep import Skep
 from kit.spark import Spark
 
 ZONES = ["Asia/Shanghai", "America/Los_Angeles"]
+
+
+def pytest_configure():
+    """No test may find the cluster, or the login, of the machine that runs it."""
+    for name in list(os.environ):
+        if name.startswith(("HADOOP_", "HIVE_", "SPARK_CONF_DIR", "SPARK_HOME", "KRB5CCNAME", "KRB5_CLIENT_KTNAME")):
+            del os.environ[name]
 
 
 def pytest_collection_modifyitems(items):

@@ -52,6 +52,9 @@ impl Config {
             Some(folders) => site_folders::in_folders(folders, &self.home)?,
             None => site_folders::in_environment(variable)?,
         };
+        if self.cluster.conf_dirs.as_ref().is_some_and(Vec::is_empty) {
+            (self.origins.store, self.origins.catalog) = (Origin::ConfigToml, Origin::ConfigToml);
+        }
         for (file, _) in &self.origins.files {
             self.hadoop.read_file(file)?;
         }

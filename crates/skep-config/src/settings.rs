@@ -81,17 +81,6 @@ impl StorageSettings {
         let address = address.trim_end_matches('/');
         self.local_aliases.iter().any(|alias| alias.trim_end_matches('/').eq_ignore_ascii_case(address))
     }
-
-    /// Refuses a server's address unless this warehouse stands in for it. Nothing is redirected in silence.
-    pub fn require_local(&self, address: &str) -> Result<()> {
-        let address = address.trim_end_matches('/');
-        if self.is_local(address) {
-            return Ok(());
-        }
-        let aliases = [&self.local_aliases[..], &[address.to_owned()]].concat();
-        Err(Error::unsupported(format!("{address} is not listed as this warehouse, and skep does not connect to it"))
-            .hint(format!("to use skep's own warehouse in its place, put under [storage] in config.toml: local_aliases = {aliases:?}")))
-    }
 }
 
 impl Default for StorageSettings {
@@ -185,6 +174,10 @@ impl Config {
         Err(Error::usage(format!("`{url_or_name}` is neither a database URL nor a configured connection"))
             .suggest(url_or_name, self.connections.keys())
             .hint("write mysql://user:password@host/database or sqlite://path/to/file.db"))
+    }
+
+    pub fn connection_names(&self) -> impl Iterator<Item = &str> {
+        self.connections.keys().map(String::as_str)
     }
 
     pub fn has_connection(&self, name: &str) -> bool {

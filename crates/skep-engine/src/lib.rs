@@ -35,5 +35,6 @@ pub use resolve::{Relation, Tables, resolve_query};
 pub use rows::Rows;
 pub use scan::Portion;
 pub use session::{Outcome, Session, statements};
+pub use settings::cluster::is_decisive;
 pub use skep_functions::Dialect;
 pub use write::{Advice, Destination, Rejects, Staged, Written, scratch_file};

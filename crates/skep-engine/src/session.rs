@@ -99,7 +99,7 @@ impl Session {
 
     /// As `SET key=value` does.
     pub fn set_setting(&mut self, key: &str, value: &str) -> Result<()> {
-        self.settings.set(key, value, self.dialect, &self.warehouse.config().storage)
+        self.settings.set(key, value, self.dialect, self.warehouse.config())
     }
 
     /// Whether a key has been set to this value, in any case.
@@ -176,6 +176,7 @@ impl Session {
         self.settings.set_clock(Environment {
             switches,
             exact_division,
+            user: skep_config::user_name(),
             mean_is_quotient: self.settings.is("skep.avg.quotient", "true"),
             ..Environment::new(&self.database, self.settings.time_zone())?
         })

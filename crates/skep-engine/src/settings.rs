@@ -1,11 +1,12 @@
 //! A session's variables, and the few Hive settings that change what skep does.
 
+pub(crate) mod cluster;
 mod keys;
 
 use std::collections::BTreeMap;
 use std::env;
 
-use skep_config::StorageSettings;
+use skep_config::Config;
 use skep_error::{Context, Error, Reason, Result};
 use skep_formats::{AvroFormat, Codec, FileFormat, OrcFormat, Properties};
 use skep_functions::{Dialect, Environment};
@@ -42,16 +43,16 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(crate) fn set(&mut self, key: &str, value: &str, dialect: Dialect, storage: &StorageSettings) -> Result<()> {
+    pub(crate) fn set(&mut self, key: &str, value: &str, dialect: Dialect, config: &Config) -> Result<()> {
         if key.starts_with("env:") {
             return Err(Error::invalid("the environment cannot be set")
                 .hint("write SET hivevar:NAME=VALUE")
                 .because(Reason::Setting));
         }
-        let key = without_default_prefix(key);
-        // Spark hands such keys on to Hadoop and Hive.
-        let key = key.strip_prefix("spark.hadoop.").filter(|_| dialect == Dialect::Spark).unwrap_or(key);
-        keys::check(key, value, dialect, storage).map_err(|error| error.because(Reason::Setting))?;
+        let key = plain_key(key, dialect);
+        let checked =
+            keys::check(key, value, dialect).and_then(|()| cluster::require_in_force(config, key, value, dialect));
+        checked.map_err(|error| error.because(Reason::Setting))?;
         // These are two names for one setting, so the later one counts.
         if TEXT_CODEC.contains(&key) {
             self.reset(&TEXT_CODEC.map(str::to_owned));
@@ -76,7 +77,11 @@ impl Settings {
     pub(crate) fn get(&self, key: &str) -> Option<String> {
         match key.strip_prefix("env:") {
             Some(name) => env::var(name).ok(),
-            None => self.values.get(without_default_prefix(key)).cloned().or_else(|| system_property(key)),
+            None => self
+                .values
+                .get(without_default_prefix(key))
+                .cloned()
+                .or_else(|| skep_config::system_property(key.strip_prefix("system:")?)),
         }
     }
 
@@ -198,14 +203,8 @@ fn without_default_prefix(key: &str) -> &str {
     key.strip_prefix("hiveconf:").unwrap_or(key)
 }
 
-/// The properties of the JVM that scripts read.
-fn system_property(key: &str) -> Option<String> {
-    let path = match key {
-        "system:user.name" => return Some(skep_config::user_name()),
-        "system:user.dir" => env::current_dir().ok(),
-        "system:user.home" => env::home_dir(),
-        "system:java.io.tmpdir" => Some(env::temp_dir()),
-        _ => None,
-    };
-    path?.into_os_string().into_string().ok()
+/// Spark hands the keys that start with `spark.hadoop.` on to Hadoop and Hive.
+pub(crate) fn plain_key(key: &str, dialect: Dialect) -> &str {
+    let key = without_default_prefix(key);
+    key.strip_prefix("spark.hadoop.").filter(|_| dialect == Dialect::Spark).unwrap_or(key)
 }

@@ -32,13 +32,11 @@ impl Environment {
             Some(name) => Zone::named(name)?,
             None => Zone::of_machine(),
         };
-        let user = ["USER", "LOGNAME"].iter().find_map(|name| std::env::var(name).ok());
-        let user = user.unwrap_or_else(|| "anonymous".to_owned());
         Ok(Self {
             time_zone,
             now: Utc::now(),
             current_database: database.into(),
-            user,
+            user: "anonymous".to_owned(),
             switches: Dialect::Hive.switches(),
             exact_division: false,
             mean_is_quotient: false,

@@ -6,6 +6,7 @@
 mod buckets;
 mod catalog;
 mod embedded;
+mod joining;
 mod key_filter;
 mod ledger;
 mod location;
@@ -29,6 +30,6 @@ pub use storage::{
     Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Space, Storage, Summary,
     side_by_side,
 };
-pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName};
+pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName, USUAL_FOLDER};
 pub use view::{Function, View};
 pub use warehouse::Warehouse;

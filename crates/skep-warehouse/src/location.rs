@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use skep_config::StorageSettings;
 use skep_error::{Error, Result};
 
-use crate::Staging;
+use crate::{Staging, USUAL_FOLDER};
 
 const LOCAL_SCHEME: &str = "file://";
 pub(crate) const TRASH: &str = ".Trash";
@@ -23,6 +23,17 @@ pub enum StoreKind {
     S3,
     /// One that a catalog may name, and that skep cannot open.
     Other,
+}
+
+impl StoreKind {
+    pub fn of_scheme(scheme: &str) -> Self {
+        match scheme {
+            "file" => Self::Local,
+            "hdfs" | "viewfs" => Self::Hdfs,
+            "s3" | "s3a" | "s3n" | "oss" => Self::S3,
+            _ => Self::Other,
+        }
+    }
 }
 
 /// An absolute path with no `.` or `..` in it: `/a/b` in `fs/`, `file:///a/b` on the machine, or `hdfs://host/a/b`.
@@ -43,6 +54,11 @@ impl Location {
         let Some(address) = &storage.default else { return Ok(Self::root()) };
         let alone = StorageSettings { default: None, ..storage.clone() };
         Ok(Self::parse(address, &alone)?.store_root())
+    }
+
+    /// The folder for new databases, as far as the configuration tells.
+    pub(crate) fn warehouse_folder(storage: &StorageSettings) -> Result<Self> {
+        Self::parse(storage.warehouse.as_deref().unwrap_or(USUAL_FOLDER), storage)
     }
 
     /// A path as a script writes it. Relative paths start in the user's HDFS home, as they do on a cluster.
@@ -141,13 +157,7 @@ impl Location {
     }
 
     pub fn store(&self) -> StoreKind {
-        match self.address().split_once(':').map(|(scheme, _)| scheme) {
-            None => StoreKind::Embedded,
-            Some("file") => StoreKind::Local,
-            Some("hdfs" | "viewfs") => StoreKind::Hdfs,
-            Some("s3" | "s3a" | "s3n" | "oss") => StoreKind::S3,
-            Some(_) => StoreKind::Other,
-        }
+        self.address().split_once(':').map_or(StoreKind::Embedded, |(scheme, _)| StoreKind::of_scheme(scheme))
     }
 
     /// The scheme and the host, as in `hdfs://host:8020`. Empty for `fs/`.

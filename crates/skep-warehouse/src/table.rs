@@ -12,6 +12,8 @@ use crate::partition::escape;
 use crate::{Buckets, Location, Notes, Owner};
 
 pub const DEFAULT_DATABASE: &str = "default";
+/// Where Hive keeps databases unless it is told otherwise.
+pub const USUAL_FOLDER: &str = "/user/hive/warehouse";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Database {
@@ -24,9 +26,13 @@ pub struct Database {
 }
 
 impl Database {
-    /// A database in its usual folder.
+    /// A database in its usual folder of `fs/`. One that is to be kept comes from [`crate::Warehouse::new_database`].
     pub fn new(name: &str) -> Self {
-        let (name, root) = (name.to_lowercase(), Location::root().join("user/hive/warehouse"));
+        Self::inside(Location::root().join(&USUAL_FOLDER[1..]), name)
+    }
+
+    pub(crate) fn inside(root: Location, name: &str) -> Self {
+        let name = name.to_lowercase();
         let location = if name == DEFAULT_DATABASE { root } else { root.join(&format!("{}.db", folder_name(&name))) };
         Self { name, location, comment: None, properties: Properties::new(), owner: None }
     }

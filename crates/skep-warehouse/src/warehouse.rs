@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use skep_config::Config;
+use skep_config::{Config, Origin};
 use skep_error::{Error, Reason, Result, closest};
 
 use crate::embedded::Embedded;
 use crate::ledger::Ledger;
 use crate::storage::Stores;
-use crate::{Catalog, Cursor, Database, Entry, Location, Storage, Table, TableName};
+use crate::{Catalog, Cursor, DEFAULT_DATABASE, Database, Entry, Location, Storage, Table, TableName};
 
 /// Guards against a link that leads back to its own folder.
 const MAX_FOLDER_DEPTH: usize = 32;
@@ -26,7 +26,7 @@ pub struct Warehouse {
 impl Warehouse {
     /// Opens the warehouse in `config.home`, making it if need be, and finishes or clears what dead processes left.
     pub fn open(config: &Config) -> Result<Self> {
-        let embedded = Arc::new(Embedded::open(&config.home)?);
+        let embedded = Arc::new(Embedded::configured(config)?);
         let warehouse = Self {
             config: config.clone(),
             catalog: embedded.clone(),
@@ -80,6 +80,23 @@ impl Warehouse {
     /// The root of the store where paths without a scheme live.
     pub fn root(&self) -> Result<Location> {
         Location::default_root(&self.config.storage)
+    }
+
+    /// Where new databases go. Unless the configuration names a folder, a metastore's own is used.
+    pub fn folder(&self) -> Result<Location> {
+        let is_open = self.config.storage.warehouse.is_none() && self.config.catalog.uri.is_some();
+        let own = if is_open { self.catalog.database(DEFAULT_DATABASE)? } else { None };
+        // A store that was chosen in config.toml outranks the one that the metastore happens to use.
+        let is_chosen = self.config.origins.store == Origin::ConfigToml && self.config.storage.default.is_some();
+        match own.map(|database| database.location) {
+            Some(folder) if !is_chosen || folder.store() == self.root()?.store() => Ok(folder),
+            _ => Location::warehouse_folder(&self.config.storage),
+        }
+    }
+
+    /// The definition of a database that is yet to be made.
+    pub fn new_database(&self, name: &str) -> Result<Database> {
+        Ok(Database::inside(self.folder()?, name))
     }
 
     /// A database that must exist.

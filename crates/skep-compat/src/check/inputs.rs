@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 
 use itertools::Itertools;
 use regex::Regex;
+use skep_config::Config;
 use skep_error::{Context, Error, Result};
 
 use super::{FileKind, pattern};
@@ -37,8 +38,7 @@ static ONLY_HIVE: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Default)]
 pub(super) struct Inputs {
     pub(super) files: Vec<(PathBuf, FileKind)>,
-    /// The configuration's `[functions]`.
-    pub(super) mappings: BTreeMap<String, String>,
+    pub(super) config: Config,
     /// The permanent functions that any of the files makes, each with its class. Known once all have been read.
     pub(super) functions: OnceLock<BTreeMap<String, String>>,
     /// Files of every kind, since a script may source any.

@@ -86,7 +86,7 @@ impl<'a> Inspector<'a> {
                 self.report(Verdict::Stops, place, &error.hint("write the path alone"));
             } else if !is_known(address) {
                 let error = Error::invalid(format_args!("the address {address} is known only when the script runs"));
-                self.report(Verdict::CannotTell, place, &error.hint("list its value in local_aliases"));
+                self.report(Verdict::CannotTell, place, &error);
             } else {
                 self.learnt.addresses.insert(address.to_owned());
             }

@@ -23,10 +23,12 @@ use itertools::Itertools;
 use regex::Regex;
 use skep_config::Config;
 use skep_error::Result;
+use skep_warehouse::StoreKind;
 
+use crate::hive::is_cluster_server;
 use inputs::{Inputs, identity};
 use inspector::{Inspector, Learnt};
-pub use report::{FileKind, FileReport, Finding, Place, Report, Verdict};
+pub use report::{FileKind, FileReport, Finding, Place, Reach, Report, Verdict};
 
 /// The shell parser backtracks, and some nestings take it for ever.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -34,7 +36,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 /// Checks files, and the files in folders.
 pub fn check(paths: &[PathBuf], config: &Config) -> Result<Report> {
     let mut inputs = Inputs::find(paths)?;
-    inputs.mappings.clone_from(&config.functions);
+    inputs.config.clone_from(config);
     let inputs = Arc::new(inputs);
     let inspect_all = || inputs.files.iter().map(|(path, kind)| inspect_in_time(&inputs, path, *kind)).try_collect();
     let mut learnt: Vec<Learnt> = inspect_all()?;
@@ -67,8 +69,8 @@ pub fn check(paths: &[PathBuf], config: &Config) -> Result<Report> {
                 own.chain(in_use).unique_by(|it| (it.place.line, &it.message)).cloned().collect()
             }
         };
-        let addresses = learnt.addresses.iter().map(|address| (address.clone(), config.storage.is_local(address)));
-        let needs_alias = addresses.clone().any(|(_, is_listed)| !is_listed);
+        let addresses = learnt.addresses.iter().map(|address| (address.clone(), reach(config, address)));
+        let needs_alias = addresses.clone().any(|(_, reach)| reach == Reach::Unknown);
         report.addresses.extend(addresses);
         for (folder, doors) in &learnt.folders {
             report.folders.entry(folder.clone()).or_default().extend(doors);
@@ -76,6 +78,15 @@ pub fn check(paths: &[PathBuf], config: &Config) -> Result<Report> {
         report.files.push(FileReport { path: path.clone(), kind: *kind, findings, needs_alias });
     }
     Ok(report)
+}
+
+fn reach(config: &Config, address: &str) -> Reach {
+    match StoreKind::of_scheme(&address.split(':').next().unwrap_or_default().to_ascii_lowercase()) {
+        _ if config.storage.is_local(address) => Reach::Alias,
+        StoreKind::Hdfs | StoreKind::S3 => Reach::Store,
+        _ if address.starts_with("jdbc:") && is_cluster_server(config, address) => Reach::ClusterServer,
+        _ => Reach::Unknown,
+    }
 }
 
 fn inspect_in_time(inputs: &Arc<Inputs>, path: &Path, kind: FileKind) -> Result<Learnt> {

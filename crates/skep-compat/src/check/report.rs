@@ -8,10 +8,23 @@ use serde::Serialize;
 #[derive(Debug, Default)]
 pub struct Report {
     pub files: Vec<FileReport>,
-    /// The `hdfs://` and `jdbc:hive2://` addresses, and whether `local_aliases` lists each.
-    pub addresses: BTreeMap<String, bool>,
+    /// The `hdfs://` and `jdbc:hive2://` addresses, and the like.
+    pub addresses: BTreeMap<String, Reach>,
     /// The folders from which tools are called, each as a word for a shell, and the doors that each needs.
     pub folders: BTreeMap<String, BTreeSet<&'static str>>,
+}
+
+/// What skep does with an address.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// `local_aliases` lists it.
+    Alias,
+    /// A store that skep connects to.
+    Store,
+    /// A HiveServer2 of the configured cluster.
+    ClusterServer,
+    /// Refused until `local_aliases` lists it.
+    Unknown,
 }
 
 #[derive(Debug)]
@@ -19,7 +32,7 @@ pub struct FileReport {
     pub path: PathBuf,
     pub kind: FileKind,
     pub findings: Vec<Finding>,
-    /// Whether it names an address that `local_aliases` still lacks.
+    /// Whether it names an address that is [`Reach::Unknown`].
     pub needs_alias: bool,
 }
 

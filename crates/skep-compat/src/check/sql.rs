@@ -37,7 +37,8 @@ pub(super) fn check_alone(inspector: &mut Inspector, source: &Source, start: &Pl
 impl<'a, 'b> Client<'a, 'b> {
     pub(super) fn new(inspector: &'a mut Inspector<'b>, program: Program, lacks_variables: bool) -> Self {
         let rehearsal = Rehearsal::new(program.dialect())
-            .with_functions(&inspector.inputs.mappings, inspector.inputs.functions.get().cloned().unwrap_or_default());
+            .with_config(inspector.inputs.config.clone())
+            .with_functions(inspector.inputs.functions.get().cloned().unwrap_or_default());
         Self { inspector, rehearsal, program, lacks_variables, awaits_login: false }
     }
 

@@ -47,7 +47,9 @@ fn run_job(path: &str, arguments: &Arguments) -> Result<()> {
     }
     let job = job?;
     exit_on_signal_with(KILLED);
-    let session = open_session(&Config::load()?)?;
+    let mut config = Config::load()?;
+    job.configure(&mut config)?;
+    let session = open_session(&config)?;
     let meter = Arc::new(Meter::new(&job.settings, session.progress()));
     let work = || run::run(&session, &job, &meter);
     let done = if arguments.is_quiet { work() } else { report::with_progress(&meter, work) }?;

@@ -38,6 +38,7 @@ pub(crate) struct Invocation {
     pub(crate) init_files: Vec<String>,
     /// With none, the script is on stdin.
     pub(crate) scripts: Vec<Script>,
+    pub(super) has_proxy_user: bool,
     pub(super) options: Options,
 }
 
@@ -64,6 +65,7 @@ impl Invocation {
             url: None,
             settings: Vec::new(),
             properties_files: Vec::new(),
+            has_proxy_user: false,
             database: None,
             init_files: Vec::new(),
             scripts: Vec::new(),

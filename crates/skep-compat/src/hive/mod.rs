@@ -4,6 +4,7 @@
 
 mod arguments;
 mod beeline;
+mod cluster;
 mod command;
 mod report;
 mod rows;
@@ -17,6 +18,7 @@ use skep_terminal::{print, show_error};
 
 pub(crate) use self::arguments::{Invocation, Request, Script};
 pub(crate) use self::beeline::ServerUrl;
+pub(crate) use self::cluster::is_cluster_server;
 pub(crate) use self::command::Command;
 pub(crate) use self::runner::hide_login;
 

@@ -15,7 +15,7 @@ use skep_terminal::{open_session, print, say};
 
 use super::beeline::{self, Options};
 use super::command::first_word;
-use super::{Command, Invocation, Program, ServerUrl, rows, spark_submit};
+use super::{Command, Invocation, Program, ServerUrl, cluster, rows, spark_submit};
 use crate::hadoop;
 
 /// How deep scripts may `source` one another.
@@ -230,17 +230,19 @@ impl Console for Runner<'_> {
 }
 
 fn new_session(invocation: &Invocation, config: &Config, url: Option<&ServerUrl>) -> Result<Session> {
-    if let Some(address) = url.and_then(|url| url.address.as_ref()) {
-        config.storage.require_local(address)?;
-    }
     let mut settings = Vec::new();
     for file in &invocation.properties_files {
         settings.extend(spark_submit::properties(&read_script(Path::new(file))?));
     }
-    let mut session = open_session(config)?.with_dialect(invocation.program.dialect());
+    settings.extend(url.iter().flat_map(|url| &url.settings).chain(&invocation.settings).cloned());
+    let config = cluster::configured(config, invocation, &settings)?;
+    if let Some(address) = url.and_then(|url| url.address.as_ref()) {
+        cluster::require_own_server(&config, address)?;
+    }
+    let mut session = open_session(&config)?.with_dialect(invocation.program.dialect());
     session.keep_harmless_variables();
     session.name_default_partition();
-    for (key, value) in settings.iter().chain(url.iter().flat_map(|url| &url.settings)).chain(&invocation.settings) {
+    for (key, value) in &settings {
         session.set_setting(key, value)?;
     }
     Ok(session)

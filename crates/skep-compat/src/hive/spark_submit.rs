@@ -6,7 +6,7 @@ use super::Invocation;
 use super::arguments::{Flag, Words};
 
 /// These size a cluster or extend a JVM, and each takes a value.
-const WITHOUT_EFFECT: [&str; 24] = [
+const WITHOUT_EFFECT: [&str; 21] = [
     "archives",
     "class",
     "deploy-mode",
@@ -20,13 +20,10 @@ const WITHOUT_EFFECT: [&str; 24] = [
     "executor-memory",
     "files",
     "jars",
-    "keytab",
     "master",
     "name",
     "num-executors",
     "packages",
-    "principal",
-    "proxy-user",
     "py-files",
     "queue",
     "repositories",
@@ -38,6 +35,10 @@ pub(super) fn read_flag(invocation: &mut Invocation, flag: Flag, words: &mut Wor
     match flag.name {
         "c" | "conf" => invocation.define("", flag, words)?,
         "properties-file" => invocation.properties_files.push(words.value(flag)?),
+        "keytab" | "principal" => {
+            invocation.settings.push((format!("spark.kerberos.{}", flag.name), words.value(flag)?))
+        }
+        "proxy-user" => invocation.has_proxy_user = !words.value(flag)?.is_empty(),
         "supervise" => {}
         // `spark-submit` takes these for itself, so no statement is printed.
         "v" | "verbose" => {}

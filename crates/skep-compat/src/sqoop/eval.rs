@@ -24,8 +24,8 @@ impl Eval {
         Ok(Self { login: Login::read(arguments)?, sql: arguments.required(Flag::Query)?.to_owned() })
     }
 
-    pub(super) fn run(self) -> Result<()> {
-        let connection = self.login.connection(&Config::load()?)?;
+    pub(super) fn run(self, config: &Config) -> Result<()> {
+        let connection = self.login.connection(config)?;
         let is_mysql = matches!(&connection, Connection::Server(server) if server.vendor == Vendor::MySql);
         let mut grid = Grid { out: BufWriter::new(io::stdout().lock()), headings: Vec::new(), is_mysql };
         let outcome = skep_databases::execute(&connection, &self.sql, |reply| grid.take(reply).map_err(output_error));

@@ -61,6 +61,9 @@ struct Saved {
     words: Vec<String>,
     /// The command had one, so each run must be given it.
     needs_password: bool,
+    /// The `-D` keys that were left out of `words`.
+    #[serde(skip)]
+    secret_keys: Vec<String>,
 }
 
 impl Job {
@@ -91,10 +94,10 @@ impl Job {
         matches!(&self.action, Action::Create(new) if new.needs_password)
     }
 
-    pub(super) fn run(self) -> Result<()> {
+    pub(super) fn run(self, config: &Config) -> Result<()> {
         let Self { action, name, space } = self;
         let waiting = |_: &str| log::info(LOGGER, "Waiting for another run of the job to end");
-        let warehouse = Arc::new(Warehouse::open(&Config::load()?)?.on_wait(waiting));
+        let warehouse = Arc::new(Warehouse::open(config)?.on_wait(waiting));
         let shelf = Shelf::new(&warehouse, &format!("sqoop jobs {space}"));
         let key = format!("sqoop {space} {name}");
         let saved = || {
@@ -116,6 +119,12 @@ impl Job {
                         .hint(format!("delete it first: sqoop job --delete {name}")));
                 }
                 bookmark.clear(|| shelf.put(&name, &new))?;
+                for key in &new.secret_keys {
+                    log::warn(
+                        LOGGER,
+                        format_args!("-D {key} is not saved. Give it to each run, or under [hadoop] in config.toml."),
+                    );
+                }
                 if new.needs_password {
                     let ways = "--password-file, SKEP_PASSWORD, or `-- --password` after --exec";
                     log::warn(
@@ -130,7 +139,11 @@ impl Job {
             Action::Exec(later) => {
                 let mut bookmark = Bookmark::lock(&warehouse, &key)?;
                 let arguments = saved()?.for_run(&later, &mut bookmark)?;
-                Command::prepare(arguments)?.run(Some(&bookmark)).context(|| format!("the job {name} failed"))
+                let own = arguments.configured(config.clone())?;
+                require_same_warehouse(config, &own)?;
+                Command::prepare(arguments, &own)?
+                    .run(&own, Some(&bookmark))
+                    .context(|| format!("the job {name} failed"))
             }
         }
     }
@@ -155,8 +168,10 @@ impl Saved {
             arguments.set(Flag::Connect, &without_passwords(&url));
         }
         let mut words = arguments.to_words();
-        words.retain(|word| !is_secret_property(word));
-        Ok(Self { words, needs_password })
+        let secrets = words.extract_if(.., |word| is_secret_property(word));
+        let secret_keys =
+            secrets.filter_map(|word| Some(word.strip_prefix("-D")?.split_once('=')?.0.to_owned())).collect();
+        Ok(Self { words, needs_password, secret_keys })
     }
 
     fn arguments(&self) -> Result<Arguments> {
@@ -206,8 +221,18 @@ impl Saved {
     }
 }
 
-/// Such as `-Dfs.s3a.secret.key=...`. None of them changes what skep does.
+/// A job's last value is committed with its rows, so both must be in one warehouse.
+fn require_same_warehouse(kept: &Config, run: &Config) -> Result<()> {
+    let place = |it: &Config| (it.storage.default.clone(), it.storage.warehouse.clone(), it.catalog.uri.clone());
+    if place(kept) == place(run) {
+        return Ok(());
+    }
+    Err(Error::refused("the job's -D or -conf chooses another warehouse than the one that keeps the job")
+        .hint("give those options to `sqoop job` itself, before --create and --exec, or put them into config.toml"))
+}
+
+/// Such as `-Dfs.s3a.secret.key=...`.
 fn is_secret_property(word: &str) -> bool {
     let key = word.strip_prefix("-D").and_then(|setting| setting.split('=').next()).unwrap_or_default().to_lowercase();
-    ["passw", "secret", "token", "credential", "access.key", "account.key"].iter().any(|part| key.contains(part))
+    ["passw", "token", "credential"].iter().any(|part| key.contains(part)) || skep_config::names_a_secret(&key)
 }

@@ -18,8 +18,8 @@ impl List {
         Ok(Self { login: Login::read(arguments)?, names })
     }
 
-    pub(super) fn run(self) -> Result<()> {
-        let source = Source::connect(&self.login.connection(&Config::load()?)?)?;
+    pub(super) fn run(self, config: &Config) -> Result<()> {
+        let source = Source::connect(&self.login.connection(config)?)?;
         (self.names)(&source)?.iter().try_for_each(skep_terminal::print)
     }
 }

@@ -60,21 +60,21 @@ impl Command {
     }
 
     /// Reads a command that is about to run, with the delimiters of the class that `--jar-file` stands for.
-    fn prepare(mut arguments: Arguments) -> Result<Self> {
+    fn prepare(mut arguments: Arguments, config: &Config) -> Result<Self> {
         if arguments.has(Flag::JarFile) && arguments.tool != Tool::Merge {
-            let class = Class::find(&Arc::new(Warehouse::open(&Config::load()?)?), &arguments)?;
+            let class = Class::find(&Arc::new(Warehouse::open(config)?), &arguments)?;
             class.ok_or_else(|| Class::unknown(&arguments))?.impose(&mut arguments);
         }
         Self::read(&arguments)
     }
 
     /// Only a saved job has a bookmark.
-    fn run(self, bookmark: Option<&Bookmark>) -> Result<()> {
-        let session = || skep_terminal::open_session(&Config::load()?);
+    fn run(self, config: &Config, bookmark: Option<&Bookmark>) -> Result<()> {
+        let session = || skep_terminal::open_session(config);
         match self {
-            Self::Eval(eval) => eval.run(),
-            Self::Export(export) => export.run(),
-            Self::List(list) => list.run(),
+            Self::Eval(eval) => eval.run(config),
+            Self::Export(export) => export.run(config),
+            Self::List(list) => list.run(config),
             Self::Version => help::version(),
             Self::Help(tool) => tool.map_or_else(help::tools, help::flags),
             Self::Import(import) => match bookmark {
@@ -83,7 +83,7 @@ impl Command {
             },
             Self::ImportAllTables(import) => import.run(&session()?),
             Self::CreateHiveTable(create) => create.run(&session()?),
-            Self::Job(job) => job.run(),
+            Self::Job(job) => job.run(config),
             Self::Merge(merge) => merge.run(&session()?),
             Self::Codegen(codegen) => codegen.run(&session()?),
         }
@@ -107,7 +107,10 @@ pub(crate) fn run(words: &[String]) -> u8 {
     for (flag, first) in arguments.shortened_delimiters() {
         log::warn("sqoop.SqoopOptions", format_args!("{flag} takes one character, so only {first:?} is used."));
     }
-    match Command::prepare(arguments).and_then(|command| command.run(None)) {
+    // These two answer even when the configuration is broken.
+    let config = if matches!(tool, Tool::Help | Tool::Version) { Ok(Config::default()) } else { Config::load() };
+    let config = config.and_then(|config| arguments.configured(config));
+    match config.and_then(|config| Command::prepare(arguments, &config)?.run(&config, None)) {
         Err(error) if error.kind() != Kind::ClosedPipe => fail(tool.logger(), failure(tool), &error),
         _ => 0,
     }

@@ -1,7 +1,6 @@
 //! The keys of Hive and Spark that change results. All others tune a cluster, pick an optimizer or switch a safety
 //! check, and are accepted without effect.
 
-use skep_config::StorageSettings;
 use skep_error::{Error, Result};
 use skep_functions::{Dialect, Environment, Zone};
 
@@ -10,7 +9,6 @@ use super::{
     UNIX_TIME_IN_UTC,
 };
 
-const WAREHOUSE: &str = "/user/hive/warehouse";
 const LEAVE_OUT: &str = "leave it out, after checking that the script does not rely on it";
 
 enum Rule {
@@ -20,12 +18,9 @@ enum Rule {
     Time,
     /// What skep does, and the way out for a script that wants something else.
     Only(&'static str, &'static str),
-    /// A server, which must be one that this warehouse stands in for.
-    Address,
-    WarehousePath,
 }
 
-use Rule::{Address, OneOf, Only, WarehousePath};
+use Rule::{OneOf, Only};
 
 const SWITCH: Rule = OneOf(&["true", "false"]);
 const FORMATS: &[&str] = &["none", "textfile", "orc", "parquet", "avro", "jsonfile"];
@@ -57,11 +52,6 @@ const KEYS: &[(&str, Option<Dialect>, Rule)] = &[
     ("spark.sql.legacy.timeParserPolicy", SPARK, OneOf(&["exception", "corrected", "legacy"])),
     ("spark.sql.sources.partitionOverwriteMode", SPARK, OneOf(&["static", "dynamic"])),
     // Where data is kept.
-    ("fs.defaultFS", BOTH, Address),
-    ("fs.default.name", BOTH, Address),
-    ("hive.metastore.uris", BOTH, Address),
-    ("hive.metastore.warehouse.dir", BOTH, WarehousePath),
-    ("spark.sql.warehouse.dir", SPARK, WarehousePath),
     ("spark.sql.catalogImplementation", SPARK, Only("hive", LEAVE_OUT)),
     ("spark.sql.defaultCatalog", SPARK, Only("spark_catalog", LEAVE_OUT)),
     // How tables are made, read and written.
@@ -106,7 +96,7 @@ const KEYS: &[(&str, Option<Dialect>, Rule)] = &[
 ];
 
 /// Refuses a value under which the original would give other results than skep does.
-pub(super) fn check(key: &str, value: &str, dialect: Dialect, storage: &StorageSettings) -> Result<()> {
+pub(super) fn check(key: &str, value: &str, dialect: Dialect) -> Result<()> {
     let Some((.., rule)) = KEYS.iter().find(|(known, only, _)| *known == key && only.is_none_or(|it| it == dialect))
     else {
         return Ok(());
@@ -118,15 +108,6 @@ pub(super) fn check(key: &str, value: &str, dialect: Dialect, storage: &StorageS
         Only(ours, way_out) if !is(ours) => Err(refusal().hint(format!("skep works as with {key}={ours}; {way_out}"))),
         Rule::Zone if !is(&"local") => Zone::named(value).map(drop),
         Rule::Time if !value.is_empty() => Environment::new("", Some("UTC"))?.set_now(value),
-        Address if value.starts_with("hdfs://") || value.starts_with("thrift://") => storage.require_local(value),
-        // An object store's address may hold its keys.
-        Address if !value.is_empty() => {
-            Err(Error::unsupported(format!("{key} takes only hdfs:// and thrift:// addresses"))
-                .hint("name the machine's own files with file:// or LOCAL"))
-        }
-        WarehousePath if !value.trim_end_matches('/').ends_with(WAREHOUSE) => {
-            Err(refusal().hint(format!("the warehouse is {WAREHOUSE}; give the database or the table a LOCATION")))
-        }
         _ => Ok(()),
     }
 }

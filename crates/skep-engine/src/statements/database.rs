@@ -16,7 +16,7 @@ pub(super) fn create(scope: &Scope, create: &CreateDatabase) -> Result<Reply> {
     if is_there_already(scope, create)? {
         return Ok(Reply::Done);
     }
-    let mut database = Database { comment: create.comment.clone(), ..Database::new(&name.name) };
+    let mut database = Database { comment: create.comment.clone(), ..scope.warehouse.new_database(&name.name)? };
     database.properties.extend(properties::pairs(&create.properties));
     if let Some(location) = &create.location {
         database.location = scope.folder(location)?;

@@ -27,7 +27,8 @@ pub(super) fn value(notes: &Notes, column: &Column, environment: &Environment) -
 
 /// Refuses a default that no INSERT could use.
 pub(super) fn check(table: &Table) -> Result<()> {
-    let environment = Environment::new(&table.name.database, Some("UTC"))?;
+    let environment =
+        Environment { user: skep_config::user_name(), ..Environment::new(&table.name.database, Some("UTC"))? };
     table.layout.columns.iter().try_for_each(|column| {
         let value = value(&table.notes, column, &environment)?;
         store(value, &column.name, &column.hive_type, &environment).map(drop).map_err(|error| failure(error, column))

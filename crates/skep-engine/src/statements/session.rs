@@ -5,6 +5,7 @@ use skep_error::Result;
 use skep_hiveql::ast::{Ident, Set, Statement, TableSource};
 
 use super::scope::Reply;
+use crate::settings::cluster;
 use crate::{Outcome, Session};
 
 impl Session {
@@ -20,7 +21,13 @@ impl Session {
             }
             Set::ShowAll => self.settings.all().map(|(key, value)| shown(key, value)).collect(),
             Set::Show { key } => {
-                vec![self.settings.get(key).map_or_else(|| format!("{key} is undefined"), |value| shown(key, &value))]
+                let in_force = || cluster::in_force(self.warehouse().config(), key, self.dialect);
+                vec![
+                    self.settings
+                        .get(key)
+                        .or_else(in_force)
+                        .map_or_else(|| format!("{key} is undefined"), |value| shown(key, &value)),
+                ]
             }
         };
         Reply::lines("set", lines).map(Outcome::from)

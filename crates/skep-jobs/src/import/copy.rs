@@ -57,7 +57,8 @@ impl<'a> Copier<'a> {
     pub(super) fn new(session: &'a Session, job: &'a Import, database: &str) -> Result<Self> {
         let existing = session.warehouse().catalog().database(database)?;
         let is_database_new = existing.is_none();
-        Ok(Self { session, job, database: existing.unwrap_or_else(|| Database::new(database)), is_database_new })
+        let database = existing.map_or_else(|| session.warehouse().new_database(database), Ok)?;
+        Ok(Self { session, job, database, is_database_new })
     }
 
     pub(super) fn tolerance(&self, table: &TableName) -> Tolerance {

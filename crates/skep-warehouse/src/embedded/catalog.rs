@@ -38,7 +38,7 @@ impl Catalog for Embedded {
     fn database(&self, name: &str) -> Result<Option<Database>> {
         let stored =
             self.rows("SELECT definition FROM databases WHERE name = ?", [name], |row| from_json(row, 0))?.pop();
-        Ok(stored.or_else(|| (name == DEFAULT_DATABASE).then(|| Database::new(name))))
+        Ok(stored.or_else(|| (name == DEFAULT_DATABASE).then(|| Database::inside(self.folder.clone(), name))))
     }
 
     fn table_names(&self, database: &str) -> Result<Vec<String>> {

@@ -12,7 +12,10 @@ use rusqlite::{Connection, Params, Row, TransactionBehavior};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use skep_config::Config;
 use skep_error::{Context, Error, Result};
+
+use crate::{DEFAULT_DATABASE, Database, Location, joining};
 
 /// Append only: a released step is never edited.
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema/1.sql")), M::up(include_str!("schema/2.sql"))];
@@ -21,13 +24,22 @@ pub(crate) struct Embedded {
     connection: Mutex<Connection>,
     file: PathBuf,
     locks: PathBuf,
+    /// That of the default database, until the database is altered.
+    folder: Location,
 }
 
 impl Embedded {
     pub(crate) fn open(home: &Path) -> Result<Self> {
         let (file, locks) = (home.join("catalog.db"), home.join("locks"));
         let connection = connect(&file, &locks).context(|| format!("cannot open the catalog {}", file.display()))?;
-        Ok(Self { connection: Mutex::new(connection), file, locks })
+        Ok(Self { connection: Mutex::new(connection), file, locks, folder: Database::new(DEFAULT_DATABASE).location })
+    }
+
+    /// The one that a configuration means, if it leaves no doubt about which warehouse that is.
+    pub(crate) fn configured(config: &Config) -> Result<Self> {
+        let embedded = Self { folder: Location::warehouse_folder(&config.storage)?, ..Self::open(&config.home)? };
+        joining::settle(config, &embedded)?;
+        Ok(embedded)
     }
 
     fn rows<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {

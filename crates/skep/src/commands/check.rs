@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde_json::{Value, json};
-use skep_compat::check::{FileKind, FileReport, Finding, Report, Verdict, check};
+use skep_compat::check::{FileKind, FileReport, Finding, Reach, Report, Verdict, check};
 use skep_config::Config;
 use skep_error::{Error, Kind, Result};
 use skep_terminal::{self as terminal, count};
@@ -88,14 +88,18 @@ fn setup(report: &Report, config: &Config) -> Vec<String> {
     let mut lines = Vec::new();
     if !report.addresses.is_empty() {
         lines.push("\nAddresses in the scripts:".to_owned());
-        let line =
-            |(address, &is_listed)| format!("    {address}{}", if is_listed { " (in local_aliases)" } else { "" });
+        let line = |(address, reach): (&String, &Reach)| match reach {
+            Reach::Alias => format!("    {address} (in local_aliases)"),
+            Reach::Store => format!("    {address} (skep will connect to it)"),
+            Reach::ClusterServer => format!("    {address} (skep will do its work, on the configured cluster)"),
+            Reach::Unknown => format!("    {address}"),
+        };
         lines.extend(report.addresses.iter().map(line));
     }
     if let Some(line) = aliases_line(report, config) {
         let file = config.home.join("config.toml");
         lines.push(format!(
-            "For them to mean skep's own warehouse, put into {}:\n    [storage]\n    {line}",
+            "For those with no remark to mean skep's warehouse, put into {}:\n    [storage]\n    {line}",
             file.display()
         ));
     }
@@ -108,7 +112,8 @@ fn setup(report: &Report, config: &Config) -> Vec<String> {
 
 /// The whole setting, with the addresses that it already has. `None` if it lacks none.
 fn aliases_line(report: &Report, config: &Config) -> Option<String> {
-    let missing: Vec<_> = report.addresses.iter().filter(|(_, is_listed)| !**is_listed).map(|it| it.0).collect();
+    let missing: Vec<_> =
+        report.addresses.iter().filter(|(_, reach)| **reach == Reach::Unknown).map(|it| it.0).collect();
     let all: Vec<_> =
         config.storage.local_aliases.iter().chain(missing.clone()).map(|it| json!(it).to_string()).collect();
     (!missing.is_empty()).then(|| format!("local_aliases = [{}]", all.join(", ")))

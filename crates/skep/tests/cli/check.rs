@@ -159,7 +159,8 @@ fn the_set_up_is_printed_and_passwords_are_not() {
     assert_mentions(
         &report,
         &[
-            "local_aliases = [\"hdfs://old:8020\", \"hdfs://nn:9000\", \"jdbc:hive2://hs2:10000\"]",
+            "local_aliases = [\"hdfs://old:8020\", \"jdbc:hive2://hs2:10000\"]",
+            "hdfs://nn:9000 (skep will connect to it)",
             "skep shims '/opt/my apps/bin' --only sqoop --replace",
             "skep shims \"${HIVE_HOME}\"/bin --only beeline --replace",
             "skep shims /opt/hadoop/bin --only hdfs --replace",

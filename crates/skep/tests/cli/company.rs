@@ -100,7 +100,7 @@ fn a_disk_that_fills_up_fails_the_write_and_keeps_the_old_rows() {
     let before = feed.home.files();
     // A limit on the size of files refuses a write as a full disk does.
     let script = format!("trap '' XFSZ; ulimit -f 1000; exec '{}' {}", env!("CARGO_BIN_EXE_skep"), feed.line());
-    let run = Run::of(Command::new("sh").args(["-c", &script]).env("SKEP_HOME", feed.home.path("home"))).expect(1);
+    let run = Run::of(feed.home.enter(Command::new("sh").args(["-c", &script]))).expect(1);
     assert_mentions(&run.stderr, &["ods.t", "too large"]);
     assert_eq!((feed.home.files(), feed.home.sql("select id from ods.t")), (before, vec!["0".to_owned()]));
 }

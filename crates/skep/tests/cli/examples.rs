@@ -30,7 +30,7 @@ impl Example {
     #[track_caller]
     pub(crate) fn run(&self, arguments: &[&str]) -> String {
         let mut command = Command::new(self.folder.join("run.sh"));
-        command.args(arguments).env("SKEP_HOME", self.home.path("home")).env("SHOP_LOGS", self.home.path("logs"));
+        self.home.enter(&mut command).args(arguments).env("SHOP_LOGS", self.home.path("logs"));
         command.env("PATH", format!("{}:{}", self.home.path("bin").display(), env::var("PATH").unwrap()));
         command.env("MYSQL_HOST", "127.0.0.1").env("MYSQL_TCP_PORT", MariaDb::shared().port().to_string());
         command

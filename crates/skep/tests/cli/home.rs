@@ -33,8 +33,14 @@ impl Home {
     pub(crate) fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_skep"));
         command.args(shlex::split(line).expect("unbalanced quotes")).current_dir(self.0.path()).stdin(Stdio::null());
-        command.env("SKEP_HOME", self.path("home")).env_remove("SKEP_PASSWORD");
+        self.enter(&mut command);
         command
+    }
+
+    /// Points a command at this warehouse, and away from any cluster that the machine belongs to.
+    pub(crate) fn enter<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        let inherited = skep_config::CLUSTER_VARIABLES.into_iter().chain(["HADOOP_USER_NAME", "SKEP_PASSWORD"]);
+        inherited.fold(command.env("SKEP_HOME", self.path("home")), Command::env_remove)
     }
 
     #[track_caller]

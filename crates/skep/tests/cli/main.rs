@@ -17,6 +17,7 @@ mod hive;
 mod home;
 mod import;
 mod incremental;
+mod joining;
 mod merge;
 mod nightly;
 mod output;

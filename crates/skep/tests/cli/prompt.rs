@@ -30,7 +30,7 @@ impl Terminal {
         let line = format!("stty rows 50 cols 200; exec env {program}");
         let mut command = Command::new("python3");
         command.args(["-c", "import os, pty, sys; sys.exit(pty.spawn(sys.argv[1:]) != 0)", "sh", "-c", &line]);
-        command.current_dir(home.path("")).env("SKEP_HOME", home.path("home")).env("TERM", "xterm");
+        home.enter(&mut command).current_dir(home.path("")).env("TERM", "xterm");
         command.env("SKEP", env!("CARGO_BIN_EXE_skep")).env("NO_COLOR", "1");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (screen, (sender, output)) = (std::io::BufReader::new(child.stdout.take().unwrap()), mpsc::channel());

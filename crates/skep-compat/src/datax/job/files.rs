@@ -6,18 +6,18 @@ use skep_formats::StoredAs;
 use skep_types::java::date_pattern::DatePattern;
 use skep_types::{HiveType, MAX_DECIMAL_PRECISION};
 
+use super::cluster::Cluster;
 use super::keys::{Field, Object};
 use super::layout::{Layout, file_type, qualifier};
 use super::settings::date_pattern;
 
-const HADOOP_KEYS: [&str; 5] =
-    ["defaultFS", "hadoopConfig", "haveKerberos", "kerberosKeytabFilePath", "kerberosPrincipal"];
 const MAX_FIELDS: usize = 16_384;
 
 pub(crate) struct FileReader {
     /// Warehouse paths, which may hold `*` and `?`. Those of txtfilereader are local.
     pub(crate) paths: Vec<String>,
     pub(crate) is_local: bool,
+    pub(super) cluster: Option<Cluster>,
     pub(crate) layout: Layout,
     pub(crate) skips_header: bool,
     /// `None` is every field.
@@ -27,6 +27,7 @@ pub(crate) struct FileReader {
 pub(crate) struct FileWriter {
     pub(crate) folder: String,
     pub(crate) is_local: bool,
+    pub(super) cluster: Option<Cluster>,
     pub(crate) name: String,
     pub(crate) mode: WriteMode,
     pub(crate) layout: Layout,
@@ -99,20 +100,21 @@ impl FileReader {
     pub(super) fn read_hdfs(field: Field) -> Result<Self> {
         let weighty = [&Self::KEYS[..], &["hivePartitionColumn"]].concat();
         let parameters =
-            field.object(&weighty, &[&HADOOP_KEYS[..], &["skipEmptyOrcFile", "parquetSchema"]].concat())?;
-        let address = address(&parameters)?;
+            field.object(&weighty, &[&Cluster::KEYS[..], &["skipEmptyOrcFile", "parquetSchema"]].concat())?;
+        let cluster = Cluster::read(&parameters)?;
         if let Some(partitions) = parameters.get("hivePartitionColumn") {
             return Err(partitions.unsupported("`hivePartitionColumn`").hint("add a constant column with `value`"));
         }
         let (stored_as, is_csv) = file_type(parameters.need("fileType")?)?;
-        Self::read(&parameters, Some(address), stored_as, is_csv)
+        Self::read(&parameters, Some(cluster), stored_as, is_csv)
     }
 
     pub(super) fn read_local(field: Field) -> Result<Self> {
         Self::read(&field.object(&Self::KEYS, &["fileFormat"])?, None, StoredAs::Text, true)
     }
 
-    fn read(parameters: &Object, address: Option<&str>, stored_as: StoredAs, is_csv: bool) -> Result<Self> {
+    fn read(parameters: &Object, cluster: Option<Cluster>, stored_as: StoredAs, is_csv: bool) -> Result<Self> {
+        let address = cluster.as_ref().map(|cluster| cluster.address.as_str());
         parameters.need("path")?;
         let columns = parameters.each("column", |column| match column.is_object() {
             true => source_column(column).map(Some),
@@ -129,6 +131,7 @@ impl FileReader {
             layout: Layout::read(parameters, stored_as, quote)?,
             skips_header: parameters.read("skipHeader", Field::flag)?.unwrap_or(false),
             columns: columns.into_iter().collect::<Option<Vec<_>>>().filter(|columns| !columns.is_empty()),
+            cluster,
         })
     }
 }
@@ -152,13 +155,13 @@ impl FileWriter {
 
     pub(super) fn read_hdfs(field: Field) -> Result<Self> {
         let weighty = [&Self::KEYS[..], &["fileType", "column", "parquetSchema"]].concat();
-        let parameters = field.object(&weighty, &HADOOP_KEYS)?;
-        let address = address(&parameters)?;
+        let parameters = field.object(&weighty, &Cluster::KEYS)?;
+        let cluster = Cluster::read(&parameters)?;
         if let Some(schema) = parameters.get("parquetSchema") {
             return Err(schema.unsupported("`parquetSchema`").hint("remove it: the types in `column` are used"));
         }
         let (stored_as, is_csv) = file_type(parameters.need("fileType")?)?;
-        let mut writer = Self::read(&parameters, Some(address), stored_as, is_csv)?;
+        let mut writer = Self::read(&parameters, Some(cluster), stored_as, is_csv)?;
         if writer.layout.encoding.take().is_some() {
             parameters.need("encoding")?.remark("`encoding` is ignored: hdfswriter always writes UTF-8");
         }
@@ -181,7 +184,8 @@ impl FileWriter {
         Ok(writer)
     }
 
-    fn read(parameters: &Object, address: Option<&str>, stored_as: StoredAs, is_csv: bool) -> Result<Self> {
+    fn read(parameters: &Object, cluster: Option<Cluster>, stored_as: StoredAs, is_csv: bool) -> Result<Self> {
+        let address = cluster.as_ref().map(|cluster| cluster.address.as_str());
         let (path, name) = (parameters.need("path")?, parameters.need("fileName")?);
         if path.name()?.contains(['*', '?']) {
             return Err(path.error("of a writer cannot hold * or ?"));
@@ -202,6 +206,7 @@ impl FileWriter {
             columns: None,
             header: Vec::new(),
             date_format: None,
+            cluster,
         })
     }
 }
@@ -238,21 +243,6 @@ fn target_column(field: Field) -> Result<(String, Option<HiveType>)> {
         ])?),
     };
     Ok((column.need("name")?.name()?.replace('`', ""), hive_type))
-}
-
-fn address<'j>(parameters: &Object<'j>) -> Result<&'j str> {
-    let field = parameters.need("defaultFS")?;
-    let address = field.name()?;
-    if !address.contains("://") {
-        return Err(field.error("must be an address such as hdfs://namenode:8020"));
-    }
-    let address =
-        address.strip_suffix('/').filter(|rest| !rest.ends_with('/') || *rest == "file://").unwrap_or(address);
-    // An object store's address may hold its keys.
-    if address != "file://" && !address.contains('@') {
-        field.findings.borrow_mut().addresses.push((field.node.place.start, address.to_owned()));
-    }
-    Ok(address)
 }
 
 fn full_path(address: Option<&str>, field: Field) -> Result<String> {

@@ -85,6 +85,11 @@ impl<'j> Field<'j> {
         self.checked(|mention| mention.has_braces && mention.place.len() + 2 == self.node.place.len())
     }
 
+    /// Text whose variables are not DataX's.
+    pub(super) fn verbatim(self) -> Result<&'j str> {
+        self.checked(|_| false)
+    }
+
     fn checked(self, is_variable: impl Fn(&Mention) -> bool) -> Result<&'j str> {
         let Value::Scalar(text) = &self.node.value else { return Err(self.error("must be one value")) };
         let undefined = self.source.undefined_in(&self.node.place).iter().filter(|mention| is_variable(mention));
@@ -173,6 +178,12 @@ impl<'j> Object<'j> {
     /// Templates leave `""` and `[]` for the keys that are not used.
     pub(super) fn get(&self, key: &str) -> Option<Field<'j>> {
         self.raw(key).filter(|field| !field.is_blank())
+    }
+
+    /// Every key that has a value.
+    pub(super) fn fields(&self) -> impl Iterator<Item = Field<'j>> {
+        let fields = self.members.iter().map(|member| Field { key: &member.key, node: &member.node, ..self.field });
+        fields.filter(|field| !field.is_blank())
     }
 
     pub(super) fn need(&self, key: &str) -> Result<Field<'j>> {

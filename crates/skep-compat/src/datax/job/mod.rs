@@ -1,5 +1,6 @@
 //! What a job file asks for. Reading one touches no database and no warehouse.
 
+mod cluster;
 pub(super) mod database;
 pub(super) mod files;
 mod keys;
@@ -13,9 +14,10 @@ use std::fs::File;
 use std::io::Read;
 
 use itertools::Itertools;
-use skep_config::Vendor;
+use skep_config::{Config, Vendor};
 use skep_error::{Context, Error, Excerpt, Result};
 
+use self::cluster::Cluster;
 use self::database::{DatabaseReader, DatabaseWriter};
 use self::files::{FileReader, FileWriter};
 use self::keys::{Field, Findings};
@@ -166,6 +168,13 @@ pub(super) fn check_plugin(name: &str, role: &str) -> Result<()> {
 }
 
 impl Job {
+    /// Adds the Hadoop settings of the reader and the writer.
+    pub(super) fn configure(&self, config: &mut Config) -> Result<()> {
+        let read = if let Reader::Files(files) = &self.reader { files.cluster.as_ref() } else { None };
+        let written = if let Writer::Files(files) = &self.writer { files.cluster.as_ref() } else { None };
+        Cluster::configure(&read.into_iter().chain(written).collect_vec(), config)
+    }
+
     fn read(file: Field, variables: &Variables) -> Result<Self> {
         let file = file.object(&["job", "common", "setting"], &["core", "entry"])?;
         let job = file.need("job")?.object(&["content", "setting"], &[])?;

@@ -48,10 +48,9 @@ impl Export {
         Ok(Self { login, target, rows: Rows::read(arguments)?, staging, class_file: ClassFile::read(arguments) })
     }
 
-    pub(super) fn run(self) -> Result<()> {
+    pub(super) fn run(self, config: &Config) -> Result<()> {
         let Self { login, mut target, rows, staging, class_file } = self;
-        let config = Config::load()?;
-        let connection = login.connection(&config)?;
+        let connection = login.connection(config)?;
         let (table, is_validated) = (target.table.clone(), target.must_hold_only_these);
         let description = describe_target(&connection, &table, &target.matching)?;
         class_file.leave();
@@ -63,7 +62,7 @@ impl Export {
             log::warn(LOGGER, format_args!("No primary key of {table} is among the exported columns. {risk}"));
         }
         log::info(LOGGER, format_args!("Beginning export of {table}"));
-        let session = open_session(&config)?;
+        let session = open_session(config)?;
         let done = show_progress("Exporting", &Arc::clone(session.progress()), || {
             let limits = Limits::default();
             let transfer = Transfer::begin(&session, Target::Database(Box::new((connection, target))), limits)?;

@@ -1,7 +1,9 @@
 //! A command line that has been read, and the ways to ask for its values.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
+use skep_config::{Config, Hadoop};
 use skep_error::{Error, Result};
 
 use super::{Flag, Takes, Tool};
@@ -71,6 +73,18 @@ impl Arguments {
             _ => format!("/user/{}/", skep_config::user_name()),
         };
         format!("{root}{start}{path}")
+    }
+
+    /// `config`, with the files of `-conf` and the properties of `-D`.
+    pub(crate) fn configured(&self, mut config: Config) -> Result<Config> {
+        for file in self.value(Flag::Conf).unwrap_or_default().lines() {
+            config.add_file(Path::new(file), "-conf")?;
+        }
+        // The file system is only that of this command's paths. As in Sqoop, Hive's warehouse stays where it is.
+        for (key, value) in self.properties.iter().filter(|(key, _)| Hadoop::usual_name(key) != Hadoop::DEFAULT_STORE) {
+            config.set(key, value, "-D")?;
+        }
+        Ok(config)
     }
 
     /// The value of `-D key=value`.

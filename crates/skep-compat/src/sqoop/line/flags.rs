@@ -88,7 +88,7 @@ flags! {
     Help: "help", Nothing, Must, ANY;
     // Hadoop's generic options, and the JVM
     FileSystem: "fs", Text, Must, ANY;
-    Conf: "conf", Text, NoOp, ANY;
+    Conf: "conf", Text, Must, ANY;
     JobTracker: "jt", Text, NoOp, ANY;
     Files: "files", Text, NoOp, ANY;
     Libjars: "libjars", Text, NoOp, ANY;

@@ -71,7 +71,10 @@ impl Arguments {
             };
             let value = value.strip_prefix('"').and_then(|value| value.strip_suffix('"')).unwrap_or(value);
             check_value(flag, value)?;
-            self.flags.entry(flag).or_insert_with(|| value.to_owned());
+            let given = self.flags.entry(flag);
+            // Only -conf may be repeated. Each file gets a line.
+            let given = if flag == Flag::Conf { given.and_modify(|files| files.extend(["\n", value])) } else { given };
+            given.or_insert_with(|| value.to_owned());
             previous = Some(flag);
         }
         Ok(())

@@ -75,6 +75,9 @@ impl Args {
             return Err(Error::already_exists(format!("{} is not empty", folder.display())).hint("choose a new folder"));
         }
         in_shop(include_str!("shop.sql"))?;
+        // The printed commands, typed again in a shell that points at a cluster, must not reach it.
+        fs::create_dir("warehouse")?;
+        fs::write("warehouse/config.toml", "[cluster]\nconf_dirs = []\n")?;
         let quoted = shlex::try_quote(&folder.to_string_lossy()).map_err(Error::invalid)?.into_owned();
         terminal::print("# This folder holds a generated shop, shop.db, and a warehouse of its own.")?;
         terminal::print(format!("$ cd {quoted}\n$ export SKEP_HOME={quoted}/warehouse"))?;

@@ -63,10 +63,6 @@ fn a_job_that_could_not_do_as_it_says_is_refused() {
         (job(reader(json!({ "where": "day = '$day'" })), printer()), ["${day}", "-Dday="]),
         (job(reader(json!({})), hdfs_writer("/t/dt=${dt}", "a int", json!({}))), ["${dt}", "line"]),
         (
-            job(reader(json!({})), hdfs_writer("/t", "a int", json!({ "defaultFS": "hdfs://127.0.0.1:1" }))),
-            ["local_aliases", ":1"],
-        ),
-        (
             job(reader(json!({})), database("mysqlwriter", url, "t", json!({ "writerMode": "update" }))),
             ["writerMode", "`writeMode`"],
         ),

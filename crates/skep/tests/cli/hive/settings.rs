@@ -19,8 +19,6 @@ fn a_value_that_would_change_results_is_refused_by_name() {
         assert_mentions(&run_sql(&home, "hive", &format!("set {setting}")).expect(1).stderr, &[setting]);
         assert_mentions(&run_sql(&home, &format!("hive --hiveconf {setting}"), "").expect(1).stderr, &[setting]);
     }
-    let run = run_sql(&home, "hive", "set hive.metastore.uris=thrift://localhost:9083").expect(1);
-    assert_mentions(&run.stderr, &[r#"local_aliases = ["thrift://localhost:9083"]"#]);
 }
 
 #[test]
