@@ -79,7 +79,9 @@ impl Executor {
     }
 
     pub(crate) fn plan(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
-        let plan = self.wait(physical_plan(plan, self.state()))?;
+        let mut state = self.state().clone();
+        state.config_mut().set_extension(Arc::new(crate::scan::Listings::default()));
+        let plan = self.wait(physical_plan(plan, &state))?;
         interruptible_conditions(plan, &self.progress).map_err(from_datafusion)
     }
 

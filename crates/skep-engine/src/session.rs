@@ -6,11 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use datafusion::physical_plan::ExecutionPlanProperties;
+use parking_lot::Mutex;
 use skep_error::{Error, Excerpt, Result};
 use skep_functions::{Dialect, Environment};
 use skep_hiveql::Unknown;
 use skep_hiveql::ast::{self, Statement};
-use skep_warehouse::{DEFAULT_DATABASE, ReadGuard, Staging, Table, TableName, Warehouse};
+use skep_warehouse::{DEFAULT_DATABASE, Function, ReadGuard, Staging, Table, TableName, Warehouse};
 
 use crate::executor::Executor;
 use crate::functions::Functions;
@@ -28,6 +29,8 @@ pub struct Session {
     pub(crate) dialect: Dialect,
     pub(crate) temporaries: Temporaries,
     pub(crate) functions: Functions,
+    /// The catalog's, as last read. They are read again for a name that is not known, and after a change to them.
+    pub(crate) permanent_functions: Mutex<Option<Vec<Function>>>,
     pub(crate) programs: Programs,
     /// The statement that is being run, without its passwords.
     pub(crate) running: Excerpt,
@@ -58,6 +61,7 @@ impl Session {
             dialect: Dialect::Hive,
             temporaries: Temporaries::default(),
             functions: Functions::default(),
+            permanent_functions: Mutex::default(),
             programs: Programs::default(),
             running: Excerpt { origin: None, first_line: 1, text: String::new() },
             progress: Arc::default(),

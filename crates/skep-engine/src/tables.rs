@@ -183,10 +183,18 @@ impl Tables for RecordedTables<'_> {
             });
         }
         self.respell(name.span(), &|| Some(format!("{}.{}", backticked(&key.database), backticked(&key.table))));
-        match self.session.warehouse().catalog().view(&key)? {
-            Some(view) => self.view(ViewName::Stored(key), name, || self.stored_view(&view)),
-            None => self.table(key, name),
+        let (catalog, as_view) = (self.session.warehouse().catalog(), ViewName::Stored(key.clone()));
+        if let Some(known) = self.views.borrow().get(&as_view) {
+            return Ok(known.clone());
         }
+        if !self.tables.borrow().contains_key(&key) {
+            if let Some(table) = catalog.table(&key).map_err(|error| error.at(name.span()))? {
+                self.tables.borrow_mut().insert(key.clone(), table);
+            } else if let Some(view) = catalog.view(&key)? {
+                return self.view(as_view, name, || self.stored_view(&view));
+            }
+        }
+        self.table(key, name)
     }
 
     fn transform(&self, input: Relation, program: &ast::Program) -> Result<Relation> {

@@ -16,6 +16,10 @@ pub trait Catalog: Send + Sync {
     fn partitions(&self, table: &TableName) -> Result<Vec<Partition>>;
     /// At least the partitions that pass every filter, in the order of [`Catalog::partitions`].
     fn partitions_where(&self, table: &Table, filters: &[KeyFilter]) -> Result<Vec<Partition>>;
+    /// The values of every partition, in any order. A metastore gives these far sooner than the partitions.
+    fn partition_values(&self, table: &Table) -> Result<Vec<Vec<String>>> {
+        Ok(self.partitions(&table.name)?.into_iter().map(|partition| partition.values).collect())
+    }
     fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>>;
     /// The partitions of any table that are at this folder, above it or inside it, each as its table and values.
     fn partitions_near(&self, folder: &Location) -> Result<Vec<(TableName, Vec<String>, Location)>>;

@@ -12,6 +12,7 @@ mod ledger;
 mod location;
 mod notes;
 mod partition;
+mod partition_lookup;
 mod publish;
 mod storage;
 mod table;

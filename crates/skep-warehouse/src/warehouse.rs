@@ -169,8 +169,8 @@ impl Warehouse {
         if table.partition_keys.is_empty() {
             return Ok(!self.data_files(&table.location)?.is_empty());
         }
-        for partition in self.catalog.partitions(&table.name)? {
-            if partition.matches(fixed) && !self.data_files(&partition.location)?.is_empty() {
+        for partition in self.partitions_matching(table, fixed)? {
+            if !self.data_files(&partition.location)?.is_empty() {
                 return Ok(true);
             }
         }

@@ -2,7 +2,7 @@
 
 mod hive_classes;
 
-use std::cell::LazyCell;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -62,9 +62,15 @@ pub(crate) fn parse(text: &str, reading: Reading) -> Result<Statement> {
 
 impl Session {
     pub(crate) fn parse(&self, text: &str) -> Result<Statement> {
-        let permanent = LazyCell::new(|| self.warehouse().catalog().functions());
+        let is_fresh = Cell::new(false);
         let meaning = &|name: &str| {
-            let definition = self.definition(name, permanent.as_ref().map_err(Clone::clone)?);
+            let mut permanent = self.permanent_functions.lock();
+            let is_known = |known: &Vec<Function>| self.definition(name, known).is_some() || lookup(name).is_ok();
+            if !permanent.as_ref().is_some_and(|known| is_fresh.get() || is_known(known)) {
+                *permanent = Some(self.warehouse().catalog().functions()?);
+                is_fresh.set(true);
+            }
+            let definition = self.definition(name, permanent.as_deref().unwrap_or_default());
             definition.map(|definition| definition.meaning(name, &self.warehouse().config().functions)).transpose()
         };
         let switches = self.dialect().switches();

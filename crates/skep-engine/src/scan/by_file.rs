@@ -1,6 +1,5 @@
 //! Scans that care which file a row is in: for `INPUT__FILE__NAME`, and for samples by size.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
@@ -48,10 +47,9 @@ struct ByFile {
 }
 
 impl ByFile {
-    fn files(&self, kept: &[folders::Folder]) -> Result<Vec<Partition>> {
-        let TableScan { warehouse, table, .. } = &self.whole;
-        let (kept, mut files) = (kept.iter().map(|folder| &folder.location).collect::<HashSet<_>>(), Vec::new());
-        for partition in folders::partitions(warehouse, table)?.into_iter().filter(|it| kept.contains(&it.location)) {
+    fn files(&self, kept: Vec<Partition>) -> Result<Vec<Partition>> {
+        let (warehouse, mut files) = (&self.whole.warehouse, Vec::new());
+        for partition in kept {
             for file in warehouse.data_files(&partition.location)? {
                 let values = [&partition.values[..], &[file.location.to_string()]].concat();
                 files.push((file.bytes, Partition { values, location: file.location, ..partition.clone() }));
@@ -95,8 +93,9 @@ impl TableProvider for ByFile {
         limit: Option<usize>,
     ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
         let TableScan { warehouse, table, .. } = &self.whole;
-        let on_keys = filters.iter().filter(|filter| self.whole.needs_only_partition_keys(filter)).cloned().collect();
-        let files = self.files(&folders::matching(warehouse, table, None, state, on_keys)?);
+        let on_keys: Vec<_> =
+            filters.iter().filter(|filter| self.whole.needs_only_partition_keys(filter)).cloned().collect();
+        let files = self.files(folders::partitions(warehouse, table, None, state, &on_keys)?);
         let files = Some(files.map_err(|error| unreadable(table, error))?);
         let scan = TableScan {
             warehouse: Arc::clone(warehouse),

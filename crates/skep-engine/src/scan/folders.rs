@@ -14,7 +14,7 @@ use skep_formats::{FileFormat, parse_scalars};
 use skep_types::arrow_schema;
 use skep_warehouse::{DEFAULT_PARTITION, Layout, Location, Partition, Table, Warehouse};
 
-use super::unreadable;
+use super::{key_filters, unreadable};
 use crate::settings::NAMES_DEFAULT_PARTITION;
 
 pub(super) struct Folder {
@@ -31,41 +31,64 @@ pub(super) fn matching(
     table: &Table,
     listed: Option<Vec<Partition>>,
     state: &dyn Session,
-    filters: Vec<Expr>,
+    filters: &[Expr],
 ) -> DataFusionResult<Vec<Folder>> {
     let failed = |error| unreadable(table, error);
-    let partitions = listed.map_or_else(|| partitions(warehouse, table), Ok).map_err(failed)?;
-    let keys = key_values(table, &partitions).map_err(failed)?;
-    let filter = conjunction(filters).unwrap_or_else(|| lit(true));
-    let filter = state.create_physical_expr(filter, &DFSchema::try_from(keys.schema())?)?;
-    let kept = filter.evaluate(&keys)?.into_array(partitions.len())?;
-
-    let mut folders = Vec::new();
-    for (row, (Partition { location, layout, .. }, is_kept)) in
-        partitions.into_iter().zip(as_boolean_array(&kept)?).enumerate()
-    {
-        if is_kept == Some(true) {
-            let values = keys.columns().iter().map(|key| ScalarValue::try_from_array(key, row));
-            let format = table.format_of(&layout).map_err(|error| failed(error.context(&location)))?;
-            folders.push(Folder { location, layout, format, values: values.collect::<DataFusionResult<_>>()? });
-        }
-    }
-    Ok(folders)
+    let partitions = partitions(warehouse, table, listed, state, filters)?;
+    let keys = key_values(table, &partitions, |partition| &partition.values).map_err(failed)?;
+    let folder = |(row, Partition { location, layout, .. })| {
+        let values = keys.columns().iter().map(|key| ScalarValue::try_from_array(key, row));
+        let format = table.format_of(&layout).map_err(|error| failed(error.context(&location)))?;
+        Ok(Folder { location, layout, format, values: values.collect::<DataFusionResult<_>>()? })
+    };
+    partitions.into_iter().enumerate().map(folder).collect()
 }
 
-/// A table with no keys counts as one partition.
-pub(super) fn partitions(warehouse: &Warehouse, table: &Table) -> Result<Vec<Partition>> {
-    if table.partition_keys.is_empty() {
-        let (location, layout) = (table.location.clone(), Arc::new(table.layout.clone()));
-        return Ok(vec![Partition { values: Vec::new(), location, layout }]);
-    }
-    warehouse.catalog().partitions(&table.name)
+/// Those of `listed`, or else of the catalog's, that the filters keep. A table with no keys counts as one partition.
+pub(super) fn partitions(
+    warehouse: &Warehouse,
+    table: &Table,
+    listed: Option<Vec<Partition>>,
+    state: &dyn Session,
+    filters: &[Expr],
+) -> DataFusionResult<Vec<Partition>> {
+    let (catalog, failed) = (warehouse.catalog(), |error| unreadable(table, error));
+    let candidates = match (listed, key_filters::of(&table.partition_keys, filters)) {
+        (Some(listed), _) => listed,
+        _ if table.partition_keys.is_empty() => {
+            let (location, layout) = (table.location.clone(), Arc::new(table.layout.clone()));
+            vec![Partition { values: Vec::new(), location, layout }]
+        }
+        (_, Some(simple)) => catalog.partitions_where(table, &simple).map_err(failed)?,
+        // Only the engine can test these filters, and it needs no more than the values for that.
+        _ => {
+            let values = catalog.partition_values(table).map_err(failed)?;
+            let kept = passing(table, values, |values| values, state, filters)?;
+            return warehouse.partitions_among(table, &kept).map_err(failed);
+        }
+    };
+    passing(table, candidates, |partition| &partition.values, state, filters)
+}
+
+fn passing<T>(
+    table: &Table,
+    partitions: Vec<T>,
+    values_of: fn(&T) -> &[String],
+    state: &dyn Session,
+    filters: &[Expr],
+) -> DataFusionResult<Vec<T>> {
+    let keys = key_values(table, &partitions, values_of).map_err(|error| unreadable(table, error))?;
+    let filter = conjunction(filters.iter().cloned()).unwrap_or_else(|| lit(true));
+    let filter = state.create_physical_expr(filter, &DFSchema::try_from(keys.schema())?)?;
+    let kept = filter.evaluate(&keys)?.into_array(partitions.len())?;
+    let judged = partitions.into_iter().zip(as_boolean_array(&kept)?);
+    Ok(judged.filter_map(|(partition, is_kept)| is_kept?.then_some(partition)).collect())
 }
 
 /// A row for each partition.
-fn key_values(table: &Table, partitions: &[Partition]) -> Result<RecordBatch> {
+fn key_values<T>(table: &Table, partitions: &[T], values_of: fn(&T) -> &[String]) -> Result<RecordBatch> {
     let arrays = table.partition_keys.iter().enumerate().map(|(index, key)| {
-        let values = partitions.iter().map(|partition| partition.values.get(index));
+        let values = partitions.iter().map(|partition| values_of(partition).get(index));
         let is_named = key.hive_type.is_text() && table.properties.contains_key(NAMES_DEFAULT_PARTITION);
         let texts =
             values.map(|value| value.filter(|value| is_named || *value != DEFAULT_PARTITION).map(String::as_bytes));

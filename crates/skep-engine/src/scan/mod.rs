@@ -2,6 +2,8 @@
 
 mod by_file;
 mod folders;
+mod key_filters;
+mod listings;
 mod narrowed;
 mod occupied;
 mod row_groups;
@@ -22,6 +24,7 @@ use datafusion::datasource::physical_plan::FileScanConfigBuilder;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::{DataFusionError, Result as DataFusionResult};
 use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use datafusion::logical_expr::{self, Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use skep_error::{Error, Result};
@@ -30,6 +33,7 @@ use skep_warehouse::{Partition, Table, Warehouse};
 
 pub use self::by_file::Portion;
 pub(crate) use self::by_file::{FILE_NAME, by_file};
+pub(crate) use self::listings::Listings;
 pub(crate) use self::narrowed::NarrowByPartitionKeys;
 pub(crate) use self::occupied::OneRowForEachPartition;
 pub(crate) use self::sample::Sample;
@@ -96,9 +100,12 @@ impl TableScan {
 
     /// The files of the partitions that the filters keep.
     fn list(&self, state: &dyn Session, filters: &[Expr]) -> DataFusionResult<Vec<DataFile>> {
-        let on_keys = filters.iter().filter(|filter| self.needs_only_partition_keys(filter)).cloned().collect();
-        let folders = folders::matching(&self.warehouse, &self.table, self.files.clone(), state, on_keys)?;
-        splits::list(&self.warehouse, folders, self.files.is_some()).map_err(|error| unreadable(&self.table, error))
+        let on_keys = unnormalize_cols(filters.iter().filter(|filter| self.needs_only_partition_keys(filter)).cloned());
+        let list = || {
+            let folders = folders::matching(&self.warehouse, &self.table, self.files.clone(), state, &on_keys)?;
+            splits::list(&self.warehouse, folders, self.files.is_some()).map_err(|error| unreadable(&self.table, error))
+        };
+        if self.files.is_some() { list() } else { listings::remembered(state, &self.table, &on_keys, list) }
     }
 
     fn needs_only_partition_keys(&self, filter: &Expr) -> bool {

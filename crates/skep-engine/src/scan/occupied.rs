@@ -132,7 +132,7 @@ impl TableProvider for Occupied {
     ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
         let TableScan { warehouse, table, schema, .. } = &self.0;
         let mut occupied = Vec::new();
-        for folder in folders::matching(warehouse, table, None, state, filters.to_vec())? {
+        for folder in folders::matching(warehouse, table, None, state, filters)? {
             occupied
                 .extend(self.has_a_row(&folder).map_err(|error| unreadable(table, error))?.then_some(folder.values));
         }

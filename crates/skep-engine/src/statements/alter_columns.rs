@@ -7,7 +7,7 @@ use skep_formats::{FileFormat, StoredAs};
 use skep_functions::common_type;
 use skep_hiveql::ast::{ColumnChange, ColumnDefinition, ColumnPosition, Ident, PartitionKey, TableName};
 use skep_types::{Column, HiveType};
-use skep_warehouse::{DEFAULT_PARTITION, Layout, Partition, Table, partition_name};
+use skep_warehouse::{DEFAULT_PARTITION, Layout, Table, partition_name};
 
 use super::scope::{Reply, Scope};
 use super::{create_table, partition_spec};
@@ -58,7 +58,7 @@ pub(super) fn retype_key(scope: &Scope, name: &TableName, definition: &ColumnDef
     scope.change_table(name, |change, mut table| {
         let position = partition_spec::key_position(&table, &definition.name)?;
         let key = create_table::column(definition);
-        for Partition { values, .. } in scope.warehouse.catalog().partitions(&table.name)? {
+        for values in scope.warehouse.catalog().partition_values(&table)? {
             if values[position] != DEFAULT_PARTITION && scope.checks_type_changes {
                 partition_spec::typed(&key, &values[position]).map_err(|error| {
                     let name = partition_name(&table.partition_keys, &values);

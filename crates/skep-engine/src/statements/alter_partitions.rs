@@ -1,7 +1,6 @@
 //! ADD, DROP and RENAME PARTITION.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, make_comparator};
@@ -16,10 +15,12 @@ use super::scope::{Reply, Scope};
 
 pub(super) fn add(scope: &Scope, name: &TableName, partitions: &[NewPartition], if_not_exists: bool) -> Result<Reply> {
     scope.change_table(name, |change, table| {
-        let (layout, mut added) = (Arc::new(table.layout.clone()), HashSet::new());
-        for NewPartition { spec, location } in partitions {
-            let values = partition_spec::complete_values(&table, spec)?;
-            if added.insert(values.clone()) && scope.warehouse.catalog().partition(&table.name, &values)?.is_none() {
+        let layout = Arc::new(table.layout.clone());
+        let named = partitions.iter().map(|new| partition_spec::complete_values(&table, &new.spec));
+        let named = named.collect::<Result<Vec<_>>>()?;
+        change.look_up(&table, &named)?;
+        for (NewPartition { spec, location }, values) in partitions.iter().zip(named) {
+            if change.partition(&table.name, &values)?.is_none() {
                 let location = match location {
                     Some(path) if is_relative(&path.value) => scope.folder(&inside(&table.location, path))?,
                     Some(path) => scope.folder(path)?,
@@ -37,17 +38,18 @@ pub(super) fn add(scope: &Scope, name: &TableName, partitions: &[NewPartition], 
 /// As in Hive, it is no error if nothing matches, even without IF EXISTS.
 pub(super) fn drop(scope: &Scope, name: &TableName, specs: &[Vec<PartitionComparison>]) -> Result<Reply> {
     scope.change_table(name, |change, table| {
-        let (mut kept, mut dropped) = (scope.warehouse.catalog().partitions(&table.name)?, Vec::new());
+        let (mut kept, mut dropped) = (scope.warehouse.catalog().partition_values(&table)?, Vec::new());
         for spec in specs {
             let terms = spec.iter().map(|term| Term::new(&table, term)).collect::<Result<Vec<_>>>()?;
-            for partition in std::mem::take(&mut kept) {
-                if terms.iter().try_fold(true, |all, term| Ok::<_, Error>(all && term.holds_for(&partition.values)?))? {
-                    dropped.push(partition);
+            for values in std::mem::take(&mut kept) {
+                if terms.iter().try_fold(true, |all, term| Ok::<_, Error>(all && term.holds_for(&values)?))? {
+                    dropped.push(values);
                 } else {
-                    kept.push(partition);
+                    kept.push(values);
                 }
             }
         }
+        let dropped = scope.warehouse.partitions_among(&table, &dropped)?;
         partition_spec::check_unshared(scope, &table, &dropped)?;
         dropped.iter().try_for_each(|partition| change.drop_partition(&table, partition))
     })
@@ -92,8 +94,9 @@ pub(super) fn exchange(scope: &Scope, name: &TableName, spec: &[PartitionKey], s
     }
     partition_spec::check_unshared(scope, &Table { kind: TableKind::Managed, ..from.clone() }, &moving)?;
     writer.publish(|change| {
+        change.look_up(&to, moving.iter().map(|old| &old.values))?;
         for old in moving {
-            if scope.warehouse.catalog().partition(&to.name, &old.values)?.is_some() {
+            if change.partition(&to.name, &old.values)?.is_some() {
                 return Err(exists(&to, &old.values, spec));
             }
             if to.format_of(&old.layout)? != from.format_of(&old.layout)? {

@@ -36,7 +36,7 @@ impl Session {
                     Ok(())
                 })?;
             }
-            // The catalog is asked at every call.
+            // Like each of these statements, it has made the session forget the catalog's functions.
             FunctionStatement::Reload => {}
         }
         Ok(Reply::Done)

@@ -24,8 +24,11 @@ pub(super) struct TableWrite {
 impl Session {
     /// Whether what the statement does depends on the partitions that are there.
     pub(super) fn needs_table_alone(&self, insert: &Insert) -> Result<bool> {
-        let table = self.warehouse().catalog().table(&self.table_name(&insert.table))?.filter(|_| insert.overwrite);
-        Ok(insert.if_not_exists || table.map_or(Ok(false), |table| self.overwrites_statically(&table))?)
+        if insert.if_not_exists || !insert.overwrite {
+            return Ok(insert.if_not_exists);
+        }
+        let table = self.warehouse().catalog().table(&self.table_name(&insert.table))?;
+        table.map_or(Ok(false), |table| self.overwrites_statically(&table))
     }
 
     /// `None` if IF NOT EXISTS finds its partition.
@@ -72,6 +75,7 @@ impl Session {
             for fixed in emptied.iter().unique() {
                 self.drop_unwritten(change, &table, fixed, &partitions)?;
             }
+            change.look_up(&table, partitions.keys())?;
             for (values, parts) in partitions {
                 let overwrites = parts.iter().any(|(_, fill)| *fill == Fill::Overwrite);
                 let files = parts.into_iter().flat_map(|(files, _)| files).collect();

@@ -61,6 +61,9 @@ impl Session {
         if matches!(statement, Statement::CreateTable(create) if create.temporary) {
             self.temporaries.make_room_for_tables(&Arc::clone(self.warehouse()))?;
         }
+        if matches!(statement, Statement::Function(_) | Statement::DropDatabase { .. }) {
+            *self.permanent_functions.get_mut() = None;
+        }
         match statement {
             Statement::Query(query) => {
                 let (relation, guard) = self.hold(self.resolve(query)?, || self.resolve(query))?;

@@ -55,10 +55,7 @@ pub(super) fn existing(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> R
 
 /// The partitions that have every value that the clause gives.
 pub(super) fn matching(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> Result<Vec<Partition>> {
-    let wanted = values(table, spec)?;
-    let mut partitions = scope.warehouse.catalog().partitions(&table.name)?;
-    partitions.retain(|partition| partition.matches(&wanted));
-    Ok(partitions)
+    scope.warehouse.partitions_matching(table, &values(table, spec)?)
 }
 
 /// The partitions that a clause names in whole or in part, of which there must be one.
@@ -76,7 +73,7 @@ pub(super) fn at_least_one(scope: &Scope, table: &Table, spec: &[PartitionKey]) 
 
 /// Refuses to take away the files of some partitions when another partition's folder is among them.
 pub(super) fn check_unshared(scope: &Scope, table: &Table, leaving: &[Partition]) -> Result<()> {
-    if table.kind == TableKind::External {
+    if table.kind == TableKind::External || leaving.is_empty() {
         return Ok(());
     }
     let values: HashSet<_> = leaving.iter().map(|partition| &partition.values).collect();

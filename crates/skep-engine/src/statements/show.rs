@@ -34,8 +34,11 @@ pub(super) fn show(scope: &Scope, show: &Show) -> Result<Reply> {
         Show::Functions { .. } => Err(Error::internal("only a session knows its functions")),
         Show::Partitions { table: name, partition } => scope.inspect_table(name, |table| {
             partition_spec::require_partitioned(&table).map_err(|error| error.at(name.span()))?;
-            let partitions = partition_spec::matching(scope, &table, partition)?;
-            let names = partitions.iter().map(|partition| partition_name(&table.partition_keys, &partition.values));
+            let listed = match partition.is_empty() {
+                true => catalog.partition_values(&table)?,
+                false => partition_spec::matching(scope, &table, partition)?.into_iter().map(|it| it.values).collect(),
+            };
+            let names = listed.iter().map(|values| partition_name(&table.partition_keys, values));
             Reply::lines("partition", names.sorted())
         }),
         Show::TableProperties { table, key: None } => {

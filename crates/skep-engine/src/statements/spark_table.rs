@@ -56,8 +56,8 @@ impl Session {
         fixed: &[Option<String>],
         written: &BTreeMap<Vec<String>, T>,
     ) -> Result<()> {
-        let mut leaving: Vec<Partition> = self.warehouse().catalog().partitions(&table.name)?;
-        leaving.retain(|partition| partition.matches(fixed) && !written.contains_key(&partition.values));
+        let mut leaving: Vec<Partition> = self.warehouse().partitions_matching(table, fixed)?;
+        leaving.retain(|partition| !written.contains_key(&partition.values));
         let managed = Table { kind: TableKind::Managed, ..table.clone() };
         partition_spec::check_unshared(&self.scope(), &managed, &leaving)?;
         leaving.iter().try_for_each(|partition| change.drop_partition(&managed, partition))

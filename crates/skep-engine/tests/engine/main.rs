@@ -4,6 +4,7 @@
 
 mod avro;
 mod buckets;
+mod catalog_calls;
 mod collecting;
 mod definitions;
 mod memory;

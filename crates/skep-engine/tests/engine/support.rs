@@ -21,10 +21,14 @@ impl Engine {
     }
 
     pub(crate) fn configured(config: &str) -> Self {
+        Self::wrapped(config, |warehouse| warehouse)
+    }
+
+    pub(crate) fn wrapped(config: &str, wrap: impl FnOnce(Warehouse) -> Warehouse) -> Self {
         let home = TempDir::new().unwrap();
         std::fs::write(home.path().join("config.toml"), config).unwrap();
         let warehouse = Warehouse::open(&Config::load_from(home.path()).unwrap()).unwrap();
-        Self { session: Session::new(Arc::new(warehouse)), _home: home }
+        Self { session: Session::new(Arc::new(wrap(warehouse))), _home: home }
     }
 
     pub(crate) fn with_dialect(self, dialect: Dialect) -> Self {

@@ -11,7 +11,7 @@ use skep_error::{Context, Error, Result};
 use skep_formats::local::RowReader;
 use skep_functions::Typed;
 use skep_types::Column;
-use skep_warehouse::{Change, Database, Fill, TableName, Warehouse, Writer, partition_name};
+use skep_warehouse::{Change, Database, Fill, Partition, TableName, Warehouse, Writer, partition_name};
 
 use super::sources::Copy;
 use super::target::Target;
@@ -107,7 +107,8 @@ impl<'a> Copier<'a> {
             Some(ImportMode::Overwrite | ImportMode::Merge(_)) => Some(Fill::Overwrite),
         };
         if let (None, Some(values)) = (fill, destination.static_partition()) {
-            require_empty(session.warehouse(), &target, &values)?;
+            let known = session.warehouse().partitions_among(&target.table, std::slice::from_ref(&values))?.pop();
+            require_empty(session.warehouse(), &target, &values, known)?;
         }
 
         let staging = writer.stage(&target.table.location)?;
@@ -172,12 +173,11 @@ fn arrange(offer: Relation, copy: &Copy, target: &Target, destination: &mut Dest
     offer.project(columns)
 }
 
-fn require_empty(warehouse: &Warehouse, target: &Target, values: &[String]) -> Result<()> {
+fn require_empty(warehouse: &Warehouse, target: &Target, values: &[String], known: Option<Partition>) -> Result<()> {
     let table = &target.table;
     let (mut folder, mut name) = (table.location.clone(), table.name.to_string());
     if !values.is_empty() {
         let partition = partition_name(&table.partition_keys, values);
-        let known = warehouse.catalog().partition(&table.name, values)?;
         (folder, name) =
             (known.map_or_else(|| folder.join(&partition), |it| it.location), format!("the partition {partition}"));
     }
@@ -194,7 +194,10 @@ impl StagedCopy {
         let Self { source, target, staged, fill, increment, zero_dates } = self;
         let table = &target.table;
         if fill.is_none() {
-            staged.files.keys().try_for_each(|values| require_empty(warehouse, &target, values))?;
+            change.look_up(table, staged.files.keys())?;
+            for values in staged.files.keys() {
+                require_empty(warehouse, &target, values, change.partition(&table.name, values)?)?;
+            }
         }
         if target.is_redefined() {
             change.put_table(table.clone())?;

@@ -80,7 +80,6 @@ impl TablePlan {
         let files = files.into_iter().map(complete).collect::<Result<Vec<_>>>()?;
         let transferred = run.end(written)?;
 
-        let catalog = session.warehouse().catalog();
         writer.publish(|change| {
             if let Some(mark) = &mark {
                 mark.commit(change, transferred.written.rows)?;
@@ -92,8 +91,9 @@ impl TablePlan {
             if is_new {
                 change.put_table(table.clone())?;
             }
+            change.look_up(&table, files.iter().map(|(values, _)| values))?;
             for (values, files) in files {
-                let folder = match catalog.partition(&table.name, &values)? {
+                let folder = match change.partition(&table.name, &values)? {
                     Some(partition) if !is_new => partition.location,
                     _ if values.is_empty() => table.location.clone(),
                     _ => table.location.join(&partition_name(&table.partition_keys, &values)),

@@ -122,8 +122,8 @@ impl TableSide {
             let value = partition_value(key, text)?;
             relation = relation.filter(&parse_expression(&has_value(key, &value))?, &environment)?;
             // A mistyped value leaves no rows, and no rows equal no rows.
-            let known = session.warehouse().catalog().partitions(name)?;
-            if !known.iter().any(|partition| partition.values.get(place) == Some(&value)) {
+            let known = session.warehouse().catalog().partition_values(&table)?;
+            if !known.iter().any(|values| values.get(place) == Some(&value)) {
                 notes.push(format!("{name} has no partition {}", partition_name(slice::from_ref(key), &[value])));
             }
         }

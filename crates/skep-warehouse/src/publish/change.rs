@@ -22,6 +22,8 @@ pub struct Change<'a> {
     pub(super) filled: Vec<Location>,
     /// The partitions that this change has put so far.
     partitions: HashMap<(TableName, Vec<String>), Partition>,
+    /// Those that it has looked up, whether they exist or not.
+    looked_up: HashMap<(TableName, Vec<String>), Option<Partition>>,
     dropped: HashSet<TableName>,
     pub(super) discarded: HashSet<Location>,
     /// Folders that this change must not remove, and what they belong to. Listed when first needed.
@@ -38,6 +40,7 @@ impl<'a> Change<'a> {
             folders: BTreeSet::new(),
             filled: Vec::new(),
             partitions: HashMap::new(),
+            looked_up: HashMap::new(),
             dropped: HashSet::new(),
             discarded: HashSet::new(),
             protected: None,
@@ -104,12 +107,26 @@ impl<'a> Change<'a> {
         self.record_partition(table, partition);
     }
 
+    /// Asks the catalog once for partitions that would otherwise be asked for one by one.
+    pub fn look_up<'v>(&mut self, table: &Table, wanted: impl IntoIterator<Item = &'v Vec<String>>) -> Result<()> {
+        let key = |values: &Vec<String>| (table.name.clone(), values.clone());
+        let is_unknown =
+            |values: &&Vec<String>| !self.dropped.contains(&table.name) && !self.looked_up.contains_key(&key(values));
+        let wanted: Vec<_> = wanted.into_iter().filter(is_unknown).cloned().collect();
+        let found = self.warehouse.partitions_among(table, &wanted)?;
+        self.looked_up.extend(wanted.iter().map(|values| (key(values), None)));
+        self.looked_up.extend(found.into_iter().map(|partition| (key(&partition.values), Some(partition))));
+        Ok(())
+    }
+
     /// A partition as this change has put it, or else as the catalog has it.
-    pub(super) fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>> {
-        match self.partitions.get(&(table.clone(), values.to_vec())) {
-            Some(partition) => Ok(Some(partition.clone())),
-            None if self.dropped.contains(table) => Ok(None),
-            None => self.warehouse.catalog.partition(table, values),
+    pub fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>> {
+        let key = (table.clone(), values.to_vec());
+        match (self.partitions.get(&key), self.looked_up.get(&key)) {
+            (Some(partition), _) => Ok(Some(partition.clone())),
+            _ if values.is_empty() || self.dropped.contains(table) => Ok(None),
+            (_, Some(known)) => Ok(known.clone()),
+            _ => self.warehouse.catalog.partition(table, values),
         }
     }
 
