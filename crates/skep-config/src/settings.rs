@@ -73,6 +73,8 @@ pub struct StorageSettings {
     pub local_aliases: Vec<String>,
     /// How long replaced and dropped files are kept.
     pub trash_hours: u32,
+    /// On a shared warehouse, how long this machine's jobs may be silent before others take their locks.
+    pub lease_seconds: u32,
 }
 
 impl StorageSettings {
@@ -85,7 +87,7 @@ impl StorageSettings {
 
 impl Default for StorageSettings {
     fn default() -> Self {
-        Self { default: None, warehouse: None, local_aliases: Vec::new(), trash_hours: 24 }
+        Self { default: None, warehouse: None, local_aliases: Vec::new(), trash_hours: 24, lease_seconds: 60 }
     }
 }
 

@@ -18,4 +18,6 @@ pub enum Reason {
     NoStaticPartition,
     TruncatesExternal,
     Setting,
+    /// A write overlapped the reading, which may well succeed if it is done again.
+    Overlapped,
 }

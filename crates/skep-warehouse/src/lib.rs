@@ -14,6 +14,7 @@ mod notes;
 mod partition;
 mod partition_lookup;
 mod publish;
+mod shared;
 mod storage;
 mod table;
 mod view;
@@ -26,7 +27,7 @@ pub use ledger::Cursor;
 pub use location::{Location, StoreKind};
 pub use notes::{Note, Notes, Owner, Rule};
 pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
-pub use publish::{Access, Change, Fill, NewFile, PrivateTables, ReadGuard, Staging, Subject, Writer};
+pub use publish::{Access, Change, Fill, NewFile, PrivateTables, ReadGuard, Remedy, Staging, Subject, Writer};
 pub use storage::{
     Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Space, Storage, Summary,
     side_by_side,

@@ -11,6 +11,10 @@ use crate::{Staging, USUAL_FOLDER};
 
 const LOCAL_SCHEME: &str = "file://";
 pub(crate) const TRASH: &str = ".Trash";
+/// The trash of a remote store that does not hold the shared ledger.
+pub(crate) const REMOTE_TRASH: &str = ".skep-trash";
+/// The shared ledger's folder, in the warehouse folder.
+pub(crate) const LEDGER: &str = ".skep";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StoreKind {
@@ -136,10 +140,16 @@ impl Location {
         self.name().starts_with(['_', '.'])
     }
 
-    /// Whether this is, or lies in, skep's trash or the staging folder of a write.
+    /// Whether this is, or lies in, skep's trash, its shared ledger or the staging folder of a write.
     pub fn is_reserved(&self) -> bool {
         let mut names = self.path().split('/').skip(1);
-        !self.is_local() && (names.clone().next() == Some(TRASH) || names.any(|name| name.starts_with(Staging::PREFIX)))
+        let is_ours = |name: &str| name.starts_with(Staging::PREFIX) || [LEDGER, REMOTE_TRASH].contains(&name);
+        !self.is_local() && (names.clone().next() == Some(TRASH) || names.any(is_ours))
+    }
+
+    /// Whether a location that was read from a place that others write has no `.` or `..` in it after all.
+    pub(crate) fn is_normal(&self) -> bool {
+        self.path().starts_with('/') && self.store_root().descend(self.path()).is_ok_and(|normal| normal == *self)
     }
 
     /// Whether a path as a script writes it may stand for other paths than itself.

@@ -7,6 +7,7 @@ use skep_error::{Error, Reason, Result, closest};
 
 use crate::embedded::Embedded;
 use crate::ledger::Ledger;
+use crate::shared::Shared;
 use crate::storage::Stores;
 use crate::{Catalog, Cursor, DEFAULT_DATABASE, Database, Entry, Location, Storage, Table, TableName};
 
@@ -18,24 +19,32 @@ type Notice = Box<dyn Fn(&str) + Send + Sync>;
 pub struct Warehouse {
     pub(crate) config: Config,
     pub(crate) catalog: Arc<dyn Catalog>,
-    pub(crate) ledger: Arc<dyn Ledger>,
+    /// The ledger of a warehouse on one machine. Beside a shared one, it keeps what is this machine's alone.
+    pub(crate) local: Arc<Embedded>,
+    pub(crate) shared: Option<Arc<Shared>>,
     pub(crate) storage: Arc<dyn Storage>,
     pub(crate) on_wait: Notice,
 }
 
 impl Warehouse {
     /// Opens the warehouse in `config.home`, making it if need be, and finishes or clears what dead processes left.
+    /// A shared warehouse is not touched before a table is needed.
     pub fn open(config: &Config) -> Result<Self> {
         let embedded = Arc::new(Embedded::configured(config)?);
         let warehouse = Self {
             config: config.clone(),
             catalog: embedded.clone(),
-            ledger: embedded,
+            local: embedded,
+            shared: None,
             storage: Arc::new(Stores::new(config)),
             on_wait: Box::new(|_| {}),
         };
-        warehouse.recover()?;
-        Ok(warehouse)
+        warehouse.sweep(&*warehouse.local)?;
+        Ok(warehouse.with_shared_ledger())
+    }
+
+    fn with_shared_ledger(self) -> Self {
+        Self { shared: Shared::new(&self.config, &self.local, &self.catalog, &self.storage), ..self }
     }
 
     /// Calls `notify` with the name of a table or folder before waiting for another job to be done with it.
@@ -47,13 +56,13 @@ impl Warehouse {
     /// Puts a layer, such as one that injects faults, around the storage.
     #[must_use]
     pub fn wrap_storage(self, wrap: impl FnOnce(Arc<dyn Storage>) -> Arc<dyn Storage>) -> Self {
-        Self { storage: wrap(self.storage), ..self }
+        Self { storage: wrap(self.storage), ..self }.with_shared_ledger()
     }
 
     /// The same for the catalog.
     #[must_use]
     pub fn wrap_catalog(self, wrap: impl FnOnce(Arc<dyn Catalog>) -> Arc<dyn Catalog>) -> Self {
-        Self { catalog: wrap(self.catalog), ..self }
+        Self { catalog: wrap(self.catalog), ..self }.with_shared_ledger()
     }
 
     pub fn config(&self) -> &Config {
@@ -68,8 +77,14 @@ impl Warehouse {
         &self.storage
     }
 
+    /// The folder of the ledger that this warehouse shares with other machines, if it does.
+    pub fn shared_ledger(&self) -> Result<Option<&Location>> {
+        self.shared.as_deref().map(Shared::folder).transpose()
+    }
+
+    /// To carry cursors to another warehouse, give these to [`Change::set_cursor`](crate::Change::set_cursor) there.
     pub fn cursors(&self, table: &TableName) -> Result<Vec<Cursor>> {
-        self.ledger.cursors(table)
+        if table.is_private() { self.local.cursors(table) } else { self.ledger().cursors(table) }
     }
 
     /// A path as a script writes it. Only `file://` reaches the machine's own files.
@@ -128,6 +143,12 @@ impl Warehouse {
     /// A table that must exist.
     pub fn table(&self, name: &TableName) -> Result<Table> {
         if let Some(table) = self.find_table(name)? {
+            return Ok(table);
+        }
+        // A machine may have died while it was making the table.
+        if self.finish_shared(name)?
+            && let Some(table) = self.find_table(name)?
+        {
             return Ok(table);
         }
         self.database(&name.database).map_err(|error| error.because(Reason::UnknownTable))?;

@@ -1,58 +1,50 @@
-//! The journal and the cursors in SQLite, and locks as `flock`, which the system releases when a process dies.
+//! The journal and the cursors in SQLite.
 
-use std::fs::{self, File, TryLockError};
-use std::path::PathBuf;
+use std::fs;
 
 use rusqlite::{Connection, params};
-use skep_error::{Context, Result};
-use twox_hash::XxHash3_128;
+use skep_error::Result;
 
 use super::{Embedded, from_json, to_json};
-use crate::ledger::{CursorChange, Ledger, Lock, LockMode};
-use crate::publish::JournalEntry;
-use crate::{Cursor, Location, TableName};
+use crate::ledger::{Adopted, CursorChange, Gates, Ledger, Lock, LockMode, Notify, Unfinished};
+use crate::publish::{JournalEntry, Subjects};
+use crate::{Cursor, Location, Subject, TableName};
 
 impl Embedded {
-    /// Named by a hash, since a lock's name can be longer than a file's.
-    fn lock_path(&self, name: &str) -> PathBuf {
-        self.locks.join(format!("{:032x}", XxHash3_128::oneshot(name.as_bytes())))
+    pub(crate) fn change_cursors(&self, changes: &[CursorChange]) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        self.transaction(|db| changes.iter().try_for_each(|change| change_cursor(db, change).map(drop)))
     }
 
-    fn lock_file(&self, name: &str) -> Result<File> {
-        let path = self.lock_path(name);
-        let file = File::options().read(true).append(true).create(true).open(&path);
-        file.context(|| format!("cannot open the lock file {}", path.display()))
+    fn entry(&self, id: &str) -> Result<Option<JournalEntry>> {
+        Ok(self.rows("SELECT entry FROM journal WHERE id = ?", [id], |row| from_json(row, 0))?.pop())
     }
 }
 
 impl Ledger for Embedded {
-    fn lock(&self, name: &str, mode: LockMode) -> Result<Lock> {
-        let file = self.lock_file(name)?;
-        match mode {
-            LockMode::Shared => file.lock_shared(),
-            LockMode::Exclusive => file.lock(),
-        }
-        .context(|| format!("cannot take a lock in {}", self.locks.display()))?;
-        Ok(Box::new(file))
+    fn lock(&self, _: &str, wanted: &[(Subject, LockMode)], on_wait: Notify) -> Result<Lock> {
+        let locks = wanted.iter().map(|(subject, mode)| self.wait_for(subject, "write", *mode, on_wait));
+        Ok(Box::new(locks.collect::<Result<Vec<_>>>()?))
     }
 
-    fn try_lock(&self, name: &str, mode: LockMode) -> Result<Option<Lock>> {
-        let file = self.lock_file(name)?;
-        let taken = match mode {
-            LockMode::Shared => file.try_lock_shared(),
-            LockMode::Exclusive => file.try_lock(),
-        };
-        match taken {
-            Ok(()) => Ok(Some(Box::new(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => {
-                Err(error).context(|| format!("cannot take a lock in {}", self.locks.display()))
-            }
-        }
+    fn close_gates(&self, _: &str, subjects: &Subjects, on_wait: Notify) -> Result<Lock> {
+        Ok(Box::new(self.take_gates(subjects, LockMode::Exclusive, on_wait)?))
     }
 
-    fn add_staging(&self, id: &str, folder: &Location) -> Result<()> {
-        self.transaction(|db| db.execute("INSERT INTO stagings VALUES (?, ?)", [id, &to_json(folder)?]).map(drop))
+    fn pass_gates(&self, subjects: &Subjects) -> Result<Gates> {
+        Ok(Gates::Held(Box::new(self.take_gates(subjects, LockMode::Shared, &|_| {})?)))
+    }
+
+    fn changed_since(&self, _: u64, _: &[TableName]) -> Result<Option<TableName>> {
+        Ok(None)
+    }
+
+    fn add_staging(&self, id: &str, folder: &Location) -> Result<Lock> {
+        let alive = self.flock(id, LockMode::Exclusive)?;
+        self.transaction(|db| db.execute("INSERT INTO stagings VALUES (?, ?)", [id, &to_json(folder)?]).map(drop))?;
+        Ok(Box::new(alive))
     }
 
     fn stagings(&self) -> Result<Vec<(String, Location)>> {
@@ -65,6 +57,19 @@ impl Ledger for Embedded {
         self.transaction(|db| db.execute("DELETE FROM stagings WHERE id = ?", [id]).map(drop))
     }
 
+    fn evict_the_dead(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn sweep(&self, clear: &dyn Fn(&str, &Location)) -> Result<()> {
+        for (id, folder) in self.stagings()? {
+            if let Some(_owner) = self.try_flock(&id, LockMode::Exclusive)? {
+                clear(&id, &folder);
+            }
+        }
+        Ok(())
+    }
+
     fn commit(&self, entry: &JournalEntry, cursors: &[CursorChange]) -> Result<()> {
         self.transaction(|db| {
             db.execute("INSERT INTO journal (id, entry) VALUES (?, ?)", [&entry.id, &to_json(entry)?])?;
@@ -72,8 +77,32 @@ impl Ledger for Embedded {
         })
     }
 
-    fn unfinished(&self) -> Result<Vec<JournalEntry>> {
-        self.rows("SELECT entry FROM journal ORDER BY sequence", [], |row| from_json(row, 0))
+    fn unfinished(&self) -> Result<Vec<Unfinished>> {
+        self.rows("SELECT id, entry -> '$.subjects' FROM journal ORDER BY sequence", [], |row| {
+            Ok(Unfinished { id: row.get(0)?, subjects: from_json(row, 1)?, is_stuck: false })
+        })
+    }
+
+    fn is_under_way(&self, id: &str) -> Result<bool> {
+        Ok(!self.rows("SELECT 1 FROM journal WHERE id = ?", [id], |_| Ok(()))?.is_empty())
+    }
+
+    fn adopt(&self, write: &Unfinished, on_wait: Option<Notify>) -> Result<Option<Adopted>> {
+        let gates = match on_wait {
+            Some(on_wait) => Some(self.take_gates(&write.subjects, LockMode::Exclusive, on_wait)?),
+            None => self.try_gates(&write.subjects)?,
+        };
+        let Some(gates) = gates else { return Ok(None) };
+        Ok(self.entry(&write.id)?.map(|entry| Adopted { entry, is_own: true, _lock: Box::new(gates) }))
+    }
+
+    fn confirm(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
+
+    fn abandon(&self, write: &Unfinished, on_wait: Notify) -> Result<()> {
+        let _gates = self.take_gates(&write.subjects, LockMode::Exclusive, on_wait)?;
+        self.finish(&write.id)
     }
 
     fn finish(&self, id: &str) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod ledger;
+mod locks;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

@@ -6,16 +6,22 @@ use skep_error::{Error, Result};
 
 use super::journal::{JournalEntry, Move};
 use super::locks::Subjects;
-use super::recovery::{brief_trash_folder, trash_folder};
-use crate::ledger::CursorChange;
-use crate::{CatalogChange, Cursor, Database, Location, Partition, Subject, Table, TableKind, TableName, Warehouse};
+use super::trash;
+use crate::ledger::{CursorChange, Ledger};
+use crate::location::TRASH;
+use crate::{
+    CatalogChange, Cursor, Database, Location, Partition, StoreKind, Subject, Table, TableKind, TableName, Warehouse,
+};
 
 /// The catalog and the storage still show the old state while a change is being described.
 pub struct Change<'a> {
     pub(super) warehouse: &'a Warehouse,
+    ledger: &'a dyn Ledger,
     pub(super) entry: JournalEntry,
     cursors: Vec<CursorChange>,
-    trash: Location,
+    /// The name of this write's folder in each trash.
+    trash_name: String,
+    pub(super) trashes: BTreeSet<Location>,
     /// Made before the commit, so that a bad name or a missing right cannot stop the steps after it.
     folders: BTreeSet<Location>,
     /// The folders that were given their files, or none.
@@ -31,10 +37,12 @@ pub struct Change<'a> {
 }
 
 impl<'a> Change<'a> {
-    pub(super) fn new(warehouse: &'a Warehouse, id: String, subjects: Subjects) -> Self {
+    pub(super) fn new(warehouse: &'a Warehouse, ledger: &'a dyn Ledger, id: String, subjects: Subjects) -> Self {
         Self {
             warehouse,
-            trash: trash_folder(&id),
+            ledger,
+            trash_name: trash::folder_name(&id),
+            trashes: BTreeSet::new(),
             entry: JournalEntry { id, subjects, ..JournalEntry::default() },
             cursors: Vec::new(),
             folders: BTreeSet::new(),
@@ -230,7 +238,7 @@ impl<'a> Change<'a> {
 
     /// What is discarded from here on is deleted once the change is made.
     pub fn skip_trash(&mut self) {
-        self.trash = brief_trash_folder(&self.entry.id);
+        self.trash_name = trash::brief_folder_name(&self.entry.id);
     }
 
     /// Moves a staged file to `to`. A file that is there goes to the trash.
@@ -243,7 +251,7 @@ impl<'a> Change<'a> {
 
     /// Refuses to take away a folder in which another job is preparing files.
     pub fn check_idle(&self, folder: &Location) -> Result<()> {
-        let stagings = self.warehouse.ledger.stagings()?;
+        let stagings = self.ledger.stagings()?;
         if stagings.iter().any(|(id, staging)| *id != self.entry.id && folder.contains(staging)) {
             return Err(
                 Error::refused(format!("another job is writing into {folder}")).hint("try again when it is done")
@@ -258,7 +266,10 @@ impl<'a> Change<'a> {
         if entry.is_folder {
             self.check_unprotected(location)?;
         }
-        let to = self.trash.join(&format!("{}{}", if location.is_local() { "local" } else { "fs" }, location.path()));
+        let trash = self.warehouse.trash_for(self.ledger, location)?;
+        let store = if location.is_local() { "local" } else { "fs" };
+        let to = trash.join(&format!("{}/{store}{}", self.trash_name, location.path()));
+        self.trashes.insert(trash);
         self.discarded.insert(location.clone());
         self.entry.discards.push(Move { from: location.clone(), to });
         Ok(())
@@ -269,8 +280,11 @@ impl<'a> Change<'a> {
         if self.protected.is_none() {
             let mut protected = vec![
                 ("skep's catalog".to_owned(), storage.canonical(&Location::local(&config.home.join("locks"))?)),
-                ("skep's trash".to_owned(), storage.canonical(&self.trash)),
+                ("skep's trash".to_owned(), storage.canonical(&Location::root().join(TRASH).join(&self.trash_name))),
             ];
+            if let Some(shared) = self.warehouse.as_shared(self.ledger) {
+                protected.push(("skep's ledger".to_owned(), storage.canonical(shared.folder()?)));
+            }
             for (name, location) in catalog.table_locations()? {
                 if !self.entry.subjects.contains(&Subject::Table(name.clone())) {
                     protected.push((format!("the table {name}"), storage.canonical(&location)));
@@ -313,7 +327,7 @@ impl<'a> Change<'a> {
             true => Ok(()),
             false => {
                 self.warehouse.catalog.check(&self.entry.catalog)?;
-                self.warehouse.ledger.commit(&self.entry, &self.cursors)
+                self.ledger.commit(&self.entry, &self.cursors)
             }
         });
         if committed.is_err() {
@@ -337,7 +351,22 @@ impl<'a> Change<'a> {
             made.extend(missing.into_iter().rev());
             storage.create_folder(folder)?;
         }
+        self.close_trashes(made)?;
         let parents: BTreeSet<_> = made.iter().filter_map(Location::parent).collect();
         storage.sync_all(&Vec::from_iter(parents))
+    }
+
+    /// A file in a trash that others use must be no more open to them than it was.
+    fn close_trashes(&self, made: &[Location]) -> Result<()> {
+        for trash in self.trashes.iter().filter(|trash| matches!(trash.store(), StoreKind::Hdfs | StoreKind::Local)) {
+            let steps = self.entry.discards.iter().filter(|step| trash.contains(&step.to));
+            let mode = self.warehouse.trash_mode(trash, &steps.filter_map(|step| step.from.parent()).collect())?;
+            let is_own = |folder: &&Location| trash.path_to(folder).is_some_and(|path| !path.is_empty());
+            let is_needed = |folder: &&Location| mode != 0o700 || folder.parent().as_ref() == Some(trash);
+            for folder in made.iter().filter(is_own).filter(is_needed) {
+                self.warehouse.storage.share_folder(folder, mode)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -2,10 +2,11 @@
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use skep_error::{Context, Result};
+use skep_error::Result;
 
 use super::locks::Subjects;
 pub(super) use crate::storage::Move;
+use crate::ledger::Ledger;
 use crate::{Batch, CatalogChange, Location, Warehouse};
 
 /// This is stored, so a change to it needs a migration.
@@ -21,35 +22,35 @@ pub(crate) struct JournalEntry {
     pub(super) catalog: Vec<CatalogChange>,
 }
 
+impl JournalEntry {
+    pub(crate) fn subjects(&self) -> &Subjects {
+        &self.subjects
+    }
+
+    pub(crate) fn definitions(&self) -> &[CatalogChange] {
+        &self.catalog
+    }
+
+    /// Leaves out the steps that are not ours to take.
+    pub(crate) fn keep(&mut self, files: bool, definitions: bool) {
+        if !files {
+            (self.discards, self.moves, self.prunes) = Default::default();
+        }
+        if !definitions {
+            self.catalog.clear();
+        }
+    }
+}
+
 impl Warehouse {
-    /// The oldest journal entry that touches any of the subjects.
-    pub(super) fn unfinished(&self, subjects: &Subjects) -> Result<Option<JournalEntry>> {
-        Ok(self.ledger.unfinished()?.into_iter().find(|entry| !entry.subjects.is_disjoint(subjects)))
-    }
-
-    pub(super) fn is_unfinished(&self, id: &str) -> Result<bool> {
-        Ok(self.ledger.unfinished()?.iter().any(|entry| entry.id == id))
-    }
-
-    /// Finishes another process's entry, unless a third has done so. The caller holds its gates.
-    pub(super) fn resume(&self, entry: &JournalEntry) -> Result<()> {
-        if self.is_unfinished(&entry.id)? {
-            let subjects: Vec<_> = entry.subjects.iter().map(ToString::to_string).collect();
-            self.replay(entry).context(|| format!("cannot finish an earlier write to {}", subjects.join(", ")))?;
-        }
-        Ok(())
-    }
-
-    /// Another process may be replaying the same entry, or may finish it while this one is paused.
-    pub(super) fn replay(&self, entry: &JournalEntry) -> Result<()> {
+    /// If this process is paused for long, another takes the entry over, and this one then fails.
+    pub(super) fn replay(&self, ledger: &dyn Ledger, entry: &JournalEntry) -> Result<()> {
         let JournalEntry { id, discards, moves, .. } = entry;
-        let (is_unfinished, leftovers) = (|| self.is_unfinished(id), Mutex::default());
+        let (is_unfinished, leftovers) = (|| ledger.confirm(id).map(|()| true), Mutex::default());
         let batch = Batch { id, discards, moves, is_unfinished: &is_unfinished, leftovers: &leftovers };
-        match self.take_steps(entry, &batch) {
-            Ok(()) => self.ledger.finish(id)?,
-            Err(_) if is_unfinished().is_ok_and(|unfinished| !unfinished) => {}
-            failed => return failed,
-        }
+        batch.check()?;
+        self.take_steps(entry, &batch)?;
+        ledger.finish(id)?;
         // They are hidden, and the write is whole without this.
         leftovers.into_inner().iter().for_each(|folder| drop(self.storage.remove(folder)));
         Ok(())

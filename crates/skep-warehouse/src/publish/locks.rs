@@ -1,13 +1,15 @@
-//! Write locks and gates. Write locks are taken before gates, each in name order, and no lock is ever upgraded.
+//! What a write locks, and in which ledger. Write locks are taken before gates.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use skep_error::Result;
 
-use crate::ledger::{Lock, LockMode};
-use crate::{Location, TableName, Warehouse};
+use crate::ledger::{Ledger, Lock, LockMode};
+use crate::shared::Shared;
+use crate::{Location, StoreKind, TableName, Warehouse};
 
 /// What a write changes.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -36,12 +38,20 @@ impl fmt::Display for Subject {
 
 impl Subject {
     /// The id of a private table's owner. Such a table takes no locks, since no one else can name it.
-    pub(super) fn owner(&self) -> Option<&str> {
-        if let Self::Table(name) = self { name.owner() } else { None }
+    pub(crate) fn owner(&self) -> Option<&str> {
+        self.table()?.owner()
+    }
+
+    pub(crate) fn is_private(&self) -> bool {
+        self.owner().is_some()
+    }
+
+    pub(crate) fn table(&self) -> Option<&TableName> {
+        if let Self::Table(name) = self { Some(name) } else { None }
     }
 
     /// Every release must name a lock the same way, or two of them would not see each other.
-    fn lock_name(&self, role: &str) -> String {
+    pub(crate) fn lock_name(&self, role: &str) -> String {
         let kind = match self {
             Self::Database(_) => "database",
             Self::Table(_) => "table",
@@ -51,7 +61,7 @@ impl Subject {
     }
 }
 
-pub(super) type Subjects = BTreeSet<Subject>;
+pub(crate) type Subjects = BTreeSet<Subject>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -61,71 +71,54 @@ pub enum Access {
     Exclusive,
 }
 
-/// While this lives, no publish changes the tables that it was taken for.
-#[must_use]
-pub struct ReadGuard {
-    _gates: Vec<Lock>,
-}
-
 impl Warehouse {
-    /// Waits until these tables are whole, and keeps them so. A job holds one guard at a time, and drops it before
-    /// it publishes.
-    pub fn read(&self, tables: impl IntoIterator<Item = TableName>) -> Result<ReadGuard> {
-        let subjects = tables.into_iter().map(Subject::Table).collect();
-        Ok(ReadGuard { _gates: self.pass_gates(&subjects, LockMode::Shared)? })
+    /// The ledger of the warehouse's tables.
+    pub(crate) fn ledger(&self) -> Arc<dyn Ledger> {
+        self.shared.clone().map_or_else(|| self.local.clone() as _, |shared| shared as _)
     }
 
-    pub(super) fn take_write_locks(&self, subjects: &Subjects, access: Access) -> Result<Vec<Lock>> {
+    pub(super) fn ledgers(&self) -> impl Iterator<Item = Arc<dyn Ledger>> {
+        [self.local.clone() as _].into_iter().chain(self.shared.clone().map(|shared| shared as _))
+    }
+
+    pub(super) fn as_shared(&self, ledger: &dyn Ledger) -> Option<&Shared> {
+        self.shared.as_deref().filter(|shared| std::ptr::addr_eq(*shared, ledger))
+    }
+
+    /// What no other machine can name stays in the embedded ledger, and needs neither the cluster nor rights on it.
+    pub(super) fn ledger_for(&self, subjects: &Subjects) -> Result<Arc<dyn Ledger>> {
+        let Some(shared) = &self.shared else { return Ok(self.ledger()) };
+        for subject in subjects {
+            let is_ours_alone = match subject {
+                // A saved job has taken its lock before, and its cursor must be committed with its files.
+                Subject::Folder(_) if shared.holds_locks() => false,
+                Subject::Folder(folder) if folder.is_local() => {
+                    let may_be_shared = self.config.catalog.uri.is_some() || self.root()?.is_local();
+                    !may_be_shared || !shared.warehouse_folder()?.contains(folder)
+                }
+                Subject::Folder(folder) => folder.store() == StoreKind::Embedded,
+                subject => subject.is_private(),
+            };
+            if !is_ours_alone {
+                return Ok(self.ledger());
+            }
+        }
+        Ok(self.local.clone())
+    }
+
+    pub(super) fn take_write_locks(
+        &self,
+        ledger: &dyn Ledger,
+        id: &str,
+        subjects: &Subjects,
+        access: Access,
+    ) -> Result<Lock> {
         let mode = if access == Access::Shared { LockMode::Shared } else { LockMode::Exclusive };
         // A table's writer shares the lock of its database, which therefore cannot be dropped from under a new table.
-        let subjects = || subjects.iter().filter(|subject| subject.owner().is_none());
-        let databases = subjects().filter_map(|subject| match subject {
-            Subject::Table(name) => Some((Subject::Database(name.database.clone()), LockMode::Shared)),
-            _ => None,
-        });
-        let mut modes: BTreeMap<_, _> = databases.collect();
+        let subjects = || subjects.iter().filter(|subject| !subject.is_private());
+        let databases = subjects().filter_map(Subject::table).map(|name| Subject::Database(name.database.clone()));
+        let mut modes: BTreeMap<_, _> = databases.map(|database| (database, LockMode::Shared)).collect();
         modes.extend(subjects().map(|subject| (subject.clone(), mode)));
-        modes.iter().map(|(subject, mode)| self.wait_for(subject, "write", *mode)).collect()
-    }
-
-    /// Takes the gates, once no journal entry is left for their subjects.
-    pub(super) fn pass_gates(&self, subjects: &Subjects, mode: LockMode) -> Result<Vec<Lock>> {
-        loop {
-            let gates = self.take_gates(subjects, mode)?;
-            let Some(entry) = self.unfinished(subjects)? else { return Ok(gates) };
-            drop(gates);
-            let _gates = self.take_gates(&entry.subjects, LockMode::Exclusive)?;
-            self.resume(&entry)?;
-        }
-    }
-
-    fn take_gates(&self, subjects: &Subjects, mode: LockMode) -> Result<Vec<Lock>> {
-        let take = |subject| {
-            // A waiting publisher holds the turnstile, so a stream of readers cannot starve it.
-            let _turnstile = self.ledger.lock(&Subject::lock_name(subject, "turnstile"), LockMode::Exclusive)?;
-            match mode {
-                LockMode::Shared => self.ledger.lock(&subject.lock_name("gate"), mode),
-                LockMode::Exclusive => self.wait_for(subject, "gate", mode),
-            }
-        };
-        subjects.iter().filter(|subject| subject.owner().is_none()).map(take).collect()
-    }
-
-    /// The gates, if no living process holds any of them.
-    pub(super) fn try_gates(&self, subjects: &Subjects) -> Result<Option<Vec<Lock>>> {
-        let name = |subject: &Subject| subject.owner().map_or_else(|| subject.lock_name("gate"), str::to_owned);
-        let names: BTreeSet<_> = subjects.iter().map(name).collect();
-        names.iter().map(|name| self.ledger.try_lock(name, LockMode::Exclusive)).collect()
-    }
-
-    fn wait_for(&self, subject: &Subject, role: &str, mode: LockMode) -> Result<Lock> {
-        let name = subject.lock_name(role);
-        self.ledger.try_lock(&name, mode)?.map_or_else(
-            || {
-                (self.on_wait)(&subject.to_string());
-                self.ledger.lock(&name, mode)
-            },
-            Ok,
-        )
+        ledger.lock(id, &Vec::from_iter(modes), &*self.on_wait)
     }
 }

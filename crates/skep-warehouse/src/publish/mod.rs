@@ -6,7 +6,8 @@
 //! 4. **Commit** the change to the journal, with the cursors. From here on it only goes forward.
 //! 5. Take the journal's steps, each of which can be repeated, and delete the entry.
 //!
-//! Whoever passes a gate and finds a journal entry for its table takes step 5 first.
+//! Whoever passes a gate and finds a journal entry for its table takes step 5 first. On a shared warehouse readers
+//! hold no gate, and check afterwards that nothing was committed meanwhile.
 
 mod change;
 mod files;
@@ -14,16 +15,22 @@ mod journal;
 mod layouts;
 mod locks;
 mod private;
+mod reading;
 mod recovery;
 mod staging;
 mod statistics;
+mod trash;
+mod trust;
 mod views;
 mod writer;
 
 pub use change::Change;
 pub use files::{Fill, NewFile};
 pub(crate) use journal::JournalEntry;
-pub use locks::{Access, ReadGuard, Subject};
+pub(crate) use locks::Subjects;
+pub use locks::{Access, Subject};
 pub use private::PrivateTables;
+pub use reading::ReadGuard;
+pub use recovery::Remedy;
 pub use staging::Staging;
 pub use writer::Writer;

@@ -10,8 +10,8 @@ use skep_error::Result;
 use uuid::Uuid;
 
 use super::{Change, Staging};
-use crate::ledger::{Lock, LockMode};
-use crate::{Location, Subject, TableKind, TableName, Warehouse};
+use crate::ledger::{Ledger, Lock};
+use crate::{Catalog, Location, Subject, TableKind, TableName, Warehouse};
 
 /// Stands between a database's name and the owner's id.
 const MARK: char = '\u{1f}';
@@ -41,8 +41,7 @@ impl TableName {
 impl PrivateTables {
     pub fn new(warehouse: Arc<Warehouse>) -> Result<Self> {
         let id = Uuid::new_v4().simple().to_string();
-        let alive = warehouse.ledger.lock(&id, LockMode::Exclusive)?;
-        warehouse.ledger.add_staging(&id, &folder(&id))?;
+        let alive = warehouse.local.add_staging(&id, &folder(&id))?;
         Ok(Self { warehouse, id, _alive: alive })
     }
 
@@ -65,7 +64,7 @@ impl PrivateTables {
 impl Drop for PrivateTables {
     fn drop(&mut self) {
         // If this fails, the next command clears them.
-        let _ = self.warehouse.clear_staging(&self.id, &folder(&self.id));
+        let _ = self.warehouse.clear_staging(&*self.warehouse.local, &self.id, &folder(&self.id));
     }
 }
 
@@ -75,14 +74,15 @@ pub(super) fn folder(id: &str) -> Location {
 
 impl Warehouse {
     fn private_names(&self, id: &str) -> Result<BTreeSet<TableName>> {
-        let names = self.catalog.table_locations()?.into_iter().map(|(name, _)| name);
+        let names = self.local.table_locations()?.into_iter().map(|(name, _)| name);
         Ok(names.filter(|name| name.owner() == Some(id)).collect())
     }
 
     /// The caller is their owner, or knows that it has gone.
     pub(super) fn drop_private_tables(&self, id: &str) -> Result<()> {
         let names = self.private_names(id)?;
-        let mut change = Change::new(self, id.to_owned(), names.iter().cloned().map(Subject::Table).collect());
+        let mut change =
+            Change::new(self, &*self.local, id.to_owned(), names.iter().cloned().map(Subject::Table).collect());
         for name in &names {
             let mut table = self.table(name)?;
             // These files go with the staging folder, and not to the trash.
@@ -95,6 +95,6 @@ impl Warehouse {
                 change.drop_table(&table)?;
             }
         }
-        change.commit()?.map_or(Ok(()), |entry| self.replay(&entry))
+        change.commit()?.map_or(Ok(()), |entry| self.replay(&*self.local, &entry))
     }
 }

@@ -7,18 +7,20 @@ use skep_error::{Context, Result};
 use uuid::Uuid;
 
 use super::locks::Subjects;
+use super::recovery::with_way_out;
 use super::{Access, Change, Staging, Subject};
-use crate::ledger::{Lock, LockMode};
+use crate::ledger::{Ledger, Lock};
 use crate::{Location, Warehouse};
 
 /// Holds the write locks. Dropping it before [`Writer::publish`] leaves everything as it was.
 #[must_use]
 pub struct Writer {
     warehouse: Arc<Warehouse>,
+    ledger: Arc<dyn Ledger>,
     id: String,
     subjects: Subjects,
     staging: Option<(Staging, Lock)>,
-    _locks: Vec<Lock>,
+    _locks: Lock,
 }
 
 impl Warehouse {
@@ -29,13 +31,15 @@ impl Warehouse {
         access: Access,
     ) -> Result<Writer> {
         let subjects = subjects.into_iter().map(Into::into).collect();
-        let locks = self.take_write_locks(&subjects, access)?;
+        let (ledger, id) = (self.ledger_for(&subjects)?, Uuid::new_v4().simple().to_string());
+        let locks = self.take_write_locks(&*ledger, &id, &subjects, access)?;
         // What the job reads from here on must include what a dead process committed.
-        if self.unfinished(&subjects)?.is_some() {
-            self.pass_gates(&subjects, LockMode::Shared)?;
+        self.once_whole(&*ledger, &subjects, || Ok(()))?;
+        // The embedded ledger is swept when it is opened.
+        if self.as_shared(&*ledger).is_some() {
+            self.sweep(&*ledger)?;
         }
-        let id = Uuid::new_v4().simple().to_string();
-        Ok(Writer { warehouse: Arc::clone(self), id, subjects, staging: None, _locks: locks })
+        Ok(Writer { warehouse: Arc::clone(self), ledger, id, subjects, staging: None, _locks: locks })
     }
 }
 
@@ -45,15 +49,18 @@ impl Writer {
         if let Some((staging, _)) = &self.staging {
             return Ok(staging.clone());
         }
-        let Warehouse { storage, ledger, .. } = &*self.warehouse;
-        let mut nearest = target.clone();
-        while let (None, Some(parent)) = (storage.stat(&nearest)?, nearest.parent()) {
-            nearest = parent;
+        let storage = &self.warehouse.storage;
+        let (mut nearest, mut found) = (target.clone(), storage.stat(target)?);
+        while let (None, Some(parent)) = (&found, nearest.parent()) {
+            (found, nearest) = (storage.stat(&parent)?, parent);
         }
         let staging = Staging::new(Arc::clone(storage), nearest.join(&format!("{}{}", Staging::PREFIX, self.id)));
-        self.staging = Some((staging.clone(), ledger.lock(&self.id, LockMode::Exclusive)?));
-        ledger.add_staging(&self.id, &staging.folder)?;
+        self.staging = Some((staging.clone(), self.ledger.add_staging(&self.id, &staging.folder)?));
         storage.create_folder(&staging.folder)?;
+        // Whoever may write beside it may have to finish this write, or clear it.
+        if let Some(parent) = found.filter(|_| self.warehouse.as_shared(&*self.ledger).is_some()) {
+            storage.share_folder(&staging.folder, parent.mode | 0o700)?;
+        }
         Ok(staging)
     }
 
@@ -61,23 +68,30 @@ impl Writer {
     ///
     /// The calling job must hold no [`ReadGuard`](crate::ReadGuard).
     pub fn publish<T>(self, describe: impl FnOnce(&mut Change) -> Result<T>) -> Result<T> {
-        let warehouse = &*self.warehouse;
+        let (warehouse, ledger) = (&*self.warehouse, &*self.ledger);
         if let Some((Staging { folder, .. }, _)) = &self.staging {
             [Some(folder.clone()), folder.parent()].iter().flatten().try_for_each(|it| warehouse.storage.sync(it))?;
         }
-        let gates = warehouse.pass_gates(&self.subjects, LockMode::Exclusive)?;
-        let mut change = Change::new(warehouse, self.id.clone(), self.subjects.clone());
+        let gates = warehouse
+            .once_whole(ledger, &self.subjects, || ledger.close_gates(&self.id, &self.subjects, &*warehouse.on_wait))?;
+        let mut change = Change::new(warehouse, ledger, self.id.clone(), self.subjects.clone());
         let outcome = describe(&mut change)?;
         let filled = std::mem::take(&mut change.filled);
+        let trashes = change.trashes.clone();
         if let Some(entry) = change.commit()? {
-            warehouse.replay(&entry).context(|| "the write is committed, and the next command will finish it")?;
+            let replayed = warehouse.replay(ledger, &entry).or_else(|error| match ledger.confirm(&self.id) {
+                Ok(()) => Err(with_way_out(error, &self.id)),
+                // This job was taken for dead, so another has finished the write or is doing so.
+                Err(_) => warehouse.once_whole(ledger, &self.subjects, || Ok(())).map_err(|_| error),
+            });
+            replayed.context(|| "the write is committed, and the next command will finish it")?;
         }
         // Scripts read a folder's time to see that it was loaded, even with no rows. Only its owner may set that.
         for folder in &filled {
             let _ = warehouse.storage.set_modified(folder, SystemTime::now());
         }
         drop(gates);
-        warehouse.empty_trash();
+        warehouse.empty_trashes(ledger, trashes, warehouse.config.storage.trash_hours, &self.id);
         Ok(outcome)
     }
 }
@@ -86,7 +100,7 @@ impl Drop for Writer {
     fn drop(&mut self) {
         if let Some((staging, _)) = &self.staging {
             // If this fails, the next command clears the folder.
-            let _ = self.warehouse.clear_staging(&self.id, &staging.folder);
+            let _ = self.warehouse.clear_staging(&*self.ledger, &self.id, &staging.folder);
         }
     }
 }

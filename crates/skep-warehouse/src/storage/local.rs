@@ -85,7 +85,7 @@ impl Storage for LocalStorage {
         if target.exists() {
             return Err(Error::already_exists(format!("cannot move {from} to {to}, which exists")));
         }
-        match fs::rename(&source, &target) {
+        match rename_to_free_name(&source, &target) {
             Err(error) if error.kind() == ErrorKind::CrossesDevices => move_across_devices(&source, &target),
             done => done,
         }
@@ -162,6 +162,17 @@ impl Write for EagerFile {
 impl FileSink for EagerFile {
     fn close(&mut self) -> Result<()> {
         Ok(())
+    }
+}
+
+/// A job that was paused before this call, and taken for dead, must not replace what another has put there since.
+fn rename_to_free_name(source: &Path, target: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    use rustix::io::Errno;
+    match renameat_with(CWD, source, CWD, target, RenameFlags::NOREPLACE) {
+        // NFS has no such call.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => fs::rename(source, target),
+        renamed => Ok(renamed?),
     }
 }
 

@@ -21,7 +21,7 @@ pub use self::glob::{Hidden, NameGlob};
 pub use self::hdfs::{NameNode, NameNodeState};
 pub use self::parallel::side_by_side;
 pub(crate) use self::stores::Stores;
-use crate::Location;
+use crate::{Location, StoreKind};
 
 /// Errors name the location.
 pub trait Storage: Send + Sync {
@@ -73,6 +73,16 @@ pub trait Storage: Send + Sync {
 impl dyn Storage {
     pub(crate) fn sync_all(&self, locations: &[Location]) -> Result<()> {
         sync_each(locations, |location| self.sync(location))
+    }
+
+    /// Sets the mode of a folder that several users write in. What they make there takes the folder's group.
+    pub(crate) fn share_folder(&self, folder: &Location, mode: u32) -> Result<()> {
+        const SET_GROUP: u32 = 0o2000;
+        match folder.store() {
+            StoreKind::Local => self.set_mode(folder, mode | SET_GROUP),
+            StoreKind::Hdfs => self.set_mode(folder, mode),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -1,0 +1,84 @@
+//! Others can write the shared ledger, and their entries are finished with this user's rights. So these must keep to
+//! the tables that they locked.
+
+use std::collections::HashSet;
+
+use skep_error::{Error, Result};
+
+use super::{JournalEntry, Subjects, trash};
+use crate::{CatalogChange, Database, Location, Staging, Subject, TableName, Warehouse};
+
+impl Warehouse {
+    /// Refuses an entry that reaches beyond its tables, their partitions, its own staging folder and trash, and the
+    /// plain folders among `ours`, which this job is itself about to change.
+    pub(super) fn check_confined(&self, entry: &JournalEntry, ours: &Subjects) -> Result<()> {
+        let Some(shared) = &self.shared else { return Ok(()) };
+        let refuse = |what: &dyn std::fmt::Display| {
+            Err(Error::refused(format!("it was made on another machine or by another user, and would change {what}"))
+                .hint("run `skep recover` there, as that user")
+                .hint(format!("or, to take its steps with your own rights: skep recover --finish {}", entry.id)))
+        };
+        if let Some(subject) = entry.subjects.iter().find(|subject| subject.is_private()) {
+            return refuse(&format_args!("the temporary table {subject}"));
+        }
+        if let Some(subject) = entry.catalog.iter().flat_map(subjects_of).find(|it| !entry.subjects.contains(it)) {
+            return refuse(&subject);
+        }
+
+        let mut folders = HashSet::new();
+        for subject in &entry.subjects {
+            match subject {
+                Subject::Table(name) => folders.extend(self.folders_of(name, shared.warehouse_folder()?)?),
+                Subject::Folder(folder) if ours.contains(subject) => folders.extend([folder.clone()]),
+                _ => {}
+            }
+        }
+        let staging = format!("{}{}", Staging::PREFIX, entry.id);
+        let is_in_table = |place: &Location| place.ancestors().any(|above| folders.contains(&above));
+        let is_staged = |place: &Location| place.ancestors().any(|above| above.name() == staging);
+        let discards =
+            entry.discards.iter().map(|it| (it, is_in_table(&it.from), trash::is_kept_by(&it.to, &entry.id)));
+        let moves =
+            entry.moves.iter().map(|it| (it, is_in_table(&it.from) || is_staged(&it.from), is_in_table(&it.to)));
+        for (step, may_leave, may_arrive) in discards.chain(moves) {
+            for (place, may) in [(&step.from, may_leave), (&step.to, may_arrive)] {
+                if !may || !place.is_normal() || shared.is_on_this_machine(place)? {
+                    return refuse(place);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the catalog has a table and its partitions, and where a new one would be.
+    fn folders_of(&self, name: &TableName, warehouse: &Location) -> Result<Vec<Location>> {
+        let database = self.catalog.database(&name.database)?.unwrap_or_else(|| {
+            // Another machine's embedded catalog may have a database that ours lacks.
+            let usual = Database::new(&name.database);
+            Database { location: warehouse.join(usual.location.name()), ..usual }
+        });
+        let mut folders = vec![database.table_location(&name.table)];
+        if let Some(table) = self.catalog.table(name)? {
+            folders.extend(self.catalog.partitions(name)?.into_iter().map(|partition| partition.location));
+            folders.push(table.location);
+        }
+        folders.retain(|folder| !folder.contains(warehouse));
+        Ok(folders)
+    }
+}
+
+/// What must have been locked for a change to a table or a database. Views and functions hold no rows.
+fn subjects_of(change: &CatalogChange) -> Vec<Subject> {
+    use CatalogChange as It;
+    match change {
+        It::DropDatabase(name) => vec![Subject::Database(name.clone())],
+        It::PutTable(table) => vec![table.name.clone().into()],
+        It::DropTable(table) | It::PutPartitions { table, .. } | It::DropPartition { table, .. } => {
+            vec![table.clone().into()]
+        }
+        It::RenameTable { from, to } => vec![from.clone().into(), to.name.clone().into()],
+        It::MovePartition { from, to, .. } => vec![from.0.clone().into(), to.0.clone().into()],
+        // An import makes a missing database under the lock of its table.
+        _ => Vec::new(),
+    }
+}
