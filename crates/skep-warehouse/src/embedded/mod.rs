@@ -26,7 +26,7 @@ pub(crate) struct Embedded {
     file: PathBuf,
     locks: PathBuf,
     /// That of the default database, until the database is altered.
-    folder: Location,
+    pub(crate) folder: Location,
 }
 
 impl Embedded {

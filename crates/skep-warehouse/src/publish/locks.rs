@@ -93,7 +93,7 @@ impl Warehouse {
                 // A saved job has taken its lock before, and its cursor must be committed with its files.
                 Subject::Folder(_) if shared.holds_locks() => false,
                 Subject::Folder(folder) if folder.is_local() => {
-                    let may_be_shared = self.config.catalog.uri.is_some() || self.root()?.is_local();
+                    let may_be_shared = self.config.catalog.uri.is_some() || self.local.folder.is_local();
                     !may_be_shared || !shared.warehouse_folder()?.contains(folder)
                 }
                 Subject::Folder(folder) => folder.store() == StoreKind::Embedded,

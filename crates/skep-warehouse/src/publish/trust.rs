@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use skep_error::{Error, Result};
 
 use super::{JournalEntry, Subjects, trash};
-use crate::{CatalogChange, Database, Location, Staging, Subject, TableName, Warehouse};
+use crate::{CatalogChange, Location, Staging, Subject, TableName, Warehouse};
 
 impl Warehouse {
     /// Refuses an entry that reaches beyond its tables, their partitions, its own staging folder and trash, and the
@@ -52,11 +52,8 @@ impl Warehouse {
 
     /// Where the catalog has a table and its partitions, and where a new one would be.
     fn folders_of(&self, name: &TableName, warehouse: &Location) -> Result<Vec<Location>> {
-        let database = self.catalog.database(&name.database)?.unwrap_or_else(|| {
-            // Another machine's embedded catalog may have a database that ours lacks.
-            let usual = Database::new(&name.database);
-            Database { location: warehouse.join(usual.location.name()), ..usual }
-        });
+        // Another machine's embedded catalog may have a database that ours lacks.
+        let database = self.catalog.database(&name.database)?.map_or_else(|| self.new_database(&name.database), Ok)?;
         let mut folders = vec![database.table_location(&name.table)];
         if let Some(table) = self.catalog.table(name)? {
             folders.extend(self.catalog.partitions(name)?.into_iter().map(|partition| partition.location));

@@ -54,7 +54,8 @@ impl Shared {
         catalog: &Arc<dyn Catalog>,
         storage: &Arc<dyn Storage>,
     ) -> Option<Arc<Self>> {
-        let is_alone = Location::default_root(&config.storage).is_ok_and(|root| root.store() == StoreKind::Embedded);
+        let is_alone = Location::default_root(&config.storage).is_ok_and(|root| root.store() == StoreKind::Embedded)
+            && local.folder.store() == StoreKind::Embedded;
         (!is_alone || config.catalog.uri.is_some()).then(|| {
             let (local, catalog, storage) = (Arc::clone(local), Arc::clone(catalog), Arc::clone(storage));
             Arc::new(Self { config: config.clone(), local, catalog, storage, connected: OnceLock::new() })
@@ -69,7 +70,7 @@ impl Shared {
         let warehouse = match self.catalog.database(DEFAULT_DATABASE)?.map(|database| database.location) {
             Some(folder) if folder.store() != StoreKind::Embedded => folder,
             // No other machine could find it in `fs/`.
-            _ => Location::parse(settings.warehouse.as_deref().unwrap_or("/user/hive/warehouse"), settings)?,
+            _ => self.local.folder.clone(),
         };
         let folder = Arc::new(Folder::new(Arc::clone(&self.storage), warehouse));
         let leases = Leases::new(Arc::clone(&folder), Home::new(&self.config.home), settings.lease_seconds);

@@ -37,7 +37,7 @@ pub(crate) fn load(warehouse: &Arc<Warehouse>, table: &Table, days: &[&str], ver
             change.fill(table, &[(*day).to_owned()], files, Fill::Overwrite)?;
         }
         let cursor =
-            Cursor { source: "shop".to_owned(), position: version.to_owned(), seen: Vec::new(), is_stale: false };
+            Cursor { source: "shop".to_owned(), position: version.to_owned(), seen: version.into(), is_stale: false };
         change.set_cursor(&table.name, cursor);
         Ok(())
     })
@@ -50,7 +50,7 @@ pub(crate) fn drop_table(warehouse: &Arc<Warehouse>, table: &Table) -> Result<()
 /// What a reader of these tables sees: their partitions' contents and their cursors.
 pub(crate) fn state(warehouse: &Warehouse, tables: &[&str]) -> Vec<String> {
     let names: Vec<_> = tables.iter().map(|name| TableName::new("default", name)).collect();
-    let _guard = warehouse.read(names.clone()).unwrap();
+    let guard = warehouse.read(names.clone()).unwrap();
     let mut seen = Vec::new();
     for name in names {
         seen.extend(warehouse.catalog().table(&name).unwrap().map(|table| table.location.to_string()));
@@ -62,10 +62,15 @@ pub(crate) fn state(warehouse: &Warehouse, tables: &[&str]) -> Vec<String> {
             }
         }
         seen.extend(
-            warehouse.cursors(&name).unwrap().into_iter().map(|cursor| format!("{name} at {}", cursor.position)),
+            warehouse
+                .cursors(&name)
+                .unwrap()
+                .into_iter()
+                .map(|cursor| format!("{name} at {} {:?}", cursor.position, cursor.seen)),
         );
     }
-    seen
+    let folder = guard.end(warehouse.folder()).unwrap().to_string();
+    seen.into_iter().map(|line| line.replace(&folder, "")).collect()
 }
 
 /// The names of all files, hidden ones too, under a folder.

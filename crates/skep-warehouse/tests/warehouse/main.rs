@@ -6,6 +6,7 @@ mod crashes;
 mod faults;
 mod fixture;
 mod locks;
+mod sites;
 mod stores;
 mod stores_hdfs;
 mod trash;

@@ -14,7 +14,7 @@ fn site(properties: &[(&str, &str)]) -> Site {
 }
 
 /// Takes the cluster's properties, and leaves the warehouse in `fs/`.
-fn join(config: &mut Config, folder_variable: &str, properties: &[(&str, &str)]) {
+pub(crate) fn join(config: &mut Config, folder_variable: &str, properties: &[(&str, &str)]) {
     let mut cluster = config.clone();
     for file in ["core-site.xml", "hdfs-site.xml"] {
         cluster.add_file(&Path::new(&variable(folder_variable)).join(file), "the test").unwrap();
