@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use skep_error::Result;
 
 use super::locks::Subjects;
-pub(super) use crate::storage::Move;
 use crate::ledger::Ledger;
+pub(super) use crate::storage::Move;
 use crate::{Batch, CatalogChange, Location, Warehouse};
 
 /// This is stored, so a change to it needs a migration.

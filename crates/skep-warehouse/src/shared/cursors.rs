@@ -13,7 +13,7 @@ use super::log::Head;
 use super::state::{Places, StoredCursor};
 use crate::ledger::{CursorChange, Ledger};
 use crate::publish::JournalEntry;
-use crate::storage::map_in_parallel;
+use crate::storage::side_by_side;
 use crate::{Catalog, CatalogChange, Cursor, Location, Subject, TableName};
 
 /// A cursor whose `seen` is in a blob, or else at hand.
@@ -121,7 +121,7 @@ impl Connected {
         let mut edits = Edits::default();
         let blobs = |places: &Places| places.values().flatten().filter_map(|it| it.seen.clone()).collect::<Vec<_>>();
         let tables = Vec::from_iter(tables);
-        let stored = map_in_parallel(&tables, |(_, working)| {
+        let stored = side_by_side(&tables, |(_, working)| {
             working.drafts.iter().map(|draft| self.store(draft)).collect::<Result<Vec<_>>>()
         })?;
         for ((name, Working { places: old, from, to, was_local, .. }), cursors) in tables.into_iter().zip(stored) {

@@ -104,7 +104,7 @@ impl Folder {
 
     /// What cannot be removed now is collected later.
     pub(super) fn remove_blobs(&self, names: &[String]) {
-        let _ = crate::storage::map_in_parallel(names, |name| self.storage.remove(&self.blob(name)?));
+        let _ = crate::storage::side_by_side(names, |name| self.storage.remove(&self.blob(name)?));
     }
 
     fn blob(&self, name: &str) -> Result<Location> {
