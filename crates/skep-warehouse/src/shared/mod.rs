@@ -68,8 +68,8 @@ impl Shared {
         }
         let settings = &self.config.storage;
         let warehouse = match self.catalog.database(DEFAULT_DATABASE)?.map(|database| database.location) {
-            Some(folder) if folder.store() != StoreKind::Embedded => folder,
-            // No other machine could find it in `fs/`.
+            Some(folder) if folder.is_shared() || (folder.is_local() && !self.local.folder.is_shared()) => folder,
+            // No other machine could find it there.
             _ => self.local.folder.clone(),
         };
         let folder = Arc::new(Folder::new(Arc::clone(&self.storage), warehouse));
