@@ -30,7 +30,7 @@ pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partit
 pub use publish::{Access, Change, Fill, NewFile, PrivateTables, ReadGuard, Remedy, Staging, Subject, Writer};
 pub use storage::{
     Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Space, Storage, Summary,
-    side_by_side,
+    for_each_place, side_by_side,
 };
 pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName, USUAL_FOLDER};
 pub use view::{Function, View};

@@ -49,8 +49,10 @@ struct ByFile {
 impl ByFile {
     fn files(&self, kept: Vec<Partition>) -> Result<Vec<Partition>> {
         let (warehouse, mut files) = (&self.whole.warehouse, Vec::new());
-        for partition in kept {
-            for file in warehouse.data_files(&partition.location)? {
+        let listings =
+            skep_warehouse::for_each_place(&kept, |it| &it.location, |it| warehouse.data_files(&it.location))?;
+        for (partition, listing) in kept.into_iter().zip(listings) {
+            for file in listing {
                 let values = [&partition.values[..], &[file.location.to_string()]].concat();
                 files.push((file.bytes, Partition { values, location: file.location, ..partition.clone() }));
             }

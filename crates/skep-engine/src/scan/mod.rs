@@ -1,5 +1,6 @@
 //! Reading tables: from a table and its filters to a plan over the files that matter.
 
+mod ahead;
 mod by_file;
 mod folders;
 mod key_filters;

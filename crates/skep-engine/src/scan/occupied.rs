@@ -131,11 +131,11 @@ impl TableProvider for Occupied {
         _limit: Option<usize>,
     ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
         let TableScan { warehouse, table, schema, .. } = &self.0;
-        let mut occupied = Vec::new();
-        for folder in folders::matching(warehouse, table, None, state, filters)? {
-            occupied
-                .extend(self.has_a_row(&folder).map_err(|error| unreadable(table, error))?.then_some(folder.values));
-        }
+        let folders = folders::matching(warehouse, table, None, state, filters)?;
+        let verdicts =
+            skep_warehouse::for_each_place(&folders, |folder| &folder.location, |folder| self.has_a_row(folder));
+        let verdicts = verdicts.map_err(|error| unreadable(table, error))?;
+        let occupied: Vec<_> = folders.into_iter().zip(verdicts).filter(|it| it.1).map(|it| it.0.values).collect();
         let read = projection.map_or(&[][..], Vec::as_slice);
         let schema = Arc::new(schema.project(read)?);
         let mut batches = Vec::new();

@@ -196,7 +196,7 @@ impl FileOpener for Opener {
     fn open(&self, part: PartitionedFile) -> DataFusionResult<FileOpenFuture> {
         let file = part.extension::<DataFile>().ok_or_else(|| internal_datafusion_err!("a file has no location"))?;
         let TableFiles { storage, table, pruner, .. } = &self.source;
-        let content = storage.open(&file.location).map_err(|error| unreadable(table, error))?;
+        let content = file.open(&**storage).map_err(|error| unreadable(table, error))?;
         let (name, (start, end)) = (file.location.name().to_owned(), part.range());
         let split = Split { name, content: Box::new(content), bytes: file.bytes, range: start..end };
 

@@ -8,8 +8,9 @@ use datafusion::common::stats::Precision;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::FileGroup;
 use skep_error::{Error, Result};
-use skep_warehouse::{Location, Warehouse};
+use skep_warehouse::{FileReader, Location, Storage, Warehouse, for_each_place};
 
+use super::ahead::OpenAhead;
 use super::folders::Folder;
 
 /// Opening a file takes about as long as reading this much of one.
@@ -26,9 +27,16 @@ pub(super) struct DataFile {
     pub(super) location: Location,
     pub(super) bytes: u64,
     pub(super) folder: Arc<Folder>,
+    ahead: Arc<OpenAhead>,
+    /// Among the scan's files.
+    index: usize,
 }
 
 impl DataFile {
+    pub(super) fn open(&self, storage: &dyn Storage) -> Result<Box<dyn FileReader>> {
+        self.ahead.take(storage, self.index).map_or_else(|| storage.open(&self.location), Ok)
+    }
+
     fn is_splittable(&self) -> bool {
         self.folder.format.is_splittable(self.location.name())
     }
@@ -46,19 +54,21 @@ impl DataFile {
 }
 
 pub(super) fn list(warehouse: &Warehouse, folders: Vec<Folder>, are_files: bool) -> Result<Vec<DataFile>> {
-    let mut files = Vec::new();
-    for folder in folders.into_iter().map(Arc::new) {
-        let entries = match are_files {
-            true => vec![
-                warehouse
-                    .storage()
-                    .stat(&folder.location)?
-                    .ok_or_else(|| Error::not_found(format!("{} has gone", folder.location)))?,
-            ],
-            false => warehouse.data_files(&folder.location)?,
-        };
+    let listings = for_each_place(
+        &folders,
+        |folder| &folder.location,
+        |Folder { location: place, .. }| match are_files {
+            true => {
+                Ok(vec![warehouse.storage().stat(place)?.ok_or_else(|| Error::not_found(format!("{place} has gone")))?])
+            }
+            false => warehouse.data_files(place),
+        },
+    )?;
+    let (ahead, mut files) = (Arc::new(OpenAhead::new(listings.iter().flatten())), Vec::new());
+    for (folder, entries) in folders.into_iter().map(Arc::new).zip(listings) {
         for entry in entries {
-            files.push(DataFile { location: entry.location, bytes: entry.bytes, folder: Arc::clone(&folder) });
+            let (folder, ahead, index) = (Arc::clone(&folder), Arc::clone(&ahead), files.len());
+            files.push(DataFile { location: entry.location, bytes: entry.bytes, folder, ahead, index });
         }
     }
     Ok(files)

@@ -87,6 +87,7 @@ pub struct Staged {
 impl Staged {
     pub fn fill(self, change: &mut Change, table: &Table, fill: Fill) -> Result<Written> {
         change.look_up(table, self.files.keys())?;
+        change.list_ahead(table, self.files.keys());
         self.files.into_iter().try_for_each(|(values, files)| change.fill(table, &values, files, fill))?;
         Ok(self.written)
     }

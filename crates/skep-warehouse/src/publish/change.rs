@@ -10,7 +10,8 @@ use super::trash;
 use crate::ledger::{CursorChange, Ledger};
 use crate::location::TRASH;
 use crate::{
-    CatalogChange, Cursor, Database, Location, Partition, StoreKind, Subject, Table, TableKind, TableName, Warehouse,
+    CatalogChange, Cursor, Database, Entry, Location, Partition, StoreKind, Subject, Table, TableKind, TableName,
+    Warehouse, for_each_place,
 };
 
 /// The catalog and the storage still show the old state while a change is being described.
@@ -32,6 +33,8 @@ pub struct Change<'a> {
     looked_up: HashMap<(TableName, Vec<String>), Option<Partition>>,
     dropped: HashSet<TableName>,
     pub(super) discarded: HashSet<Location>,
+    /// What folders held when they were listed together, until each is filled.
+    pub(super) listed: HashMap<Location, Vec<Entry>>,
     /// Folders that this change must not remove, and what they belong to. Listed when first needed.
     protected: Option<Vec<(String, Location)>>,
 }
@@ -51,6 +54,7 @@ impl<'a> Change<'a> {
             looked_up: HashMap::new(),
             dropped: HashSet::new(),
             discarded: HashSet::new(),
+            listed: HashMap::new(),
             protected: None,
         }
     }
@@ -262,7 +266,11 @@ impl<'a> Change<'a> {
 
     /// Sends a file or a folder to the trash, if it exists.
     pub fn discard(&mut self, location: &Location) -> Result<()> {
-        let Some(entry) = self.warehouse.storage.stat(location)? else { return Ok(()) };
+        self.warehouse.storage.stat(location)?.map_or(Ok(()), |entry| self.discard_entry(&entry))
+    }
+
+    pub(super) fn discard_entry(&mut self, entry: &Entry) -> Result<()> {
+        let location = &entry.location;
         if entry.is_folder {
             self.check_unprotected(location)?;
         }
@@ -340,17 +348,15 @@ impl<'a> Change<'a> {
 
     fn make_folders(&self, made: &mut Vec<Location>) -> Result<()> {
         let storage = &self.warehouse.storage;
-        for folder in &self.folders {
-            let mut missing = Vec::new();
-            for ancestor in folder.ancestors() {
-                if storage.stat(&ancestor)?.is_some() {
-                    break;
-                }
-                missing.push(ancestor);
-            }
-            made.extend(missing.into_iter().rev());
-            storage.create_folder(folder)?;
+        let (mut unknown, mut asked) = (Vec::from_iter(self.folders.iter().cloned()), self.folders.clone());
+        while !unknown.is_empty() {
+            let found = for_each_place(&unknown, |folder| folder, |folder| storage.stat(folder))?;
+            let missing: Vec<_> = unknown.into_iter().zip(found).filter(|it| it.1.is_none()).map(|it| it.0).collect();
+            unknown = missing.iter().filter_map(Location::parent).filter(|it| asked.insert(it.clone())).collect();
+            made.extend(missing);
         }
+        made.sort_unstable();
+        for_each_place(&Vec::from_iter(&self.folders), |folder| folder, |folder| storage.create_folder(folder))?;
         self.close_trashes(made)?;
         let parents: BTreeSet<_> = made.iter().filter_map(Location::parent).collect();
         storage.sync_all(&Vec::from_iter(parents))

@@ -8,7 +8,10 @@ use skep_error::{Context, Error, Result};
 use super::Change;
 use super::journal::Move;
 use super::layouts::shared_layout;
-use crate::{Buckets, Entry, Location, Partition, StoreKind, Table, partition_name};
+use crate::{Buckets, Entry, Location, Partition, StoreKind, Table, partition_name, side_by_side};
+
+/// Every store that speaks S3 takes a key of this length.
+const SURE_KEY_BYTES: usize = 255;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fill {
@@ -64,6 +67,17 @@ impl NewFile {
 }
 
 impl Change<'_> {
+    /// Lists together the usual folders of partitions that are about to be filled, where each listing waits for a server.
+    pub fn list_ahead<'v>(&mut self, table: &Table, partitions: impl Iterator<Item = &'v Vec<String>>) {
+        if table.location.is_shared() && !table.partition_keys.is_empty() {
+            let folder = |values: &Vec<String>| table.location.join(&partition_name(&table.partition_keys, values));
+            let list = |folder: &Location| Ok((folder.clone(), self.warehouse.storage.list(folder)?));
+            // A folder that is really needed is listed again, and fails then.
+            let listings = side_by_side(&partitions.map(folder).collect::<Vec<_>>(), list);
+            self.listed.extend(listings.unwrap_or_default());
+        }
+    }
+
     /// Puts files in the table's current layout into the partition with these values, registering it if need be.
     /// An unpartitioned table has no values.
     pub fn fill(&mut self, table: &Table, values: &[String], files: Vec<NewFile>, fill: Fill) -> Result<()> {
@@ -119,7 +133,7 @@ impl Change<'_> {
 
     /// What a folder holds that this change has not discarded.
     pub fn remaining(&self, folder: &Location) -> Result<Vec<Entry>> {
-        let mut entries = self.warehouse.storage.list(folder)?;
+        let mut entries = self.listed.get(folder).cloned().map_or_else(|| self.warehouse.storage.list(folder), Ok)?;
         let is_gone = folder.ancestors().any(|above| self.discarded.contains(&above));
         entries.retain(|entry| !is_gone && !self.discarded.contains(&entry.location));
         Ok(entries)
@@ -135,7 +149,7 @@ impl Change<'_> {
             } else if entry.is_folder && sources.iter().any(|source| entry.location.contains(source)) {
                 return Err(Error::refused(format!("{} holds the files that are to replace it", entry.location)));
             } else {
-                self.discard(&entry.location)?;
+                self.discard_entry(&entry)?;
             }
         }
         let mut number = taken.iter().filter_map(|name| part_number(name)).max().map_or(0, |last| last + 1);
@@ -144,6 +158,7 @@ impl Change<'_> {
         let tag = if folder.store() == StoreKind::S3 { format!("-{:.12}", self.entry.id) } else { String::new() };
         self.create_folder(folder.clone());
         self.filled.push(folder.clone());
+        self.listed.remove(folder);
         for file in files.into_iter().filter(|file| file.source.parent().as_ref() != Some(folder)) {
             let name = match file.name {
                 Name::Numbered { suffix } => {
@@ -157,7 +172,9 @@ impl Change<'_> {
             let name = free_name(name, &taken);
             let to = folder.join(&name);
             // Fails now, rather than after the commit, if the name is too long.
-            self.warehouse.storage.stat(&to)?;
+            if folder.store() != StoreKind::S3 || to.path().len() > SURE_KEY_BYTES {
+                self.warehouse.storage.stat(&to)?;
+            }
             taken.insert(name);
             self.entry.moves.push(Move { from: file.source, to });
         }

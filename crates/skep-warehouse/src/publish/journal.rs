@@ -46,8 +46,8 @@ impl Warehouse {
     /// If this process is paused for long, another takes the entry over, and this one then fails.
     pub(super) fn replay(&self, ledger: &dyn Ledger, entry: &JournalEntry) -> Result<()> {
         let JournalEntry { id, discards, moves, .. } = entry;
-        let (is_unfinished, leftovers) = (|| ledger.confirm(id).map(|()| true), Mutex::default());
-        let batch = Batch { id, discards, moves, is_unfinished: &is_unfinished, leftovers: &leftovers };
+        let (confirm, leftovers) = (|| ledger.confirm(id), Mutex::default());
+        let batch = Batch { id, discards, moves, confirm: &confirm, leftovers: &leftovers };
         batch.check()?;
         self.take_steps(entry, &batch)?;
         ledger.finish(id)?;

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use skep_error::{Error, Kind, Result};
+use skep_error::{Error, Result};
 
 use super::{Storage, side_by_side};
 use crate::{Location, Staging, StoreKind};
@@ -35,24 +35,19 @@ pub struct Batch<'a> {
     /// Old files and folders, and where in the trash they go. These come first, and may have gone already.
     pub(crate) discards: &'a [Move],
     pub(crate) moves: &'a [Move],
-    pub(crate) is_unfinished: &'a (dyn Fn() -> Result<bool> + Sync),
+    /// Fails if another process has taken the write over. Newer files may then have the names in it.
+    pub(crate) confirm: &'a (dyn Fn() -> Result<()> + Sync),
     /// Folders for the caller to remove once the write is finished.
     pub(crate) leftovers: &'a Mutex<BTreeSet<Location>>,
 }
 
 impl Batch<'_> {
-    pub(super) const OVERTAKEN: Kind = Kind::Interrupted;
-
     pub(super) fn steps(&self) -> impl Iterator<Item = &Move> {
         self.discards.iter().chain(self.moves)
     }
 
-    /// Fails if another process has finished the write. Newer files may then have the names in it.
     pub(crate) fn check(&self) -> Result<()> {
-        match (self.is_unfinished)()? {
-            true => Ok(()),
-            false => Err(Error::new(Self::OVERTAKEN, "another process has finished the write")),
-        }
+        (self.confirm)()
     }
 
     /// A hidden folder in a target's store that lasts until the write is finished, and that every process would choose.

@@ -19,7 +19,7 @@ pub use self::batch::Batch;
 pub(crate) use self::batch::Move;
 pub use self::glob::{Hidden, NameGlob};
 pub use self::hdfs::{NameNode, NameNodeState};
-pub use self::parallel::side_by_side;
+pub use self::parallel::{for_each_place, side_by_side};
 pub(crate) use self::stores::Stores;
 use crate::{Location, StoreKind};
 

@@ -5,7 +5,21 @@ use std::thread;
 
 use skep_error::{Error, Result};
 
+use crate::Location;
+
 const MAX_THREADS: usize = 32;
+
+/// Does work at each item's place: side by side if a server is involved, and else in turn, which is then quicker.
+pub fn for_each_place<T: Sync, R: Send>(
+    items: &[T],
+    place: impl Fn(&T) -> &Location + Sync,
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    match items.iter().any(|item| place(item).is_shared()) {
+        true => side_by_side(items, work),
+        false => items.iter().map(work).collect(),
+    }
+}
 
 /// Does work that mostly waits, and returns its results in order. After a failure no more is started.
 pub fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {

@@ -9,7 +9,7 @@ use std::thread::{self, Thread};
 
 use futures::FutureExt;
 use skep_error::{Error, Result};
-use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime, RuntimeFlavor};
 
 /// They only move bytes and check them.
 const MAX_THREADS: usize = 4;
@@ -30,6 +30,7 @@ pub(super) fn handle() -> Result<&'static Handle> {
 /// Unlike `block_on`, it may be called inside another runtime, such as the engine's. Never call it from a task that
 /// was spawned on [`handle`].
 pub(super) fn wait<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
+    let has_workers = Handle::try_current().is_ok_and(|caller| caller.runtime_flavor() == RuntimeFlavor::MultiThread);
     let _inside = handle()?.enter();
     // A future that used up the budget of the task around it would be woken only after that task had returned.
     let mut future = pin!(tokio::task::unconstrained(AssertUnwindSafe(future).catch_unwind()));
@@ -37,6 +38,8 @@ pub(super) fn wait<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(done) => return done.unwrap_or_else(|_| Err(Error::internal("the store's client panicked"))),
+            // The tasks that are queued behind the caller's go to another thread.
+            Poll::Pending if has_workers => tokio::task::block_in_place(thread::park),
             Poll::Pending => thread::park(),
         }
     }
@@ -55,6 +58,16 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+
+    #[test]
+    fn a_task_that_waits_does_not_hold_up_the_next() {
+        let engine = Builder::new_multi_thread().worker_threads(1).build().unwrap();
+        let waiting = engine.spawn(async {
+            let next = tokio::spawn(async {});
+            wait(async { Ok(tokio::time::timeout(Duration::from_secs(20), next).await.is_ok()) })
+        });
+        assert!(engine.block_on(waiting).unwrap().unwrap());
+    }
 
     #[test]
     fn a_task_of_another_runtime_can_wait_for_longer_than_its_budget() {

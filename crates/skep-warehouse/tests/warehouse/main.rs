@@ -5,8 +5,11 @@
 mod crashes;
 mod faults;
 mod fixture;
+mod http;
 mod locks;
+mod s3_mocks;
 mod sites;
 mod stores;
 mod stores_hdfs;
+mod stores_s3;
 mod trash;

@@ -12,6 +12,7 @@ mod uploads;
 mod writer;
 mod xml;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -74,7 +75,14 @@ impl Client {
         if file.as_ref().is_some_and(|file| file.bytes > 0) {
             return Ok(Vec::from_iter(file));
         }
-        let inside = self.list(&prefix(location), Depth::All).await?.objects;
+        let prefix = prefix(location);
+        let mut inside = self.list(&prefix, Depth::All).await?.objects;
+        // Some stores keep real folders and list no marker for them, so each folder is given one.
+        let folders = inside.iter().flat_map(|it| it.key.match_indices('/').map(|(end, _)| &it.key[..=end]));
+        let folders: BTreeSet<_> = folders.filter(|folder| folder.len() >= prefix.len()).collect();
+        let markers: Vec<_> = folders.into_iter().map(Object::marker).collect();
+        inside.retain(|object| !object.is_marker());
+        inside.extend(markers);
         Ok(if inside.is_empty() { Vec::from_iter(file) } else { inside })
     }
 
@@ -229,7 +237,7 @@ impl Storage for S3Storage {
             if !self.client.list(&prefix, Depth::Glance).await?.keys().eq([&prefix]) {
                 return Ok(false);
             }
-            self.client.delete(&prefix).await?;
+            self.client.delete_all(&[&Object::marker(&prefix)]).await?;
             self.client.keep_parent(folder).await.map(|()| true)
         })
         .context(|| format!("cannot remove {folder}"))

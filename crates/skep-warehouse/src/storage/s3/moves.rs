@@ -4,7 +4,8 @@
 //! 2. **Copy**, unseen: old objects to the trash, and new ones into their uploads.
 //! 3. **Show**: delete the old objects, complete the uploads, and delete their sources.
 //!
-//! All who replay a batch share its uploads. Each can be completed once, so a late process overwrites nothing.
+//! All who replay a batch share its uploads. Each can be completed once, and only over what was seen under its name, so
+//! a late process overwrites nothing.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -42,12 +43,7 @@ pub(super) fn take(client: &Client, batch: &Batch) -> Result<()> {
     let (plan, is_fresh) = wait(settle_plan(client, batch, &batch.scratch(&first.to).join("plan"))).context(failed)?;
     let run = Run { client, batch, plan: &plan, is_fresh };
     // A plan goes only when its batch is done. So if it is not, this one was made before anything moved.
-    if let Err(error) = batch.check() {
-        if is_fresh && error.kind() == Batch::OVERTAKEN {
-            wait(plan.abort(client))?;
-        }
-        return Err(error);
-    }
+    batch.check()?;
     let ready = wait(run.copy()).context(failed)?;
     batch.check()?;
     wait(run.show(&ready)).context(failed)
@@ -116,11 +112,17 @@ struct Run<'a> {
     is_fresh: bool,
 }
 
+struct Filled {
+    upload: Upload,
+    etags: Vec<String>,
+    /// What has the name now.
+    over: Option<Object>,
+}
+
 /// What is left to show.
 struct Ready<'a> {
     old: Vec<&'a Object>,
-    /// Each with the ETags of its parts.
-    uploads: Vec<(Upload, Vec<String>)>,
+    uploads: Vec<Filled>,
     sources: Vec<&'a Object>,
 }
 
@@ -157,44 +159,34 @@ impl<'a> Run<'a> {
     }
 
     /// `None` if the object has been shown already.
-    async fn fill(
-        &self,
-        source: &Object,
-        upload: &Upload,
-        old: Option<&Object>,
-    ) -> Result<Option<(Upload, Vec<String>)>> {
-        let is_shown = async || match self.client.head(&upload.key).await? {
-            Some((_, Some(writer))) if writer == self.batch.id => Ok(true),
+    async fn fill(&self, source: &Object, upload: &Upload, old: Option<&Object>) -> Result<Option<Filled>> {
+        let unless_shown = async || match self.client.head(&upload.key).await? {
+            Some((_, Some(writer))) if writer == self.batch.id => Ok(None),
             Some((found, _)) if !old.is_some_and(|old| old.is_same(&found)) => {
                 Err(Error::already_exists(format!("another program has written {} meanwhile", upload.key))
                     .hint("give that file another name, or remove it"))
             }
-            _ => Ok(false),
+            found => Ok(Some(found.map(|(object, _)| object))),
         };
-        if is_shown().await? {
-            return Ok(None);
-        } else if let Some(etags) = self.client.copy_parts(source, upload).await? {
-            return Ok(Some((upload.clone(), etags)));
+        let Some(over) = unless_shown().await? else { return Ok(None) };
+        if let Some(etags) = self.client.copy_parts(source, upload).await? {
+            return Ok(Some(Filled { upload: upload.clone(), etags, over }));
         }
         // A lifecycle rule may have aborted the upload, or the source was put back by hand.
         let source_now = self.client.head(&source.key).await?;
-        if is_shown().await? {
-            return Ok(None);
-        }
+        let Some(over) = unless_shown().await? else { return Ok(None) };
         let (source, _) = source_now.ok_or_else(|| Move::lost_between(&source.key, &upload.key))?;
         self.client.abort(upload).await;
         let upload = self.client.start_upload(&upload.key, self.batch.id).await?;
         let etags = self.client.copy_parts(&source, &upload).await?.ok_or_else(|| upload.lost())?;
-        Ok(Some((upload, etags)))
+        Ok(Some(Filled { upload, etags, over }))
     }
 
     async fn show(&self, ready: &Ready<'_>) -> Result<()> {
         self.client.delete_all(&ready.old).await?;
-        each(&ready.uploads, async |(upload, etags)| {
-            match self.client.complete(upload, etags, self.batch.id).await? {
-                true => Ok(()),
-                false => Err(upload.lost()),
-            }
+        each(&ready.uploads, async |Filled { upload, etags, over }| {
+            let is_shown = self.client.complete(upload, etags, self.batch.id, over.as_ref()).await?;
+            if is_shown { Ok(()) } else { Err(upload.lost()) }
         })
         .await?;
         each(&self.plan.markers, |(_, key)| self.client.put_marker(key)).await?;

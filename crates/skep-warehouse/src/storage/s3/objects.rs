@@ -33,6 +33,10 @@ pub(super) struct Object {
 }
 
 impl Object {
+    pub(super) fn marker(key: &str) -> Self {
+        Self { key: key.to_owned(), bytes: 0, etag: String::new(), modified: 0 }
+    }
+
     pub(super) fn modified(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_secs(self.modified)
     }
@@ -135,12 +139,20 @@ impl Client {
         self.send(&self.creation(Method::PUT, prefix).header("content-type", "application/x-directory")).await.map(drop)
     }
 
+    /// Makes a write depend on what its key holds: nothing, or this object. OSS knows only the first.
+    pub(super) fn only_over(&self, expected: Option<&Object>, request: Request) -> Request {
+        match (expected, self.bucket.is_oss) {
+            (None, false) => request.header("if-none-match", "*"),
+            (None, true) => request.header("x-oss-forbid-overwrite", "true"),
+            (Some(object), false) => request.header("if-match", &object.etag),
+            (Some(_), true) => request,
+        }
+    }
+
     /// Asks the store not to overwrite. Some do so all the same.
     pub(super) async fn put_if_absent(&self, key: &str, contents: Bytes) -> Result<Put> {
         let writer = Uuid::new_v4().simple().to_string();
-        let (name, value) =
-            if self.bucket.is_oss { ("x-oss-forbid-overwrite", "true") } else { ("if-none-match", "*") };
-        let request = self.creation(Method::PUT, key).header(name, value).header(WRITER, &writer).body(contents);
+        let request = self.only_over(None, self.creation(Method::PUT, key)).header(WRITER, &writer).body(contents);
         match self.ask(&request).await? {
             Err(refusal) if refusal.is_not_implemented() => Ok(Put::NotImplemented),
             // An attempt whose answer was lost may be what took the name.
@@ -160,8 +172,15 @@ impl Client {
     pub(super) async fn delete_all(&self, objects: &[&Object]) -> Result<()> {
         // XML cannot hold most control characters.
         let (odd, plain): (Vec<&Object>, Vec<_>) = objects.iter().partition(|it| it.key.contains(char::is_control));
-        try_join_all(plain.chunks(PAGE).map(|page| self.delete_page(page))).await?;
-        try_join_all(odd.iter().map(|object| self.delete(&object.key))).await.map(drop)
+        let (mut markers, files): (Vec<&Object>, Vec<_>) = plain.into_iter().partition(|object| object.is_marker());
+        try_join_all(files.chunks(PAGE).map(|page| self.delete_page(page))).await?;
+        try_join_all(odd.iter().map(|object| self.delete(&object.key))).await?;
+        // A store with real folders removes only empty ones.
+        markers.sort_unstable_by(|a, b| b.key.cmp(&a.key));
+        for page in markers.chunks(PAGE) {
+            self.delete_page(page).await?;
+        }
+        Ok(())
     }
 
     async fn delete_page(&self, objects: &[&Object]) -> Result<()> {

@@ -31,7 +31,10 @@ impl Upload {
     }
 
     pub(super) fn lost(&self) -> Error {
-        Error::external(format!("the upload to {} was aborted, or its source changed", self.key))
+        Error::external(format!(
+            "the upload to {} was aborted, or another program changed its source or target",
+            self.key
+        ))
     }
 }
 
@@ -73,16 +76,31 @@ impl Client {
             .header("x-amz-copy-source-if-match", &source.etag)
     }
 
-    /// Returns whether the object is the one that `writer` started.
-    pub(super) async fn complete(&self, upload: &Upload, etags: &[String], writer: &str) -> Result<bool> {
-        let mut body = "<CompleteMultipartUpload>".to_owned();
-        for (index, etag) in etags.iter().enumerate() {
-            body += &format!("<Part><PartNumber>{}</PartNumber>{}</Part>", index + 1, xml::element("ETag", etag));
-        }
-        let request = upload.request(Method::POST).body(body + "</CompleteMultipartUpload>");
-        match self.send_unless_gone(&request.moving(etags.len() as u64 * (64 << 10))).await? {
-            Some(response) => xml::parse(&response.body, "CompleteMultipartUploadResult").map(|_| true),
-            None => Ok(self.head(&upload.key).await?.is_some_and(|(_, found)| found.as_deref() == Some(writer))),
+    /// Returns whether the object is the one that `writer` started. It replaces only `over`, if the store can see to that.
+    pub(super) async fn complete(
+        &self,
+        upload: &Upload,
+        etags: &[String],
+        writer: &str,
+        over: Option<&Object>,
+    ) -> Result<bool> {
+        let part = |(index, etag): (usize, &String)| {
+            format!("<Part><PartNumber>{}</PartNumber>{}</Part>", index + 1, xml::element("ETag", etag))
+        };
+        let parts: String = etags.iter().enumerate().map(part).collect();
+        let request = || {
+            let body = format!("<CompleteMultipartUpload>{parts}</CompleteMultipartUpload>");
+            upload.request(Method::POST).body(body).moving(etags.len() as u64 * (64 << 10))
+        };
+        let answer = match self.ask(&self.only_over(over, request())).await? {
+            Err(refusal) if refusal.is_not_implemented() => self.ask(&request()).await?,
+            answer => answer,
+        };
+        match answer {
+            Err(refusal) if refusal.is_gone() || refusal.is_taken() => {
+                Ok(self.head(&upload.key).await?.is_some_and(|(_, found)| found.as_deref() == Some(writer)))
+            }
+            answer => xml::parse(&answer?.body, "CompleteMultipartUploadResult").map(|_| true),
         }
     }
 
@@ -122,9 +140,10 @@ impl Client {
             return response.map_or(Ok(false), |it| xml::parse(&it.body, "CopyObjectResult").map(|_| true));
         }
         let writer = uuid::Uuid::new_v4().simple().to_string();
+        let earlier = self.head(key).await?.map(|(object, _)| object);
         let upload = self.start_upload(key, &writer).await?;
         let copied = match self.copy_parts(source, &upload).await {
-            Ok(Some(etags)) => match self.complete(&upload, &etags, &writer).await {
+            Ok(Some(etags)) => match self.complete(&upload, &etags, &writer, earlier.as_ref()).await {
                 Ok(false) => Err(upload.lost()),
                 completed => completed,
             },

@@ -126,7 +126,7 @@ impl ObjectWriter {
         self.collect(|_| true)?;
         self.sent.sort_unstable();
         let etags: Vec<_> = self.sent.drain(..).map(|(_, etag)| etag).collect();
-        if !wait(self.client.complete(&upload, &etags, &self.writer))? {
+        if !wait(self.client.complete(&upload, &etags, &self.writer, None))? {
             return Err(upload.lost());
         }
         self.upload = None;
