@@ -2,6 +2,9 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper that fails must fail its test")]
 
+mod catalogs;
+mod catalogs_partitions;
+mod catalogs_tables;
 mod crashes;
 mod faults;
 mod fixture;
