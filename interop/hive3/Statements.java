@@ -13,9 +13,9 @@ import org.apache.hadoop.hive.ql.processors.CommandProcessorResponse;
 import org.apache.hadoop.hive.ql.session.SessionState;
 
 /**
- * A whole Hive in one process, which keeps its warehouse in the working folder. Each line of stdin is a statement, and
- * is answered by a line on stdout: "ok" and the rows, or "error" and the message. The texts are in Base64. An empty
- * line starts a new session.
+ * A whole Hive in one process, which keeps its warehouse in the working folder unless hive-site.xml names a metastore.
+ * Each line of stdin is a statement, and is answered by a line on stdout: "ok" and the rows, or "error" and the
+ * message. The texts are in Base64. An empty line starts a new session.
  */
 public class Statements {
     public static void main(String[] arguments) throws Exception {
@@ -43,27 +43,33 @@ public class Statements {
     private static HiveConf startSession() {
         String here = System.getProperty("user.dir");
         HiveConf settings = new HiveConf();
-        settings.set("hive.metastore.warehouse.dir", here + "/warehouse");
+        if (settings.get("hive.metastore.uris", "").isEmpty()) {
+            standAlone(settings, here);
+        }
         settings.set("hive.exec.scratchdir", here + "/scratch");
         settings.set("hadoop.tmp.dir", here + "/hadoop");
         settings.set("mapreduce.jobtracker.staging.root.dir", here + "/staging");
-        settings.set("javax.jdo.option.ConnectionURL", "jdbc:derby:memory:metastore;create=true");
-        settings.set("datanucleus.schema.autoCreateAll", "true");
-        settings.set("hive.metastore.schema.verification", "false");
         // Jobs run in this process, since there is no `hadoop` program to start.
         settings.set("hive.exec.submit.local.task.via.child", "false");
         settings.set("hive.auto.convert.join", "false");
         settings.set("hive.exec.counters.pull.interval", "20");
         settings.set("mapreduce.task.io.sort.mb", "8");
-        settings.set("hive.stats.autogather", "false");
-        settings.set("hive.stats.column.autogather", "false");
-        // Vectorized operators sometimes disagree with the documented, row by row ones.
-        settings.set("hive.vectorized.execution.enabled", "false");
         settings.set("hive.exec.dynamic.partition.mode", "nonstrict");
         settings.set("hive.mapred.mode", "nonstrict");
         SessionState session = SessionState.start(settings);
         session.out = session.err = System.err;
         return settings;
+    }
+
+    private static void standAlone(HiveConf settings, String here) {
+        settings.set("hive.metastore.warehouse.dir", here + "/warehouse");
+        settings.set("javax.jdo.option.ConnectionURL", "jdbc:derby:memory:metastore;create=true");
+        settings.set("datanucleus.schema.autoCreateAll", "true");
+        settings.set("hive.metastore.schema.verification", "false");
+        settings.set("hive.stats.autogather", "false");
+        settings.set("hive.stats.column.autogather", "false");
+        // Vectorized operators sometimes disagree with the documented, row by row ones.
+        settings.set("hive.vectorized.execution.enabled", "false");
     }
 
     private static String run(String statement, HiveConf settings) throws Exception {

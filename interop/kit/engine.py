@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from pyarrow import parquet, types
+from pyarrow import parquet
 
 from kit.samples import Column, Contents, Sample
 from kit.values import literal
@@ -34,10 +34,9 @@ class Engine(ABC):
         """Runs the statements and then the query, whose rows it gives as parsed JSON."""
 
     def write(self, folder: Path, sample: Sample, storage: Storage) -> None:
-        rows = list(zip(*(column.values for column in sample.columns), strict=True))
         statements = self._declare("t", folder, sample, storage)
-        if len(rows) <= MOST_LITERAL_ROWS:
-            source = "VALUES " + ", ".join(_tuple(row, sample) for row in rows)
+        if len(sample.columns[0].values) <= MOST_LITERAL_ROWS:
+            source = values_of(sample)
         else:
             staged = folder.with_name(f"{folder.name}-source")
             staged.mkdir()
@@ -49,10 +48,7 @@ class Engine(ABC):
         self.run(statements, storage.settings, None)
 
     def read(self, folder: Path, sample: Sample, storage: Storage) -> Contents:
-        # JSON has no bytes.
-        shown = (
-            f"hex({each.name}) AS {each.name}" if types.is_binary(each.kind) else each.name for each in sample.columns
-        )
+        shown = (f"{column.shown} AS {column.name}" for column in sample.columns)
         return sample.contents_of(self.query(folder, sample, storage, f"SELECT {', '.join(shown)} FROM t"))
 
     def query(self, folder: Path, sample: Sample, storage: Storage, query: str) -> list[dict[str, Any]]:
@@ -61,8 +57,8 @@ class Engine(ABC):
         return self.run([*statements, *(["MSCK REPAIR TABLE t"] if sample.keys else [])], storage.settings, query)
 
     def _declare(self, name: str, folder: Path, sample: Sample, storage: Storage) -> list[str]:
-        columns = _definitions(sample.columns[: len(sample.columns) - sample.keys])
-        keys = f"PARTITIONED BY ({_definitions(_keys(sample))})" if sample.keys else ""
+        columns = definitions(sample.columns[: len(sample.columns) - sample.keys])
+        keys = f"PARTITIONED BY ({definitions(_keys(sample))})" if sample.keys else ""
         properties = ", ".join(f"'{key}'='{value}'" for key, value in storage.properties.items())
         # Spark wants USING before the keys, and Hive wants its clause after them.
         layout = f"{storage.clause} {keys}" if storage.clause.startswith("USING") else f"{keys} {storage.clause}"
@@ -77,8 +73,13 @@ def _keys(sample: Sample) -> Sequence[Column]:
     return sample.columns[len(sample.columns) - sample.keys :]
 
 
-def _definitions(columns: Iterable[Column]) -> str:
+def definitions(columns: Iterable[Column]) -> str:
     return ", ".join(f"{column.name} {column.hive_type}" for column in columns)
+
+
+def values_of(sample: Sample) -> str:
+    rows = zip(*(column.values for column in sample.columns), strict=True)
+    return "VALUES " + ", ".join(_tuple(row, sample) for row in rows)
 
 
 def _tuple(row: Sequence[Any], sample: Sample) -> str:

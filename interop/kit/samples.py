@@ -27,6 +27,11 @@ class Column:
     def hive_type(self) -> str:
         return self.declared or hive_type(self.kind)
 
+    @property
+    def shown(self) -> str:
+        """What to select for it, since JSON has no bytes."""
+        return f"hex({self.name})" if pa.types.is_binary(self.kind) else self.name
+
 
 @dataclass(frozen=True)
 class Sample:

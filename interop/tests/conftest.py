@@ -19,9 +19,10 @@ def pytest_collection_modifyitems(items):
     """A test that has no dates or times runs in the first zone only."""
 
     def is_needed(item):
-        sample = item.callspec.params.get("sample")
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        sample = params.get("sample")
         is_timeless = item.get_closest_marker("timeless") or (sample and not sample.has_dates)
-        return item.callspec.params.get("zone", ZONES[0]) == ZONES[0] or not is_timeless
+        return params.get("zone", ZONES[0]) == ZONES[0] or not is_timeless
 
     items[:] = filter(is_needed, items)
 
