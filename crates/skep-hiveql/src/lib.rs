@@ -13,8 +13,8 @@ mod variables;
 
 pub use mask::mask_passwords;
 pub use parser::{
-    Reading, backticked, called_functions, parse_expression, parse_mapping, parse_statement, parse_statement_with,
-    parse_table_name, quote_name, quote_string,
+    Reading, backticked, called_functions, parse_expression, parse_mapping, parse_reference, parse_skewed_values,
+    parse_statement, parse_statement_with, parse_table_name, parse_type, quote_name, quote_string,
 };
 pub use script::{Piece, Splitter, runs_on, split};
 pub use variables::{Unknown, substitute};

@@ -1,3 +1,12 @@
 //! Thrift structs, calls and SASL, as Hive's services use them.
 
+mod call;
 pub mod transport;
+mod value;
+#[cfg(test)]
+mod wire_tests;
+
+pub use call::{Argument, Failure, call};
+pub use thrift::Result as WireResult;
+pub use thrift::protocol::TType;
+pub use value::{Reader, Unknown, Value, Writer};

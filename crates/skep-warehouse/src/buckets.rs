@@ -29,6 +29,11 @@ pub enum BucketHash {
     Murmur,
 }
 
+impl BucketHash {
+    /// The table property that chooses it.
+    pub const PROPERTY: &str = "bucketing_version";
+}
+
 impl Buckets {
     /// The bucket that a name such as `000003_0_copy_1.gz` claims, and what follows its first dot.
     pub fn of_file(name: &str) -> Option<(u32, &str)> {

@@ -3,16 +3,20 @@
 //! Read a table while holding the guard from [`Warehouse::read`]. Change one through [`Warehouse::write`]: stage
 //! files, then describe the whole change in [`Writer::publish`], which makes all of it visible or none.
 
+mod avro_schema;
 mod buckets;
 mod catalog;
+pub mod classes;
 mod embedded;
 mod joining;
 mod key_filter;
 mod ledger;
 mod location;
+mod metastore;
 mod notes;
 mod partition;
 mod partition_lookup;
+pub mod providers;
 mod publish;
 mod shared;
 mod storage;

@@ -7,6 +7,7 @@ use skep_error::{Error, Reason, Result, closest};
 
 use crate::embedded::Embedded;
 use crate::ledger::Ledger;
+use crate::metastore::Metastore;
 use crate::shared::Shared;
 use crate::storage::Stores;
 use crate::{Catalog, Cursor, DEFAULT_DATABASE, Database, Entry, Location, Storage, Table, TableName};
@@ -31,12 +32,17 @@ impl Warehouse {
     /// A shared warehouse is not touched before a table is needed.
     pub fn open(config: &Config) -> Result<Self> {
         let embedded = Arc::new(Embedded::configured(config)?);
+        let storage = Arc::new(Stores::new(config));
+        let catalog: Arc<dyn Catalog> = match &config.catalog.uri {
+            Some(uris) => Arc::new(Metastore::new(config, uris, storage.clone())?),
+            None => embedded.clone(),
+        };
         let warehouse = Self {
             config: config.clone(),
-            catalog: embedded.clone(),
+            catalog,
             local: embedded,
             shared: None,
-            storage: Arc::new(Stores::new(config)),
+            storage,
             on_wait: Box::new(|_| {}),
         };
         warehouse.sweep(&*warehouse.local)?;
@@ -158,12 +164,9 @@ impl Warehouse {
             [self.catalog.table_names(&name.database)?, self.catalog.view_names(&name.database)?].concat(),
         );
         let near = near.map(|table| TableName::new(&name.database, &table));
-        let elsewhere = self
-            .catalog
-            .table_locations()?
-            .into_iter()
-            .find(|(other, _)| other.table == name.table && !other.is_private());
-        Err(match elsewhere.map(|(other, _)| other).or(near) {
+        let holds = |database: &String| self.catalog.table_names(database).is_ok_and(|all| all.contains(&name.table));
+        let elsewhere = self.catalog.database_names()?.into_iter().find(holds);
+        Err(match elsewhere.map(|database| TableName::new(&database, &name.table)).or(near) {
             Some(meant) => error.hint(format!("did you mean `{meant}`?")),
             None => error,
         })

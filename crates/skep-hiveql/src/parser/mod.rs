@@ -24,6 +24,7 @@ mod select;
 mod set;
 mod statement;
 mod storage;
+mod stored;
 mod transform;
 mod types;
 mod upkeep;
@@ -36,6 +37,7 @@ pub(crate) use name::is_reserved;
 pub use name::{backticked, quote_name};
 use recursive::recursive;
 use skep_error::{Error, Result, Span};
+pub use stored::{parse_reference, parse_skewed_values, parse_type};
 
 use crate::ast::{Expr, Ident, MAX_DEPTH, Meaning, Statement, TableName};
 use crate::lexer::{Lexer, Token, TokenKind};

@@ -61,6 +61,11 @@ impl Transport {
         self.failure.take()
     }
 
+    /// Replaces [`Options::timeout`].
+    pub fn set_timeout(&mut self, timeout: std::time::Duration) -> Result<()> {
+        self.socket.get_mut().set_timeout(timeout)
+    }
+
     pub fn protection(&self) -> Protection {
         self.layer.as_ref().map_or(Protection::Authentication, Layer::protection)
     }

@@ -14,10 +14,20 @@ impl Change<'_> {
         if entry.catalog.iter().any(is_rename) {
             return;
         }
+        // The statistics of what is dropped go with it.
+        let is_drop = |change| matches!(change, &CatalogChange::DropTable(_) | &CatalogChange::DropPartition { .. });
+        if entry.moves.is_empty() && entry.catalog.iter().any(is_drop) {
+            return;
+        }
         let moved = entry.moves.iter().flat_map(|step| [&step.from, &step.to]);
         let places = entry.discards.iter().map(|step| &step.from).chain(moved);
         let is_staged = |place: &&Location| place.path().split('/').any(|name| name.starts_with(Staging::PREFIX));
-        let folders: BTreeSet<_> = places.filter(|place| !is_staged(place)).filter_map(Location::parent).collect();
+        // What is named like a partition's folder is most likely one, and not a file in its parent.
+        let folder_of = |place: &Location| match place.name().contains('=') {
+            true => Some(place.clone()),
+            false => place.parent(),
+        };
+        let folders: BTreeSet<_> = places.filter(|place| !is_staged(place)).filter_map(folder_of).collect();
         for subject in entry.subjects.iter().filter(|_| !folders.is_empty()) {
             if let Subject::Table(table) = subject {
                 let folders = folders.iter().cloned().collect();
