@@ -92,7 +92,7 @@ impl Config {
     /// Takes a property from the running job. It outranks every file, `config.toml` included.
     pub fn set(&mut self, key: &str, value: &str, option: &str) -> Result<()> {
         self.hadoop.set_from(key, value, Origin::Job(option.to_owned()));
-        self.follow(Hadoop::usual_name(key.trim()))
+        self.follow_job(Hadoop::usual_name(key.trim()), option)
     }
 
     /// Takes an XML file from the running job.
@@ -102,7 +102,7 @@ impl Config {
         self.origins.files.push((path.to_owned(), Origin::Job(option.to_owned())));
         for key in [Hadoop::DEFAULT_STORE, Hadoop::METASTORE, Hadoop::WAREHOUSE] {
             if self.hadoop.origin(key) != before.origin(key) {
-                self.follow(key)?;
+                self.follow_job(key, option)?;
             }
         }
         Ok(())
@@ -119,6 +119,18 @@ impl Config {
         self.storage.default.is_some()
             || (self.catalog.uri.is_some() && has_address)
             || self.hadoop.origin(Hadoop::WAREHOUSE) == Some(&Origin::ConfigToml)
+    }
+
+    /// A job that only repeats what is in force has not chosen it.
+    fn follow_job(&mut self, key: &str, option: &str) -> Result<()> {
+        let (storage, catalog, origins) = (self.storage.clone(), self.catalog.clone(), self.origins.clone());
+        self.follow(key)?;
+        let origin = |is_same, before| if is_same { before } else { Origin::Job(option.to_owned()) };
+        let is_same_folder = key != Hadoop::WAREHOUSE || storage.folder() == self.storage.folder();
+        self.origins.store = origin(storage.default == self.storage.default, origins.store);
+        self.origins.warehouse = origin(is_same_folder, origins.warehouse);
+        self.origins.catalog = origin(catalog.uri.is_some() == self.catalog.uri.is_some(), origins.catalog);
+        Ok(())
     }
 
     /// Puts a property in force, if it is one that chooses a store, a folder or a catalog.

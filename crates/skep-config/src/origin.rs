@@ -45,6 +45,6 @@ pub struct Origins {
 impl Origins {
     /// Whether a setting is in force only because the environment points at a cluster's files.
     pub fn is_ambient(&self, origin: &Origin) -> bool {
-        matches!(origin, Origin::File { .. }) && self.files.iter().all(|(_, by)| matches!(by, Origin::Environment(_)))
+        matches!(origin, Origin::File { .. }) && self.files.iter().all(|(_, by)| *by != Origin::ConfigToml)
     }
 }

@@ -78,6 +78,16 @@ pub struct StorageSettings {
 }
 
 impl StorageSettings {
+    /// Where Hive keeps databases unless it is told otherwise.
+    pub const USUAL_FOLDER: &str = "/user/hive/warehouse";
+
+    /// The folder for new databases, without its address if that is the default store's.
+    pub fn folder(&self) -> &str {
+        let folder = self.warehouse.as_deref().unwrap_or(Self::USUAL_FOLDER);
+        let path = self.default.as_ref().and_then(|store| folder.strip_prefix(store)).filter(|it| it.starts_with('/'));
+        Some(path.unwrap_or(folder).trim_end_matches('/')).filter(|folder| !folder.is_empty()).unwrap_or("/")
+    }
+
     /// Whether this warehouse stands in for the server at an address.
     pub fn is_local(&self, address: &str) -> bool {
         let address = address.trim_end_matches('/');

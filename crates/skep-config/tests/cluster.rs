@@ -98,6 +98,9 @@ fn a_job_outranks_every_file() {
     config.set("fs.default.name", "hdfs://127.0.0.1:2", "-D").unwrap();
     assert_eq!((in_force(&config)[0], config.origins.store.to_string().as_str()), ("hdfs://127.0.0.1:2", "-D"));
     assert!(config.set("fs.defaultFS", "file:///", "-fs").is_err());
+    config.set("hive.metastore.warehouse.dir", "hdfs://127.0.0.1:2/user/hive/warehouse/", "-D").unwrap();
+    config.set("hive.metastore.uris", "thrift://127.0.0.1:1", "-D").unwrap();
+    assert!(config.origins.is_ambient(&config.origins.catalog), "it only repeats what is in force");
 }
 
 #[test]

@@ -43,6 +43,18 @@ pub(crate) fn settle(config: &Config, embedded: &dyn Catalog) -> Result<()> {
             _ => {}
         }
     }
+    if let Some(option) = moved_by_job(config) {
+        let note = config.home.join(JOINED_STORE);
+        let joined = fs::read_to_string(&note).ok();
+        let is_usual = joined.is_some_and(|joined| Some(joined.trim()) == config.storage.default.as_deref())
+            && !matches!(origins.warehouse, Origin::Job(_));
+        if !is_usual && !tables()?.is_empty() {
+            return Err(Error::refused(format!("{option} moves the warehouse away from the embedded catalog's tables"))
+                .hint("name the store and the folder for all jobs, as `default` and `warehouse` under [storage] in config.toml")
+                .hint("if the address should mean skep's own warehouse, list it there in local_aliases"));
+        }
+        notes.extend(config.storage.default.as_ref().filter(|_| !is_usual).map(|address| (note, address)));
+    }
     if let Some(origin) = config.unserved_metastore()
         && tables()?.is_empty()
     {
@@ -59,6 +71,16 @@ pub(crate) fn settle(config: &Config, embedded: &dyn Catalog) -> Result<()> {
         fs::write(note, format!("{address}\n")).context(|| format!("cannot write {}", note.display()))
     };
     notes.iter().try_for_each(write)
+}
+
+/// With no metastore, these settings also say where locks and cursors are, so all jobs must agree on them.
+fn moved_by_job(config: &Config) -> Option<&str> {
+    match (&config.origins.store, &config.origins.warehouse) {
+        _ if config.catalog.uri.is_some() => None,
+        (Origin::Job(option), _) => Some(option),
+        (_, Origin::Job(option)) if config.storage.default.is_some() => Some(option),
+        _ => None,
+    }
 }
 
 fn two_warehouses(config: &Config, address: &str, origin: &Origin) -> Error {

@@ -36,6 +36,6 @@ pub use storage::{
     Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Space, Storage, Summary,
     for_each_place, side_by_side,
 };
-pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName, USUAL_FOLDER};
+pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName};
 pub use view::{Function, View};
 pub use warehouse::Warehouse;

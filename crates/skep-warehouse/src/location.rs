@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use skep_config::StorageSettings;
 use skep_error::{Error, Result};
 
-use crate::{Staging, USUAL_FOLDER};
+use crate::Staging;
 
 const LOCAL_SCHEME: &str = "file://";
 pub(crate) const TRASH: &str = ".Trash";
@@ -62,7 +62,7 @@ impl Location {
 
     /// The folder for new databases, as far as the configuration tells.
     pub(crate) fn warehouse_folder(storage: &StorageSettings) -> Result<Self> {
-        Self::parse(storage.warehouse.as_deref().unwrap_or(USUAL_FOLDER), storage)
+        Self::parse(storage.folder(), storage)
     }
 
     /// A path as a script writes it. Relative paths start in the user's HDFS home, as they do on a cluster.

@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use skep_config::StorageSettings;
 use skep_error::{Error, Result};
 use skep_formats::{FileFormat, Properties, Serde, StoredAs};
 use skep_types::{Column, HiveType};
@@ -12,8 +13,6 @@ use crate::partition::escape;
 use crate::{Buckets, Location, Notes, Owner};
 
 pub const DEFAULT_DATABASE: &str = "default";
-/// Where Hive keeps databases unless it is told otherwise.
-pub const USUAL_FOLDER: &str = "/user/hive/warehouse";
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Database {
@@ -28,7 +27,7 @@ pub struct Database {
 impl Database {
     /// A database in its usual folder of `fs/`. One that is to be kept comes from [`crate::Warehouse::new_database`].
     pub fn new(name: &str) -> Self {
-        Self::inside(Location::root().join(&USUAL_FOLDER[1..]), name)
+        Self::inside(Location::root().join(&StorageSettings::USUAL_FOLDER[1..]), name)
     }
 
     pub(crate) fn inside(root: Location, name: &str) -> Self {

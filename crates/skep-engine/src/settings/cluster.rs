@@ -1,9 +1,8 @@
 //! The keys that say where data is kept, and how to get there. They take effect when a warehouse is opened.
 
-use skep_config::{Config, Hadoop};
+use skep_config::{Config, Hadoop, StorageSettings};
 use skep_error::{Error, Result};
 use skep_functions::Dialect;
-use skep_warehouse::USUAL_FOLDER;
 
 /// What Hadoop's and Hive's clients read starts with one of these.
 const FAMILIES: [&str; 6] = ["fs.", "dfs.", "ipc.", "hadoop.", "hive.metastore.", "metastore."];
@@ -57,7 +56,7 @@ pub(super) fn require_in_force(config: &Config, key: &str, value: &str, dialect:
     };
     let is_in_force = match property {
         Hadoop::DEFAULT_STORE => wanted()?.storage.default == config.storage.default,
-        Hadoop::WAREHOUSE => folder(&wanted()?) == folder(config),
+        Hadoop::WAREHOUSE => wanted()?.storage.folder() == config.storage.folder(),
         Hadoop::METASTORE => match (wanted()?.catalog.uri, &config.catalog.uri) {
             (Some(wanted), Some(used)) => wanted.split(',').any(|one| used.split(',').any(|other| one == other)),
             (wanted, used) => wanted == *used,
@@ -102,13 +101,8 @@ fn property(key: &str, dialect: Dialect) -> &str {
 
 /// Scripts name Hive's default folder out of habit. With no cluster, its address does not matter.
 fn is_usual_folder(config: &Config, value: &str) -> bool {
-    let address = value.trim_end_matches('/').strip_suffix(USUAL_FOLDER);
+    let address = value.trim_end_matches('/').strip_suffix(StorageSettings::USUAL_FOLDER);
     let has_cluster = config.storage.default.is_some() || config.catalog.uri.is_some();
     config.storage.warehouse.is_none()
         && address.is_some_and(|it| !has_cluster || it.is_empty() || config.storage.default.as_deref() == Some(it))
-}
-
-fn folder(config: &Config) -> Option<&str> {
-    let folder = config.storage.warehouse.as_deref()?.trim_end_matches('/');
-    Some(config.storage.default.as_ref().and_then(|store| folder.strip_prefix(store)).unwrap_or(folder))
 }

@@ -3,6 +3,7 @@
 mod check;
 mod cursor;
 mod demo;
+mod doctor;
 mod export;
 mod import;
 mod login;
@@ -50,6 +51,7 @@ enum Command {
     Export(export::Args),
     Verify(verify::Args),
     Cursor(cursor::Args),
+    Doctor(doctor::Args),
     Check(check::Args),
     Shims(shims::Args),
 }
@@ -65,6 +67,7 @@ impl Cli {
             Command::Export(args) => args.run(&mut open()?, self.json)?,
             Command::Verify(args) => return args.run(&open()?, self.json),
             Command::Cursor(args) => args.run(&open()?, self.json)?,
+            Command::Doctor(args) => return args.run(config(), self.json),
             Command::Check(args) => return args.run(&config()?, self.json),
             Command::Shims(args) => args.run(self.json)?,
         }

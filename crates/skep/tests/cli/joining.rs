@@ -28,9 +28,17 @@ fn a_warehouse_in_use_is_not_left_for_a_cluster_in_silence() {
         site(&home, file, &[property]);
         let refused = with_files(&home, "hive -e 'select n from t'").expect(1);
         assert_mentions(&refused.stderr, &[property.1, "site.xml, line 2", "conf_dirs = []"]);
+        with_files(&home, &format!("hive --hiveconf {}={} -e 'select 1'", property.0, property.1)).expect(1);
         home.write("home/config.toml", "[cluster]\nconf_dirs = []");
         assert_eq!(with_files(&home, "hive -e 'select n from t'").expect(0).stdout, "7\n");
     }
+}
+
+#[test]
+fn one_job_cannot_take_the_embedded_tables_to_another_store() {
+    let home = Home::new();
+    home.sql("create table t as select 7 n");
+    assert_mentions(&home.fails("hive --hiveconf fs.defaultFS=hdfs://127.0.0.1:1 -e 'select 1'"), &["[storage]"]);
 }
 
 #[test]
@@ -108,15 +116,12 @@ fn a_setting_that_comes_too_late_is_refused_by_name_and_check_agrees() {
 
 #[test]
 fn each_door_goes_to_the_server_that_it_is_given() {
-    let home = Home::new();
-    site(&home, "job.xml", &[METASTORE]);
     let service =
         json!({ "dfs.nameservices": "ns", "dfs.ha.namenodes.ns": "a", "dfs.namenode.rpc-address.ns.a": "127.0.0.1:1" });
     let files =
         json!({ "defaultFS": "hdfs://ns", "hadoopConfig": service, "path": "/t", "fileType": "text", "column": ["*"] });
     let content =
         json!({ "reader": { "name": "hdfsreader", "parameter": files }, "writer": { "name": "streamwriter" } });
-    home.write("job.json", json!({ "job": { "content": [content] } }).to_string());
     for line in [
         "hive --hiveconf hive.metastore.uris=thrift://127.0.0.1:1 -e 'show tables'",
         "spark-sql --conf spark.hadoop.fs.defaultFS=hdfs://127.0.0.1:1 -e 'create table t as select 1 n'",
@@ -124,6 +129,9 @@ fn each_door_goes_to_the_server_that_it_is_given() {
         "sqoop job -D hive.metastore.uris=thrift://127.0.0.1:1 --list",
         "datax job.json",
     ] {
+        let home = Home::new();
+        site(&home, "job.xml", &[METASTORE]);
+        home.write("job.json", json!({ "job": { "content": [content] } }).to_string());
         let run = Run::of(&mut home.command(line));
         assert!(run.code != Some(0) && run.stderr.contains("127.0.0.1:1"), "{line}: {}", run.stderr);
     }

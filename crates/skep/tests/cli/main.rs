@@ -8,6 +8,7 @@ mod company;
 mod cursor_model;
 mod cursors;
 mod datax;
+mod doctor;
 mod examples;
 mod export;
 mod file_requests;
