@@ -31,6 +31,13 @@ impl Warehouse {
         Ok(outcomes)
     }
 
+    /// The id and the subjects of each committed write whose steps may not all have been taken. Changes nothing.
+    pub fn unfinished_writes(&self) -> Result<Vec<(String, Vec<Subject>)>> {
+        self.shared.iter().try_for_each(|shared| shared.look())?;
+        let writes = self.ledgers().map(|ledger| ledger.unfinished()).collect::<Result<Vec<_>>>()?;
+        Ok(writes.into_iter().flatten().map(|write| (write.id, Vec::from_iter(write.subjects))).collect())
+    }
+
     /// Settles the unfinished write with this id.
     pub fn remedy(self: &std::sync::Arc<Self>, id: &str, remedy: Remedy) -> Result<()> {
         self.shared.iter().try_for_each(|shared| shared.look())?;

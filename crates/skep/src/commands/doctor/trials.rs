@@ -12,7 +12,7 @@ use skep_config::{Config, Origin};
 use skep_databases::Source;
 use skep_error::{Context, Error, Result};
 use skep_terminal::count;
-use skep_warehouse::{Location, NameNode, StoreKind, Warehouse};
+use skep_warehouse::{Location, NameNode, StoreKind, Subject, Warehouse};
 
 use super::settings::buckets;
 
@@ -225,7 +225,8 @@ fn read_journal(warehouse: &Warehouse) -> Result<String> {
     if writes.is_empty() {
         return Ok("no write is unfinished".to_owned());
     }
-    let writes: Vec<_> = writes.iter().map(|(id, subjects)| format!("{id} ({subjects})")).collect();
+    let names = |subjects: &[Subject]| subjects.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let writes: Vec<_> = writes.iter().map(|(id, subjects)| format!("{id} ({})", names(subjects))).collect();
     Err(Error::external(format!("committed and not yet finished: {}", writes.join(", ")))
         .hint("unless their jobs are still running, finish them with `skep recover`"))
 }
