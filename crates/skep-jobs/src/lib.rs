@@ -1,5 +1,6 @@
 //! Imports, exports and their cursors. A job owns the snapshot, the transaction and the publish around one copy.
 
+pub mod catalog;
 pub mod cursor;
 mod export;
 mod import;

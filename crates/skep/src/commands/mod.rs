@@ -1,5 +1,6 @@
 //! One file for each command, with its arguments, its help and its handler.
 
+mod catalog;
 mod check;
 mod cursor;
 mod demo;
@@ -52,6 +53,7 @@ enum Command {
     Verify(verify::Args),
     Cursor(cursor::Args),
     Doctor(doctor::Args),
+    Catalog(catalog::Args),
     Check(check::Args),
     Shims(shims::Args),
 }
@@ -68,6 +70,7 @@ impl Cli {
             Command::Verify(args) => return args.run(&open()?, self.json),
             Command::Cursor(args) => args.run(&open()?, self.json)?,
             Command::Doctor(args) => return args.run(config(), self.json),
+            Command::Catalog(args) => return args.run(&config()?, self.json),
             Command::Check(args) => return args.run(&config()?, self.json),
             Command::Shims(args) => args.run(self.json)?,
         }

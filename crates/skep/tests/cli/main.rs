@@ -2,6 +2,7 @@
 
 #![allow(clippy::expect_used, clippy::unwrap_used, reason = "a helper that fails must fail its test")]
 
+mod catalog_copy;
 mod changing_sources;
 mod check;
 mod company;
