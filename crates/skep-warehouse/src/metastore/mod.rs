@@ -118,6 +118,13 @@ impl Catalog for Metastore {
         self.select_partitions(&table.name, filters)
     }
 
+    fn partition_values(&self, table: &Table) -> Result<Vec<Vec<String>>> {
+        if self.partitioned_table(&table.name)?.is_none() {
+            return Ok(Vec::new());
+        }
+        Ok(self.client.partition_names(&table.name)?.iter().map(|name| partitions::values_of(name)).collect())
+    }
+
     fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>> {
         self.find_partition(table, values)
     }
