@@ -64,6 +64,10 @@ impl Metastore {
     }
 
     pub(super) fn drop_database(&self, name: &str) -> Result<()> {
+        // Hive 2 and 3 answer the drop of a missing database with a NullPointerException.
+        if self.client.database(name)?.is_none() {
+            return Ok(());
+        }
         let (all, views) = (self.client.table_names(name)?, self.client.view_names(name)?);
         let is_in_the_way = |table: &String| !views.contains(table) && !super::probes::is_probe(table);
         if all.iter().any(is_in_the_way) {
@@ -110,6 +114,10 @@ impl Metastore {
         (written.class, written.resources) = (class.clone(), resources.iter().map(resource).collect());
         match stored {
             None => self.client.run("create_function", &[&written], &[]),
+            // The server alters everything but the resources.
+            Some(stored) if stored.resources != written.resources => {
+                self.drop_function(name).and_then(|()| self.client.run("create_function", &[&written], &[]))
+            }
             Some(_) => self.client.run("alter_function", &[&name.database, &name.table, &written], &[]),
         }
     }
