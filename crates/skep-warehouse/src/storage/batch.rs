@@ -66,7 +66,7 @@ impl Batch<'_> {
 
     /// A new file may take an old one's name, so only the trash can tell whether the old one has gone. That also stops
     /// a late process: its rename finds the name in the trash taken, or the folder emptied away.
-    pub(super) fn take_by_renames(&self, storage: &(impl Storage + ?Sized)) -> Result<()> {
+    pub fn take_by_renames(&self, storage: &(impl Storage + ?Sized)) -> Result<()> {
         // One that was removed by hand meanwhile leaves an empty folder there, to the same end.
         self.rename_all(storage, self.discards, |gone| storage.create_folder(&gone.to))?;
         self.rename_all(storage, self.moves, |lost| Err(lost.lost()))

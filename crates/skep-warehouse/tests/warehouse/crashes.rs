@@ -83,7 +83,7 @@ fn stop_at_every_step(kind: Kind, stride: usize, write: Write) {
             let (site, bystander) = filled(kind);
             let was_stopped = match fault {
                 Fault::Kill => is_killed(&site.home("a"), step),
-                Fault::FullDisk => write(&inject(site.open("a"), fault, step)).is_err(),
+                _ => write(&inject(site.open("a"), fault, step)).is_err(),
             };
             // A process that was already running must cope as well as a new one.
             let now = if step % 2 == 0 { seen(&bystander) } else { seen(&site.open("a")) };

@@ -15,19 +15,28 @@ pub(crate) enum Fault {
     Kill,
     /// This step and all later ones fail.
     FullDisk,
+    /// Only this step fails.
+    Once,
+    /// The whole process stops until it is told to go on.
+    Pause,
+    /// The catalog takes no change.
+    Refusal,
 }
 
 struct Faulty<T: ?Sized> {
     inner: Arc<T>,
     fault: Fault,
     steps_left: Arc<AtomicUsize>,
+    /// False where a publish is not made of renames.
+    renames: bool,
 }
 
 pub(crate) fn inject(warehouse: Warehouse, fault: Fault, step: usize) -> Arc<Warehouse> {
     let steps_left = Arc::new(AtomicUsize::new(step));
+    let renames = warehouse.folder().unwrap().store() != skep_warehouse::StoreKind::S3;
     let warehouse =
-        warehouse.wrap_storage(|inner| Arc::new(Faulty { inner, fault, steps_left: Arc::clone(&steps_left) }));
-    Arc::new(warehouse.wrap_catalog(|inner| Arc::new(Faulty { inner, fault, steps_left })))
+        warehouse.wrap_storage(|inner| Arc::new(Faulty { inner, fault, renames, steps_left: Arc::clone(&steps_left) }));
+    Arc::new(warehouse.wrap_catalog(|inner| Arc::new(Faulty { inner, fault, renames, steps_left })))
 }
 
 impl<T: ?Sized> Faulty<T> {
@@ -35,8 +44,19 @@ impl<T: ?Sized> Faulty<T> {
         if self.steps_left.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |left| left.checked_sub(1)).is_ok() {
             return Ok(());
         }
-        if self.fault == Fault::Kill {
-            kill_process(getpid(), Signal::KILL).unwrap();
+        if self.fault != Fault::FullDisk {
+            self.steps_left.store(usize::MAX, Ordering::SeqCst);
+        }
+        match self.fault {
+            Fault::Kill => kill_process(getpid(), Signal::KILL).unwrap(),
+            Fault::Pause => {
+                kill_process(getpid(), Signal::STOP).unwrap();
+                // The signal may reach this thread last.
+                std::thread::sleep(std::time::Duration::from_millis(100));
+                return Ok(());
+            }
+            Fault::Refusal => return Ok(()),
+            Fault::FullDisk | Fault::Once => {}
         }
         Err(Error::external("no space left on device"))
     }
@@ -68,6 +88,9 @@ impl Storage for Faulty<dyn Storage> {
     }
     fn rename(&self, from: &Location, to: &Location) -> Result<()> {
         self.around(|inner| inner.rename(from, to))
+    }
+    fn move_all(&self, batch: &skep_warehouse::Batch) -> Result<()> {
+        if self.renames { batch.take_by_renames(self) } else { self.around(|inner| inner.move_all(batch)) }
     }
     fn remove(&self, location: &Location) -> Result<()> {
         self.around(|inner| inner.remove(location))
@@ -133,6 +156,9 @@ impl Catalog for Faulty<dyn Catalog> {
         self.inner.functions()
     }
     fn apply(&self, changes: &[CatalogChange]) -> Result<()> {
+        if self.fault == Fault::Refusal {
+            return Err(Error::refused("the catalog says no"));
+        }
         self.around(|inner| inner.apply(changes))
     }
 }

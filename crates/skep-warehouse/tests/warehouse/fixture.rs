@@ -28,6 +28,7 @@ pub(crate) fn load(warehouse: &Arc<Warehouse>, table: &Table, days: &[&str], ver
     let file = |_| {
         let (location, mut sink) = staging.create()?;
         sink.write_all(version.as_bytes())?;
+        drop(sink);
         staging.seal(std::slice::from_ref(&location)).map(|()| NewFile::numbered(location, ""))
     };
     let files = days.iter().map(|_| (0..2).map(file).collect()).collect::<Result<Vec<Vec<_>>>>()?;

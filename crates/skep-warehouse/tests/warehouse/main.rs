@@ -11,6 +11,8 @@ mod fixture;
 mod http;
 mod locks;
 mod s3_mocks;
+mod races;
+mod sharing;
 mod sites;
 mod stores;
 mod stores_hdfs;
