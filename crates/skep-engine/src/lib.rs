@@ -32,7 +32,7 @@ pub use planner::session_state;
 pub use progress::Progress;
 pub use rehearsal::Rehearsal;
 pub use resolve::{Relation, Tables, resolve_query};
-pub use rows::Rows;
+pub use rows::{Rows, guarded};
 pub use scan::Portion;
 pub use session::{Outcome, Session, statements};
 pub use settings::cluster::is_decisive;

@@ -133,7 +133,7 @@ impl Session {
 
     /// Runs one of the [`statements`] of a script.
     pub fn execute(&mut self, statement: &Excerpt) -> Result<Outcome> {
-        let outcome = self.run_parsed(statement, Self::run_within_memory)?;
+        let outcome = self.run_parsed(statement, Self::run_whole)?;
         // Completion looks at them between statements. A failure here must not fail a write that is done.
         _ = self.temporaries.refresh_tables();
         Ok(outcome)
@@ -147,7 +147,7 @@ impl Session {
             outcome =
                 self.run_parsed(statement, |session, statement| match (statement, index + 1 == statements.len()) {
                     (Statement::Query(_), true) | (Statement::Use(_) | Statement::Set(_), false) => {
-                        session.run_within_memory(statement)
+                        session.run_whole(statement)
                     }
                     _ => Err(Error::usage("expected one SELECT, with nothing but USE and SET before it")),
                 })?;
@@ -161,8 +161,10 @@ impl Session {
     /// Every row of a table.
     pub fn read_table(&self, name: &ast::TableName) -> Result<Rows> {
         let resolve = || self.resolve_with(|tables, _| tables.relation(name));
-        let (relation, guard) = self.hold(resolve()?, resolve)?;
-        self.rows(&relation, guard)
+        ReadGuard::retry(|| {
+            let (relation, guard) = self.hold(resolve()?, resolve)?;
+            self.rows(&relation, guard)?.started()
+        })
     }
 
     pub fn table_name(&self, name: &ast::TableName) -> TableName {
@@ -270,6 +272,14 @@ impl Session {
         statement
     }
 
+    /// Runs a statement again if a write overlapped what it read.
+    fn run_whole(&mut self, statement: &Statement) -> Result<Outcome> {
+        ReadGuard::retry(|| {
+            self.progress.start(None);
+            self.run_within_memory(statement)
+        })
+    }
+
     /// A statement that fails has changed nothing. So one that did not fit in memory can be run again, frugally.
     fn run_within_memory(&mut self, statement: &Statement) -> Result<Outcome> {
         let attempt = |session: &mut Self| match session.dispatch(statement)? {
@@ -327,7 +337,8 @@ impl Session {
     }
 
     pub(crate) fn rows(&self, relation: &Relation, guard: ReadGuard) -> Result<Rows> {
-        Ok(Rows::streamed(relation, self.run(relation)?, guard, Arc::clone(&self.progress)))
+        let batches = self.run(relation).or_else(|error| guard.check(Err(error)))?;
+        Ok(Rows::streamed(relation, batches, guard, Arc::clone(&self.progress)))
     }
 }
 

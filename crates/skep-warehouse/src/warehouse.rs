@@ -8,6 +8,7 @@ use skep_error::{Error, Reason, Result, closest};
 use crate::embedded::Embedded;
 use crate::ledger::Ledger;
 use crate::metastore::Metastore;
+use crate::publish::WithPrivateTables;
 use crate::shared::Shared;
 use crate::storage::Stores;
 use crate::{Catalog, Cursor, DEFAULT_DATABASE, Database, Entry, Location, Storage, Table, TableName};
@@ -34,17 +35,14 @@ impl Warehouse {
         let embedded = Arc::new(Embedded::configured(config)?);
         let storage = Arc::new(Stores::new(config));
         let catalog: Arc<dyn Catalog> = match &config.catalog.uri {
-            Some(uris) => Arc::new(Metastore::new(config, uris, storage.clone())?),
+            Some(uris) => Arc::new(WithPrivateTables {
+                public: Arc::new(Metastore::new(config, uris, storage.clone())?),
+                private: embedded.clone(),
+            }),
             None => embedded.clone(),
         };
-        let warehouse = Self {
-            config: config.clone(),
-            catalog,
-            local: embedded,
-            shared: None,
-            storage,
-            on_wait: Box::new(|_| {}),
-        };
+        let warehouse =
+            Self { config: config.clone(), catalog, local: embedded, shared: None, storage, on_wait: Box::new(|_| {}) };
         warehouse.sweep(&*warehouse.local)?;
         Ok(warehouse.with_shared_ledger())
     }

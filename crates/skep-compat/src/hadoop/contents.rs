@@ -49,7 +49,7 @@ impl Shell<'_> {
     }
 
     pub(super) fn merge(&mut self) -> Result<()> {
-        let (items, _guard) = self.read(Reach::Around)?;
+        let (items, guard) = self.read(Reach::Around)?;
         if self.failed {
             return Ok(());
         }
@@ -59,10 +59,10 @@ impl Shell<'_> {
         }
         files.retain(|file| !file.entry.is_folder && (file.bytes() > 0 || !command.has("skip-empty-file")));
         let write = |out: &mut dyn Write| {
-            files.iter().try_for_each(|file| {
+            guard.check(files.iter().try_for_each(|file| {
                 let ending: &[u8] = if command.has("nl") { b"\n" } else { b"" };
                 pour(&mut warehouse.storage().open(file.location())?.chain(ending), out)
-            })
+            }))
         };
         // Opening stdout anew would empty a log that it is redirected to.
         if command.target == "-" || command.target == "/dev/stdout" {
@@ -80,13 +80,15 @@ impl Shell<'_> {
     }
 
     pub(super) fn download(&mut self, target: &Location) -> Result<()> {
-        let (items, _guard) = self.read(Reach::AlsoInside)?;
+        let (items, guard) = self.read(Reach::AlsoInside)?;
         let storage = self.warehouse.storage();
         for (item, to) in self.plan_copies(items, target)? {
             let copied = match item.entry.is_folder {
                 true => storage.create_folder(&to),
-                false => write_local(&to, |out| pour(&mut storage.open(item.location())?, out))
-                    .and_then(|()| self.preserve(&item, &to)),
+                false => write_local(&to, |out| {
+                    guard.check(storage.open(item.location()).and_then(|mut it| pour(&mut it, out)))
+                })
+                .and_then(|()| self.preserve(&item, &to)),
             };
             self.attempt(copied);
         }

@@ -43,7 +43,9 @@ impl Shell<'_> {
             self.preserve(item, &staged)?;
             files.push((staged, to.clone()));
         }
-        drop(guard);
+        // Our own publish may change a table that was read.
+        self.watch = None;
+        guard.end(Ok(()))?;
         self.publish_files(writer, folders, files)?;
         if command.verb == Verb::MoveFromLocal { self.remove_originals(&copies) } else { Ok(()) }
     }

@@ -19,6 +19,8 @@ pub(super) struct Shell<'a> {
     /// Printed once no lock is held: whoever reads the other end of a pipe may be waiting for that lock.
     pub(super) text: String,
     pub(super) failed: bool,
+    /// Checks, on a shared warehouse, that no write overlapped what was read.
+    pub(super) watch: Option<ReadGuard>,
 }
 
 impl<'a> Shell<'a> {
@@ -27,13 +29,26 @@ impl<'a> Shell<'a> {
             paths::locate_inside(warehouse, address)?;
         }
         warehouse.storage().create_folder(&Location::root())?;
-        let mut shell = Self { warehouse, command, out, text: String::new(), failed: false };
-        match shell.dispatch() {
+        let mut shell = Self { warehouse, command, out, text: String::new(), failed: false, watch: None };
+        match shell.dispatch_whole() {
             Err(error) if error.kind() == Kind::ClosedPipe => return Err(error),
             outcome => shell.attempt(outcome),
         };
         shell.out.write_all(shell.text.as_bytes()).and_then(|()| shell.out.flush()).map_err(output_error)?;
         Ok(shell.failed.into())
+    }
+
+    /// A command that only gathers text is run again if a write overlapped it.
+    fn dispatch_whole(&mut self) -> Result<()> {
+        let is_quiet =
+            matches!(self.command.verb, Verb::Ls | Verb::Find | Verb::Stat | Verb::Test | Verb::Du | Verb::Count);
+        let mut attempt = || {
+            self.failed = false;
+            let outcome = self.dispatch();
+            let Some(watch) = self.watch.take() else { return outcome };
+            watch.check(Ok(())).inspect_err(|_| self.text.clear()).and(outcome)
+        };
+        if is_quiet { ReadGuard::retry(attempt) } else { attempt() }
     }
 
     fn dispatch(&mut self) -> Result<()> {
@@ -117,10 +132,11 @@ impl<'a> Shell<'a> {
         found.map(|item| item.entry.location).chain(written).collect()
     }
 
-    /// The sources, which no publish changes while the guard lives.
+    /// The sources, which no publish changes unnoticed while the guard lives.
     pub(super) fn read(&mut self, reach: Reach) -> Result<(Vec<Item>, ReadGuard)> {
         let places = if self.command.reads_local() { Vec::new() } else { self.places() };
         let guard = self.warehouse.read(paths::owners(self.warehouse, &places, reach)?)?;
+        self.watch = guard.watch();
         Ok((self.items(), guard))
     }
 

@@ -32,7 +32,7 @@ impl Session {
             Ok((target.name.clone(), value))
         });
         let outputs = outputs.collect::<Result<_>>()?;
-        let rows = self.rows(&relation.project(outputs)?, guard)?;
+        let rows = self.rows(&relation.project(outputs)?, guard)?.started()?;
 
         let config = self.warehouse().config();
         let name = format!("{}.{table}", view.connection.database_name());
@@ -46,7 +46,12 @@ impl Session {
             round: true,
             ..Export::default()
         };
-        let exported = skep_databases::export(&view.connection, &export, rows)?;
+        let exported =
+            skep_databases::export(&view.connection, &export, rows).map_err(|error| match error.reason() {
+                // The rows that arrived have stayed, so the statement must not be run again.
+                Some(skep_error::Reason::Overlapped) if export.non_atomic => Error::external(error),
+                _ => error,
+            })?;
         Ok(Outcome::Written { target: name, written: Written { rows: exported.rows, ..Written::default() } })
     }
 }

@@ -71,15 +71,17 @@ impl Session {
         }
         let mut writer = self.warehouse().write(subjects, if is_alone { Access::Exclusive } else { Access::Shared })?;
         let ((relations, spool), guard) = self.hold(resolved, resolve)?;
-        spool.iter().try_for_each(|spool| spool.fill(self))?;
         let (mut tables, mut folders) = (Vec::<TableWrite>::new(), Vec::new());
-        for (target, relation) in targets.iter().zip(relations) {
-            match target {
-                Target::Table(insert) => tables.extend(self.stage_insert(insert, relation, &mut writer)?),
-                Target::Directory(insert) => folders.push(self.stage_directory(insert, &relation, &mut writer)?),
-            }
-        }
-        drop(guard);
+        let filled = spool.iter().try_for_each(|spool| spool.fill(self));
+        guard.end(filled.and_then(|()| {
+            targets.iter().zip(relations).try_for_each(|(target, relation)| {
+                match target {
+                    Target::Table(insert) => tables.extend(self.stage_insert(insert, relation, &mut writer)?),
+                    Target::Directory(insert) => folders.push(self.stage_directory(insert, &relation, &mut writer)?),
+                }
+                Ok(())
+            })
+        }))?;
 
         let names = tables.iter().map(|write| write.table.name.to_string());
         let target = names.chain(folders.iter().map(|write| write.folder.to_string())).unique().join(", ");

@@ -82,10 +82,9 @@ impl Scope {
         }
     }
 
-    /// Looks at a table and its partitions while no publish can change them.
+    /// Looks at one whole version of a table and its partitions.
     pub(super) fn inspect_table<T>(&self, name: &ast::TableName, look: impl FnOnce(Table) -> Result<T>) -> Result<T> {
-        let _guard = self.warehouse.read([self.table_name(name)])?;
-        look(self.table(name)?)
+        self.warehouse.read([self.table_name(name)])?.end(self.table(name).and_then(look))
     }
 
     /// Publishes one change to a table that exists, as its only writer.

@@ -15,10 +15,9 @@ pub(super) fn show(scope: &Scope, database: Option<&Ident>, pattern: &str, spec:
     let (pattern, mut lines) = (show::compile(pattern)?, Vec::new());
     for name in show::table_names(scope, database)?.iter().filter(|name| pattern.is_match(name)) {
         let name = TableName::new(database.map_or(&scope.database, |database| &database.name), name);
-        let _guard = scope.warehouse.read([name.clone()])?;
-        if let Some(table) = scope.warehouse.catalog().table(&name)? {
-            lines.extend(facts(scope, &table, spec)?);
-        }
+        lines.extend(scope.warehouse.reading(std::slice::from_ref(&name), || {
+            scope.warehouse.catalog().table(&name)?.map_or(Ok(Vec::new()), |table| facts(scope, &table, spec))
+        })?);
     }
     Reply::lines("tab_name", lines)
 }

@@ -38,8 +38,7 @@ impl Session {
             if table.partition_keys.is_empty() { relation } else { relation.clone().project(in_order.collect())? };
         let destination = self.destination(&table, vec![None; table.partition_keys.len()])?;
         let staged = self.stage(&relation, &destination, &writer.stage(&table.location)?);
-        drop(guard);
-        let staged = staged.context(|| format!("cannot write {name}"))?;
+        let staged = guard.end(staged).context(|| format!("cannot write {name}"))?;
         let written = writer.publish(|change| {
             change.put_table(table.clone())?;
             staged.fill(change, &table, Fill::Append)

@@ -76,6 +76,7 @@ impl<'a> Copier<'a> {
             Feed::Database { connection, snapshot, selection } => {
                 let cursor = shape::positions("--incremental", &job.incremental, &copy.description.columns)?;
                 if !cursor.is_empty() {
+                    self.refuse_unknown_files(copy, before.as_ref())?;
                     let added = before.as_ref().map(follow::added).unwrap_or_default();
                     let caveats = Caveats { computed: &computed, added };
                     let source = (Origin::new(connection, selection), &copy.description);
@@ -134,6 +135,21 @@ impl<'a> Copier<'a> {
             rows => target.notes.push(format!("skipped {rows} empty rows at the end")),
         }
         Ok(StagedCopy { source: copy.name.clone(), target, staged, fill, increment, zero_dates })
+    }
+
+    /// A machine with another catalog may have loaded the folder, and a cursor that starts anew would double its rows.
+    fn refuse_unknown_files(&self, copy: &Copy, table: Option<&skep_warehouse::Table>) -> Result<()> {
+        let warehouse = self.session.warehouse();
+        if warehouse.shared_ledger()?.is_none() || table.map_or(Ok(false), |it| warehouse.holds_files(it, &[]))? {
+            return Ok(());
+        }
+        let folder = table.map_or_else(|| self.database.table_location(&copy.table.table), |it| it.location.clone());
+        if warehouse.data_files(&folder)?.is_empty() {
+            return Ok(());
+        }
+        Err(Error::refused(format!("{folder} holds files that the catalog does not know as {}", copy.table))
+            .hint("if they are its rows, create the table, and add any partitions with MSCK REPAIR TABLE")
+            .hint("if they are not, move them away"))
     }
 
     /// Publishes all the copies together.

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use skep_config::Connection;
 use skep_databases::Description;
-use skep_error::Result;
+use skep_error::{Error, Result};
 use skep_types::Column;
 use skep_warehouse::{Access, Change, Cursor, TableName, Warehouse, Writer};
 
@@ -99,6 +99,10 @@ impl Transfer<'_> {
         column: &str,
         merged: bool,
     ) -> Result<Option<String>> {
+        if bookmark.cursor.as_ref().is_some_and(|cursor| cursor.is_stale) {
+            return Err(Error::refused("this job has since run on a shared warehouse, so its last value here is old")
+                .hint("run it with that configuration; or say where to start, with `-- --last-value VALUE`"));
+        }
         let (source, Values { last, first }) = (&snapshots.description, &bookmark.values);
         let (mut bound, mut increment) = (last, None);
         if let Some(position) = source.columns.iter().position(|it| it.is_named(column))

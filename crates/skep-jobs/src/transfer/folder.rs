@@ -80,16 +80,16 @@ impl FolderPlan {
         let FolderTarget { folder, existing, file_names, .. } = &self.target;
         let destination = run.complete(self.destination(session, &run.relation)?);
         let staging = writer.stage(folder)?;
-        let Staged { written, files } = match existing {
+        let Staged { written, files } = run.explain(match existing {
             Existing::Merge { key, newest_by } => {
                 let held = (folder, &self.target.format.dialect());
-                self.merge(session, &run, held, (key, newest_by), (&destination, &staging))?
+                self.merge(session, &run, held, (key, newest_by), (&destination, &staging))
             }
             Existing::MergeOnto { older, dialect, key } => {
-                self.merge(session, &run, (older, dialect), (key, &[]), (&destination, &staging))?
+                self.merge(session, &run, (older, dialect), (key, &[]), (&destination, &staging))
             }
-            _ => session.stage_with(&run.relation, &destination, &staging, &run.rejects)?,
-        };
+            _ => session.stage_with(&run.relation, &destination, &staging, &run.rejects),
+        })?;
         // A merge of no rows leaves the old files as they are.
         let is_idle = (matches!(existing, Existing::Merge { .. }) && written.rows == 0)
             || mark.as_ref().is_some_and(|mark| mark.is_idle(written.rows));

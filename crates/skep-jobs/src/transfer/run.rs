@@ -33,9 +33,18 @@ impl Run {
         Destination { row_key, tolerance: self.tolerance.clone(), ..destination }
     }
 
+    /// Names the write that overlapped the reading, if that is why it failed.
+    pub(super) fn explain<T>(&self, outcome: Result<T>) -> Result<T> {
+        match &self.guard {
+            Some(guard) if outcome.is_err() => guard.check(outcome),
+            _ => outcome,
+        }
+    }
+
     /// Lets go of the source, which must be done before a publish, and checks the limit.
     pub(super) fn end(self, written: Written) -> Result<Transferred> {
-        drop((self.relation, self.guard));
+        drop(self.relation);
+        self.guard.map_or(Ok(()), |guard| guard.end(Ok(())))?;
         let checked = self.tally.check(written.rows);
         if let (Err(_), Some(file)) = (&checked, &written.rejects_file) {
             // The rows are still to be loaded.
@@ -73,9 +82,11 @@ impl Run {
 
     fn batches(&self, session: &Session) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
         let progress = Arc::clone(session.progress());
-        Ok(session
-            .run(&self.relation)?
-            .inspect(move |batch| progress.add(batch.as_ref().map_or(0, RecordBatch::num_rows))))
+        let mut batches = self.explain(session.run(&self.relation))?;
+        if let Some(watch) = self.guard.as_ref().and_then(ReadGuard::watch) {
+            batches = skep_engine::guarded(batches, watch);
+        }
+        Ok(batches.inspect(move |batch| progress.add(batch.as_ref().map_or(0, RecordBatch::num_rows))))
     }
 
     fn report(&self, rows: u64) -> Result<Transferred> {

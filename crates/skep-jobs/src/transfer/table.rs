@@ -74,7 +74,8 @@ impl TablePlan {
         let doomed =
             dropped.as_ref().filter(|old| old.kind == TableKind::Managed && old.location.contains(&table.location));
         let staging = writer.stage(&doomed.and_then(|old| old.location.parent()).unwrap_or(table.location.clone()))?;
-        let Staged { written, files } = session.stage_with(&run.relation, &destination, &staging, &run.rejects)?;
+        let Staged { written, files } =
+            run.explain(session.stage_with(&run.relation, &destination, &staging, &run.rejects))?;
         let complete =
             |(values, files): (_, Vec<_>)| Ok((values, target.file_names.complete(&files, &destination, &staging)?));
         let files = files.into_iter().map(complete).collect::<Result<Vec<_>>>()?;

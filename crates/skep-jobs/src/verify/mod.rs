@@ -80,8 +80,10 @@ fn read<'s>(session: &'s Session, job: &Verify) -> Result<(Pairing, [Sorted<'s>;
     if let Compared::Table(name) = &job.source {
         tables.push(name.clone());
     }
-    let _guard = session.warehouse().read(tables)?;
+    session.warehouse().reading(&tables, || sort_sides(session, job))
+}
 
+fn sort_sides<'s>(session: &'s Session, job: &Verify) -> Result<(Pairing, [Sorted<'s>; 2])> {
     let condition = job.condition.as_deref().map(|text| ("--where", text));
     let against_condition = job.against_condition.as_deref().map(|text| ("--against-where", text));
     let source: Box<dyn Side> = match &job.source {

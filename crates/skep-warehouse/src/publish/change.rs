@@ -8,7 +8,7 @@ use super::journal::{JournalEntry, Move};
 use super::locks::Subjects;
 use super::trash;
 use crate::ledger::{CursorChange, Ledger};
-use crate::location::TRASH;
+use crate::location::{LEDGER, TRASH};
 use crate::{
     CatalogChange, Cursor, Database, Entry, Location, Partition, StoreKind, Subject, Table, TableKind, TableName,
     Warehouse, for_each_place,
@@ -365,6 +365,13 @@ impl<'a> Change<'a> {
     /// A file in a trash that others use must be no more open to them than it was.
     fn close_trashes(&self, made: &[Location]) -> Result<()> {
         for trash in self.trashes.iter().filter(|trash| matches!(trash.store(), StoreKind::Hdfs | StoreKind::Local)) {
+            // One name may stand for several of the store's users.
+            if made.contains(trash)
+                && let Some(all) = trash.parent().filter(|all| all.parent().is_some_and(|it| it.name() == LEDGER))
+                && let Some(all) = self.warehouse.storage.stat(&all)?
+            {
+                let _ = self.warehouse.storage.share_folder(trash, all.mode);
+            }
             let steps = self.entry.discards.iter().filter(|step| trash.contains(&step.to));
             let mode = self.warehouse.trash_mode(trash, &steps.filter_map(|step| step.from.parent()).collect())?;
             let is_own = |folder: &&Location| trash.path_to(folder).is_some_and(|path| !path.is_empty());

@@ -7,7 +7,7 @@ use skep_error::Result;
 use super::locks::Subjects;
 use crate::ledger::Ledger;
 pub(super) use crate::storage::Move;
-use crate::{Batch, CatalogChange, Location, Warehouse};
+use crate::{Batch, Catalog, CatalogChange, Location, Warehouse};
 
 /// This is stored, so a change to it needs a migration.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,14 +49,14 @@ impl Warehouse {
         let (confirm, leftovers) = (|| ledger.confirm(id), Mutex::default());
         let batch = Batch { id, discards, moves, confirm: &confirm, leftovers: &leftovers };
         batch.check()?;
-        self.take_steps(entry, &batch)?;
+        self.take_steps(ledger, entry, &batch)?;
         ledger.finish(id)?;
         // They are hidden, and the write is whole without this.
         leftovers.into_inner().iter().for_each(|folder| drop(self.storage.remove(folder)));
         Ok(())
     }
 
-    fn take_steps(&self, entry: &JournalEntry, batch: &Batch) -> Result<()> {
+    fn take_steps(&self, ledger: &dyn Ledger, entry: &JournalEntry, batch: &Batch) -> Result<()> {
         self.storage.move_all(batch)?;
         if entry.prunes.is_empty() && entry.catalog.is_empty() {
             return Ok(());
@@ -66,6 +66,9 @@ impl Warehouse {
         for folder in &entry.prunes {
             self.storage.remove_if_empty(folder)?;
         }
-        if entry.catalog.is_empty() { Ok(()) } else { self.catalog.apply(&entry.catalog) }
+        // The embedded journal may hold a write from before this home joined a metastore.
+        let is_embedded = self.config.catalog.uri.is_some() && self.as_shared(ledger).is_none();
+        let catalog: &dyn Catalog = if is_embedded { &*self.local } else { &*self.catalog };
+        if entry.catalog.is_empty() { Ok(()) } else { catalog.apply(&entry.catalog) }
     }
 }

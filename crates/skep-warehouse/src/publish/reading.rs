@@ -15,12 +15,12 @@ const ATTEMPTS: u32 = 5;
 /// On one machine, no publish changes the tables while this lives. On a shared warehouse a reader holds no lock, so
 /// nothing that it has read may be trusted, published or committed before the check.
 #[must_use]
-#[derive(Default)]
 pub struct ReadGuard {
     _gates: Option<Lock>,
     watch: Option<Watch>,
 }
 
+#[derive(Clone)]
 struct Watch {
     ledger: Arc<dyn Ledger>,
     since: u64,
@@ -36,7 +36,7 @@ impl ReadGuard {
             Ok(None) => outcome,
             Ok(Some(table)) => Err(Error::external(format!("another job changed {table} while it was being read"))
                 .because(Reason::Overlapped)
-                .hint("discard any rows that were given, and run this again")),
+                .hint("run this again")),
             Err(error) => {
                 outcome.and(Err(error.context("cannot tell whether the tables changed while they were read")))
             }
@@ -46,6 +46,11 @@ impl ReadGuard {
     /// [`check`](Self::check), for a reader that is done.
     pub fn end<T>(self, outcome: Result<T>) -> Result<T> {
         self.check(outcome)
+    }
+
+    /// A guard that keeps no publish waiting, and makes the same check. `None` if there is nothing to check.
+    pub fn watch(&self) -> Option<Self> {
+        self.watch.clone().map(|watch| Self { _gates: None, watch: Some(watch) })
     }
 
     /// Repeats, a few times, work that fails its check. It must have handed nothing out.

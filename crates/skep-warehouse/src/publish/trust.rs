@@ -66,16 +66,10 @@ impl Warehouse {
 
 /// What must have been locked for a change to a table or a database. Views and functions hold no rows.
 fn subjects_of(change: &CatalogChange) -> Vec<Subject> {
-    use CatalogChange as It;
     match change {
-        It::DropDatabase(name) => vec![Subject::Database(name.clone())],
-        It::PutTable(table) => vec![table.name.clone().into()],
-        It::DropTable(table) | It::PutPartitions { table, .. } | It::DropPartition { table, .. } => {
-            vec![table.clone().into()]
-        }
-        It::RenameTable { from, to } => vec![from.clone().into(), to.name.clone().into()],
-        It::MovePartition { from, to, .. } => vec![from.0.clone().into(), to.0.clone().into()],
-        // An import makes a missing database under the lock of its table.
-        _ => Vec::new(),
+        CatalogChange::DropDatabase(name) => vec![Subject::Database(name.clone())],
+        // This only clears statistics, also those of tables that share a folder with the subjects.
+        CatalogChange::FilesChanged { .. } => Vec::new(),
+        _ => change.tables().into_iter().cloned().map(Subject::Table).collect(),
     }
 }

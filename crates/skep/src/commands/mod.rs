@@ -8,6 +8,7 @@ mod doctor;
 mod export;
 mod import;
 mod login;
+mod recover;
 mod shims;
 mod sql;
 mod verify;
@@ -54,6 +55,7 @@ enum Command {
     Cursor(cursor::Args),
     Doctor(doctor::Args),
     Catalog(catalog::Args),
+    Recover(recover::Args),
     Check(check::Args),
     Shims(shims::Args),
 }
@@ -71,6 +73,7 @@ impl Cli {
             Command::Cursor(args) => args.run(&open()?, self.json)?,
             Command::Doctor(args) => return args.run(config(), self.json),
             Command::Catalog(args) => return args.run(&config()?, self.json),
+            Command::Recover(args) => args.run(&open()?, self.json)?,
             Command::Check(args) => return args.run(&config()?, self.json),
             Command::Shims(args) => args.run(self.json)?,
         }
