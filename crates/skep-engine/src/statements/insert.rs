@@ -76,6 +76,7 @@ impl Session {
                 self.drop_unwritten(change, &table, fixed, &partitions)?;
             }
             change.look_up(&table, partitions.keys())?;
+            change.list_ahead(&table, partitions.keys());
             for (values, parts) in partitions {
                 let overwrites = parts.iter().any(|(_, fill)| *fill == Fill::Overwrite);
                 let files = parts.into_iter().flat_map(|(files, _)| files).collect();

@@ -152,6 +152,17 @@ mod cluster_publishes {
 
     #[test]
     #[ignore = "run by scripts/interop cluster"]
+    fn published_files_can_be_moved_and_replaced_in_turn() {
+        let site = site();
+        let (warehouse, folder) = (direct(&site), site.folder.join("t"));
+        overwrite(&warehouse, &folder, &["a", "b"], "old").unwrap();
+        site.storage.rename(&folder.join("b"), &site.folder.join("b")).unwrap();
+        overwrite(&warehouse, &folder, &["c"], "new").unwrap();
+        assert_eq!(seen(&site), ["b old", "t/c new"]);
+    }
+
+    #[test]
+    #[ignore = "run by scripts/interop cluster"]
     fn what_another_program_writes_before_a_replay_is_kept() {
         let site = filled();
         let victim = through(&site, |call| match call.target().contains("?delete") {

@@ -43,6 +43,7 @@ pub(super) struct Client {
     slots: Semaphore,
 }
 
+#[derive(Clone)]
 pub(super) struct Request {
     method: Method,
     key: String,

@@ -134,6 +134,9 @@ impl<'a> Run<'a> {
         let (old, uploads, sources, _) = futures::try_join!(
             each(old, async |(object, trash)| {
                 let is_kept = self.is_unchanged(object).await? && self.client.copy(object, trash).await?;
+                if !is_kept && self.client.is_unchanged(object).await? {
+                    return Err(Error::external(format!("the store would not copy {} to {trash}", object.key)));
+                }
                 Ok(is_kept.then_some(object))
             }),
             each(new, |(source, upload)| self.fill(source, upload, replaced.get(&*upload.key).copied())),
@@ -152,10 +155,7 @@ impl<'a> Run<'a> {
 
     /// Since an earlier attempt, any program may have put something else under the name.
     async fn is_unchanged(&self, object: &Object) -> Result<bool> {
-        if self.is_fresh || object.is_marker() {
-            return Ok(true);
-        }
-        Ok(self.client.head(&object.key).await?.is_some_and(|(now, _)| now.is_same(object)))
+        Ok(self.is_fresh || object.is_marker() || self.client.is_unchanged(object).await?)
     }
 
     /// `None` if the object has been shown already.

@@ -93,6 +93,10 @@ impl Client {
         Ok(Some((object, response.header(WRITER).map(str::to_owned))))
     }
 
+    pub(super) async fn is_unchanged(&self, object: &Object) -> Result<bool> {
+        Ok(self.head(&object.key).await?.is_some_and(|(now, _)| now.is_same(object)))
+    }
+
     pub(super) async fn list(&self, prefix: &str, depth: Depth) -> Result<Listing> {
         let (mut listing, mut token) = (Listing::default(), None::<String>);
         loop {

@@ -6,7 +6,7 @@ use http::Method;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
-use super::client::{Client, Request};
+use super::client::{Client, Request, Response};
 use super::objects::{Object, WRITER};
 use super::xml;
 
@@ -58,22 +58,31 @@ impl Client {
         }
         let size = COPY_PART_BYTES.max(source.bytes.div_ceil(MAX_PARTS));
         let parts = (0..source.bytes.div_ceil(size)).map(|index| async move {
-            let mut request = self.copying(upload.part(index + 1), source).moving(size.min(source.bytes) / 16);
+            let mut request = upload.part(index + 1).moving(size.min(source.bytes) / 16);
             if source.bytes > size {
                 let last = source.bytes.min((index + 1) * size) - 1;
                 request = request.header("x-amz-copy-source-range", format!("bytes={}-{last}", index * size));
             }
-            let Some(response) = self.send_unless_gone(&request).await? else { return Ok(None) };
+            let Some(response) = self.send_copy(request, source).await? else { return Ok(None) };
             let document = xml::parse(&response.body, "CopyPartResult")?;
             Ok::<_, Error>(Some(xml::required(document.root_element(), "ETag")?.to_owned()))
         });
         Ok(try_join_all(parts).await?.into_iter().collect())
     }
 
-    fn copying(&self, request: Request, source: &Object) -> Request {
-        request
-            .header("x-amz-copy-source", self.copy_source(&source.key))
-            .header("x-amz-copy-source-if-match", &source.etag)
+    /// `None` if the upload has ended or the source is no longer that object.
+    async fn send_copy(&self, request: Request, source: &Object) -> Result<Option<Response>> {
+        let request = request.header("x-amz-copy-source", self.copy_source(&source.key));
+        let conditional = request.clone().header("x-amz-copy-source-if-match", &source.etag);
+        if let Some(response) = self.send_unless_gone(&conditional).await? {
+            return Ok(Some(response));
+        }
+        // SeaweedFS fails that condition for an object that was uploaded in parts. To believe it would leave old rows.
+        if !self.is_unchanged(source).await? {
+            return Ok(None);
+        }
+        let response = self.send_unless_gone(&request).await?;
+        Ok(if self.is_unchanged(source).await? { response } else { None })
     }
 
     /// Returns whether the object is the one that `writer` started. It replaces only `over`, if the store can see to that.
@@ -135,8 +144,7 @@ impl Client {
         if source.is_marker() {
             return self.put_marker(key).await.map(|()| true);
         } else if source.bytes <= COPY_PART_BYTES {
-            let request = self.copying(self.creation(Method::PUT, key), source).moving(source.bytes / 16);
-            let response = self.send_unless_gone(&request).await?;
+            let response = self.send_copy(self.creation(Method::PUT, key).moving(source.bytes / 16), source).await?;
             return response.map_or(Ok(false), |it| xml::parse(&it.body, "CopyObjectResult").map(|_| true));
         }
         let writer = uuid::Uuid::new_v4().simple().to_string();
