@@ -252,7 +252,7 @@ impl Session {
         self.progress.start(None);
         self.temporaries.refresh_tables()?;
         self.executor.get().inspect(|executor| executor.start_statement());
-        let masked = |text| Excerpt { text: skep_hiveql::mask_passwords(text).into_owned(), ..source.clone() };
+        let masked = |text| Excerpt { text: mask_secrets(text), ..source.clone() };
         let text = self.substitute(&source.text).map_err(|error| error.within(masked(&source.text)))?;
         self.running = masked(&text);
         self.parse(&text)
@@ -350,4 +350,15 @@ pub fn statements(script: &str, origin: Option<&str>) -> Vec<Excerpt> {
         text: piece.text.to_string(),
     };
     skep_hiveql::split(script).into_iter().map(excerpt).collect()
+}
+
+/// Stars out passwords, and the value of a SET whose key names a secret. Every byte keeps its place.
+fn mask_secrets(text: &str) -> String {
+    let is_set = text.split_whitespace().next().is_some_and(|word| word.eq_ignore_ascii_case("set"));
+    match text.split_once('=') {
+        Some((key, value)) if is_set && skep_config::names_a_secret(key) => {
+            format!("{key}={}", "*".repeat(value.len()))
+        }
+        _ => skep_hiveql::mask_passwords(text).into_owned(),
+    }
 }

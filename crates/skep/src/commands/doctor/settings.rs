@@ -7,6 +7,7 @@ use serde::Serialize;
 use skep_config::{CLUSTER_VARIABLES, Config, Origin};
 use skep_warehouse::StoreKind;
 
+const USER: &str = "HADOOP_USER_NAME";
 const PROPERTIES: [&str; 7] = [
     "dfs.nameservices",
     "dfs.replication",
@@ -35,12 +36,9 @@ pub(super) fn sources() -> Vec<Setting> {
 }
 
 fn home() -> Option<Setting> {
-    Some(setting("home", Config::find_home().ok()?.display(), first_set(&["SKEP_HOME"])))
-}
-
-fn first_set(variables: &[&'static str]) -> Origin {
-    let is_set = |name: &&str| env::var_os(name).is_some_and(|value| !value.is_empty());
-    variables.iter().copied().find(is_set).map_or(Origin::Default, Origin::Environment)
+    let is_set = env::var_os("SKEP_HOME").is_some_and(|home| !home.is_empty());
+    let origin = if is_set { Origin::Environment("SKEP_HOME") } else { Origin::Default };
+    Some(setting("home", Config::find_home().ok()?.display(), origin))
 }
 
 pub(super) fn in_force(config: &Config) -> Vec<Setting> {
@@ -54,8 +52,9 @@ pub(super) fn in_force(config: &Config) -> Vec<Setting> {
         setting("store", storage.default.as_deref().unwrap_or("embedded"), &origins.store),
         setting("warehouse", storage.warehouse.as_deref().unwrap_or(usual_folder), &origins.warehouse),
         setting("catalog", catalog.uri.as_deref().unwrap_or("embedded"), &origins.catalog),
-        setting("user", skep_config::user_name(), first_set(&["HADOOP_USER_NAME", "USER", "LOGNAME"])),
     ]);
+    // Without this variable, servers are told the name of the account or the principal.
+    all.extend(env::var(USER).ok().map(|name| setting("user", name, Origin::Environment(USER))));
     let alias = |address: &String| setting("alias", skep_config::without_passwords(address), Origin::ConfigToml);
     all.extend(storage.local_aliases.iter().map(alias));
     all.extend(kerberos.principal.iter().map(|name| setting("principal", name, Origin::ConfigToml)));
