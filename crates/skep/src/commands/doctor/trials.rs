@@ -35,10 +35,11 @@ pub(super) struct Finding {
 
 impl Finding {
     fn of(subject: &str, outcome: Result<String, &Error>, if_wrong: Status) -> Self {
-        let (status, message, hints) = match outcome {
+        let (status, message, mut hints) = match outcome {
             Ok(message) => (Status::Ok, message, Vec::new()),
             Err(error) => (if_wrong, error.to_string(), error.hints().to_vec()),
         };
+        hints.retain(|hint| !hint.contains("`skep doctor`"));
         Self { status, subject: subject.to_owned(), message, hints }
     }
 }
