@@ -31,7 +31,7 @@ class MariaDb:
     def start(cls, data: Path, scratch: Path, cache_bytes: int) -> Iterator["MariaDb"]:
         """Runs a server on the files in `data`, which are created if there are none."""
         server = cls(scratch)
-        common = ["--no-defaults", f"--datadir={data}", f"--user={getpass.getuser()}"]
+        common = ["--no-defaults", f"--datadir={data}", f"--tmpdir={scratch}", f"--user={getpass.getuser()}"]
         if not (data / "mysql").is_dir():
             data.mkdir(parents=True, exist_ok=True)
             output_of(_program("mariadb-install-db"), *common, "--skip-test-db", "--skip-name-resolve")
