@@ -17,7 +17,7 @@ use skep_warehouse::{BucketHash, Buckets, SortKey, Table};
 use crate::Session;
 use crate::error::from_datafusion;
 
-pub(crate) const VERSION: &str = "bucketing_version";
+pub(crate) const VERSION: &str = BucketHash::PROPERTY;
 
 /// As in Hive 3, a table that does not say has version 2.
 pub(crate) fn declared_hash(table: &Table) -> Result<BucketHash> {

@@ -20,8 +20,6 @@ const TEXT_CODEC: [&str; 2] = ["mapreduce.output.fileoutputformat.compress.codec
 const COMPRESS_TEXT: &str = "hive.exec.compress.output";
 /// Other table properties by which people choose the codec of text.
 const TEXT_TABLE_CODEC: [&str; 2] = ["compression.codec", "write.compression"];
-/// The serde property that holds the class of a table's input format, if that reads nothing but `.lzo` files.
-pub(crate) const LZO_INPUT_FORMAT: &str = "skep.lzo.input.format";
 /// The first is for managed tables only.
 const DEFAULT_FORMAT: [&str; 2] = ["hive.default.fileformat.managed", "hive.default.fileformat"];
 const QUOTED_NAMES: &str = "hive.support.quoted.identifiers";
@@ -170,7 +168,7 @@ impl Settings {
         let switch = table.get(COMPRESS_TEXT).map(|value| value.eq_ignore_ascii_case("true"));
         let hadoop_keys: &[&str] = if switch == Some(false) { &[] } else { &TEXT_CODEC };
         let own = codec_in(table, &[&[Codec::PROPERTY], &TEXT_TABLE_CODEC[..], hadoop_keys].concat())?;
-        match (own, table.get(LZO_INPUT_FORMAT)) {
+        match (own, table.get(skep_warehouse::classes::LZO_INPUT_FORMAT)) {
             (None | Some(Codec::Lzo), Some(_)) => Ok(Codec::Lzo),
             (Some(codec), Some(class)) => {
                 Err(Error::refused(format!("{class} reads only .lzo files, and the codec asked for is {codec}"))

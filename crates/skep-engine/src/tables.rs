@@ -112,7 +112,7 @@ impl<'a> RecordedTables<'a> {
             Excerpt { origin: Some(format!("view {}", view.name)), first_line: 1, text: view.expanded_text.clone() };
         let relation = self.session.parse(&view.expanded_text).and_then(|statement| match statement {
             ast::Statement::Query(query) => self
-                .within_view(&ViewName::Stored(view.name.clone()), &view.name.database, &query)
+                .within_view(&ViewName::Stored(view.name.clone()), view.query_database(), &query)
                 .map_err(|error| error.at(query.span)),
             _ => Err(Error::invalid("its text is not a query")),
         });

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use skep_error::Result;
 
-use crate::{Database, Function, KeyFilter, Layout, Location, Partition, Table, TableName, View};
+use crate::{BucketHash, Database, Function, KeyFilter, Layout, Location, Partition, Table, TableName, View};
 
 /// Names come back sorted. Only the publish protocol calls [`Catalog::apply`].
 pub trait Catalog: Send + Sync {
@@ -27,6 +27,10 @@ pub trait Catalog: Send + Sync {
     fn view(&self, name: &TableName) -> Result<Option<View>>;
     /// Those of every database.
     fn functions(&self) -> Result<Vec<Function>>;
+    /// The hash for the buckets of a new table that names none. Hive 2 knows only Java's.
+    fn bucket_hash(&self) -> Result<BucketHash> {
+        Ok(BucketHash::default())
+    }
     /// Refuses what [`Catalog::apply`] would refuse. It is called before the commit, since none can be taken back.
     fn check(&self, changes: &[CatalogChange]) -> Result<()>;
     fn apply(&self, changes: &[CatalogChange]) -> Result<()>;

@@ -28,6 +28,12 @@ pub struct View {
 }
 
 impl View {
+    /// The database of the tables that the text names alone. Spark leaves them so, and notes where it was.
+    pub fn query_database(&self) -> &str {
+        let noted = ["view.catalogAndNamespace.part.1", "view.default.database"];
+        noted.into_iter().find_map(|key| self.properties.get(key)).unwrap_or(&self.name.database)
+    }
+
     pub fn all_columns(&self) -> Vec<Column> {
         [&self.columns[..], &self.partition_keys].concat()
     }

@@ -68,10 +68,7 @@ pub(super) fn rename(scope: &Scope, name: &TableName, from: &[PartitionKey], to:
             TableKind::External => old.location.clone(),
         };
         partition_spec::check_unshared(scope, &table, std::slice::from_ref(&old))?;
-        change.move_folder(&old.location, &location)?;
-        change.forget_partition(&table.name, &old.values);
-        change.put_partition(&table.name, Partition { values, location, layout: old.layout });
-        Ok(())
+        change.move_partition((&table.name, old), (&table.name, values), location)
     })
 }
 
@@ -104,9 +101,8 @@ pub(super) fn exchange(scope: &Scope, name: &TableName, spec: &[PartitionKey], s
                 return Err(Error::refused(message).hint("copy the rows with INSERT, then drop the partition"));
             }
             let location = usual_folder(&to, &old.values);
-            change.move_folder(&old.location, &location)?;
-            change.forget_partition(&from.name, &old.values);
-            change.put_partition(&to.name, Partition { location, ..old });
+            let values = old.values.clone();
+            change.move_partition((&from.name, old), (&to.name, values), location)?;
         }
         [&from, &to].iter().for_each(|table| change.distrust_cursors(&table.name));
         Ok(Reply::Done)

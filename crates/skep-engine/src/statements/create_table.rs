@@ -6,7 +6,7 @@ use skep_types::Column;
 use skep_warehouse::{Access, Layout, Table, TableKind};
 
 use super::scope::{Reply, Scope};
-use super::{avro_schema, buckets, properties, spark_table, storage_clause, stored_view};
+use super::{buckets, properties, spark_table, storage_clause, stored_view};
 use crate::buckets::VERSION;
 
 /// LIKE copies the table properties that say how values are written, and no others.
@@ -68,10 +68,13 @@ pub(super) fn define(scope: &Scope, create: &CreateTable, columns_of_query: Opti
     }
     table.comment.clone_from(&create.comment);
     properties::set(&mut table, &create.properties)?;
-    if let Some(columns) = avro_schema::load(scope, &mut table)?.filter(|_| table.layout.columns.is_empty()) {
+    if let Some(columns) = scope.warehouse.load_avro_schema(&mut table)?.filter(|_| table.layout.columns.is_empty()) {
         table.layout.columns = columns;
     }
     if let Some(clause) = &create.buckets {
+        if scope.warehouse.catalog().bucket_hash()? == skep_warehouse::BucketHash::Java {
+            table.properties.entry(VERSION.to_owned()).or_insert_with(|| "1".to_owned());
+        }
         table.layout.settle_types();
         table.layout.buckets = Some(buckets::declared(&table, clause)?);
     }

@@ -10,7 +10,7 @@ use skep_types::Column;
 use skep_warehouse::{Database, Layout, Partition, Table, TableKind, View};
 
 use super::scope::{Reply, Scope};
-use super::{alter_columns, partition_spec, properties, storage_clause, stored_view};
+use super::{alter_columns, partition_spec, properties, stored_view};
 
 pub(super) fn describe(scope: &Scope, describe: &Describe) -> Result<Reply> {
     if let Describe::Table { table, partition, column, detailed } = describe
@@ -167,7 +167,7 @@ impl Sheet {
     }
 
     fn storage(&mut self, layout: &Layout) {
-        let (classes, serde_properties) = storage_clause::shown(layout);
+        let (classes, serde_properties) = skep_warehouse::classes::shown(layout);
         self.section("Storage Information");
         self.fact("SerDe Library", classes.serde);
         self.fact("InputFormat", classes.input);

@@ -7,9 +7,9 @@ use skep_error::{Context, Error, Reason, Result};
 use skep_functions::store;
 use skep_hiveql::ast::Insert;
 use skep_types::Column;
+use skep_warehouse::providers::OVERWRITE_MODE;
 use skep_warehouse::{Change, Fill, Notes, Table, Writer};
 
-use super::provider::OVERWRITE_MODE;
 use super::{defaults, partition_spec};
 use crate::{Relation, Session, Staged};
 

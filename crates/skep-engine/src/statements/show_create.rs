@@ -6,13 +6,11 @@ use skep_hiveql::{backticked, quote_name, quote_string};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Buckets, Note, SortKey, Table, TableKind, View};
 
-use super::storage_clause;
-
 pub(super) fn lines(table: &Table) -> Vec<String> {
     let external = if table.kind == TableKind::External { "EXTERNAL " } else { "" };
     let temporary = if table.name.is_private() { "TEMPORARY " } else { "" };
     let name = format!("{}.{}", backticked(&table.name.public().database), backticked(&table.name.table));
-    let (classes, serde_properties) = storage_clause::shown(&table.layout);
+    let (classes, serde_properties) = skep_warehouse::classes::shown(&table.layout);
     let constraint = |(name, note): &(Option<String>, Note)| match name {
         Some(name) => format!("CONSTRAINT {} {}", backticked(name), note.clause),
         None => note.clause.clone(),

@@ -9,7 +9,7 @@ use skep_types::{Column, HiveType};
 use skep_warehouse::{Entry, Table, TableName};
 
 use super::scope::{Reply, Scope};
-use super::{partition_spec, show, storage_clause};
+use super::{partition_spec, show};
 
 pub(super) fn show(scope: &Scope, database: Option<&Ident>, pattern: &str, spec: &[PartitionKey]) -> Result<Reply> {
     let (pattern, mut lines) = (show::compile(pattern)?, Vec::new());
@@ -31,7 +31,7 @@ fn facts(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> Result<Vec<Stri
     for partition in partition_spec::matching(scope, table, spec)? {
         files.extend(scope.warehouse.data_files(&partition.location)?);
     }
-    let (classes, sizes) = (storage_clause::shown(layout).0, || files.iter().map(|file| file.bytes));
+    let (classes, sizes) = (skep_warehouse::classes::shown(layout).0, || files.iter().map(|file| file.bytes));
     let milliseconds =
         |file: &Entry| file.modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
     let keys = is_partitioned.then(|| structure("partition_columns", &table.partition_keys));

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use skep_error::{Error, Result};
 use skep_hiveql::ast::{ColumnDefinition, CreateTable, Ident, TableSource};
 use skep_types::Column;
+use skep_warehouse::providers::OVERWRITE_MODE;
 use skep_warehouse::{Change, Partition, Table, TableKind};
 
-use super::provider::{self, OVERWRITE_MODE};
+use super::provider;
 use super::{create_table, partition_spec};
 use crate::Session;
 use crate::files::FileView;

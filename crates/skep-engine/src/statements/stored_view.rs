@@ -67,11 +67,7 @@ impl Session {
             }
             ViewChange::AsTable(change) => edit(&scope, &mut view, change).map_err(at_name)?,
         }
-        let published = writer.publish(|change| {
-            change.drop_view(name);
-            change.put_view(view)
-        });
-        published.map(|()| Reply::Done).map_err(at_name)
+        writer.publish(|change| change.alter_view(name, view)).map(|()| Reply::Done).map_err(at_name)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use skep_error::Result;
 
-use super::tables::TRANSLATED;
+use super::tables::{EXTERNAL, TRANSLATED};
 use super::{Metastore, is_refusal, statistics, wire};
 use crate::{CatalogChange, Location, Table, TableName};
 
@@ -72,10 +72,6 @@ impl Metastore {
             self.folders.forget(&table.name);
             self.clear_table_statistics(&mut written)?;
         }
-        if stored.storage.columns != written.storage.columns {
-            // The server ties constraints to the positions of columns in a list that it is about to replace.
-            self.drop_constraints(&stored, &[])?;
-        }
         if stored != written {
             self.client.alter_table(&table.name, written)?;
         }
@@ -83,20 +79,21 @@ impl Metastore {
     }
 
     /// The server moves the folder of a renamed table that it takes for managed: in Hive 4 one that is marked as
-    /// translated, and before that one whose location is spelt the same. So it is shown neither until afterwards.
+    /// translated, and before that one that is not external and keeps its location. So it is shown neither.
     fn rename_table(&self, from: &TableName, to: &Table) -> Result<()> {
         let (Some(stored), None) = (self.stored_table(from)?, self.client.table(&to.name)?) else { return Ok(()) };
         [from, &to.name].into_iter().for_each(|name| self.folders.forget(name));
         self.relocate_partitions(&stored, &to.location)?;
         let written = self.written_table(Some(&stored), to)?;
-        let mut disguised = written.clone();
-        disguised.parameters.remove(TRANSLATED);
         if written.storage.location == stored.storage.location && stored.kind == wire::MANAGED {
-            disguised.storage.location.iter_mut().for_each(|location| location.push('/'));
+            let mut external = wire::Table { kind: wire::EXTERNAL.to_owned(), ..stored };
+            external.set(EXTERNAL, "TRUE");
+            self.client.alter_table(from, external)?;
         }
-        let is_disguised = disguised != written;
-        self.client.alter_table(from, disguised)?;
-        if is_disguised { self.client.alter_table(&to.name, written) } else { Ok(()) }
+        let mut unmarked = written.clone();
+        let was_marked = unmarked.parameters.remove(TRANSLATED).is_some();
+        self.client.alter_table(from, unmarked)?;
+        if was_marked { self.client.alter_table(&to.name, written) } else { Ok(()) }
     }
 
     fn relocate_partitions(&self, stored: &wire::Table, to: &Location) -> Result<()> {

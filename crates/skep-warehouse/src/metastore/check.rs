@@ -72,7 +72,11 @@ impl Metastore {
                     self.check_writable(&stored).context(|| format!("cannot change the files of {table}"))?;
                 }
             }
-            CatalogChange::PutFunction(function) => self.check_new_name(&function.name, earlier)?,
+            CatalogChange::PutFunction(function) => {
+                self.check_new_name(&function.name, earlier)?;
+                let home = self.home_of(&function.name, earlier);
+                self.probe_function(home, function).context(|| cannot_hold(&function.name))?;
+            }
             CatalogChange::DropDatabase(_) | CatalogChange::DropPartition { .. } | CatalogChange::DropFunction(_) => {}
         }
         Ok(())

@@ -152,13 +152,10 @@ impl Metastore {
     }
 
     /// Returns those that the server still has.
-    pub(super) fn drop_constraints(&self, stored: &wire::Table, wanted: &[Constraint]) -> Result<Vec<Constraint>> {
+    fn drop_constraints(&self, stored: &wire::Table, wanted: &[Constraint]) -> Result<Vec<Constraint>> {
         let (kept, unwanted): (Vec<_>, Vec<_>) =
             self.served(stored)?.into_iter().partition(|served| wanted.contains(&as_declared(served)));
-        for (name, _) in &unwanted {
-            let request = names([Some(&stored.database), Some(&stored.name), Some(name), None]);
-            self.client.run("drop_constraint", &[&request], &[1])?;
-        }
+        unwanted.iter().try_for_each(|(name, _)| self.drop_constraint(stored, name))?;
         Ok(kept.iter().map(as_declared).collect())
     }
 
@@ -166,7 +163,7 @@ impl Metastore {
         let Some(stored) = self.stored_table(&table.name)? else { return Ok(()) };
         let (kept, mut unserved) = (self.drop_constraints(&stored, &table.notes.constraints)?, Vec::new());
         for constraint in table.notes.constraints.iter().filter(|constraint| !kept.contains(constraint)) {
-            if !self.add_constraint(&stored, constraint)? {
+            if !(self.add_constraint(&stored, constraint)? && self.survived(&stored, table, constraint)?) {
                 unserved.push(constraint);
             }
         }
@@ -176,6 +173,26 @@ impl Metastore {
             written.set(UNSERVED, serde_json::to_string(&unserved).map_err(Error::internal)?);
         }
         if written == stored { Ok(()) } else { self.client.alter_table(&table.name, written) }
+    }
+
+    /// Drops a default that the server's database has turned into `?`.
+    fn survived(&self, stored: &wire::Table, table: &Table, (_, note): &Constraint) -> Result<bool> {
+        if note.rule.is_none() || note.clause.is_ascii() {
+            return Ok(true);
+        }
+        let is_spoilt = |served: &Note| {
+            let is_wanted =
+                |(_, wanted): &Constraint| (&wanted.columns, &wanted.rule) == (&served.columns, &served.rule);
+            served.rule.is_some() && served.columns == note.columns && !table.notes.constraints.iter().any(is_wanted)
+        };
+        let spoilt = self.served(stored)?.into_iter().find(|(_, served)| is_spoilt(served));
+        spoilt.iter().try_for_each(|(name, _)| self.drop_constraint(stored, name))?;
+        Ok(spoilt.is_none())
+    }
+
+    fn drop_constraint(&self, stored: &wire::Table, name: &String) -> Result<()> {
+        let request = names([Some(&stored.database), Some(&stored.name), Some(name), None]);
+        self.client.run("drop_constraint", &[&request], &[1])
     }
 
     /// Whether the server took it.

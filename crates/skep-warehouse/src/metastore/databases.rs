@@ -64,7 +64,7 @@ impl Metastore {
     }
 
     pub(super) fn drop_database(&self, name: &str) -> Result<()> {
-        // Hive 2 and 3 answer the drop of a missing database with a NullPointerException.
+        // The server would throw a NullPointerException.
         if self.client.database(name)?.is_none() {
             return Ok(());
         }
@@ -85,44 +85,58 @@ impl Metastore {
     }
 
     pub(super) fn read_functions(&self) -> Result<Vec<Function>> {
-        let functions = self.stored_functions()?.into_iter().map(|stored| Function {
-            name: TableName::new(&stored.database, &stored.name),
-            class: stored.class,
-            resources: stored.resources.into_iter().map(|it| (word_of(it.kind, RESOURCE_KINDS), it.address)).collect(),
-        });
+        let functions =
+            self.stored_functions()?.into_iter().filter(|stored| !super::probes::is_probe(&stored.name)).map(
+                |stored| Function {
+                    name: TableName::new(&stored.database, &stored.name),
+                    class: stored.class,
+                    resources: stored
+                        .resources
+                        .into_iter()
+                        .map(|it| (word_of(it.kind, RESOURCE_KINDS), it.address))
+                        .collect(),
+                },
+            );
         let mut functions: Vec<_> = functions.collect();
         functions.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(functions)
     }
 
-    pub(super) fn put_function(&self, Function { name, class, resources }: &Function) -> Result<()> {
-        let stored = self.stored_functions()?.into_iter().find(|it| TableName::new(&it.database, &it.name) == *name);
-        let mut written = stored.clone().unwrap_or_else(|| wire::Function {
-            name: name.table.clone(),
-            database: name.database.clone(),
-            owner: Some(skep_config::user_name()),
-            owner_type: 1,
-            created: seconds_now() as i32,
-            language: JAVA,
-            ..Default::default()
-        });
-        let resource = |(kind, address): &(String, String)| wire::Resource {
-            kind: number_of(kind, RESOURCE_KINDS),
-            address: address.clone(),
-            ..Default::default()
-        };
-        (written.class, written.resources) = (class.clone(), resources.iter().map(resource).collect());
+    pub(super) fn stored_function(&self, name: &TableName) -> Result<Option<wire::Function>> {
+        Ok(self.stored_functions()?.into_iter().find(|it| TableName::new(&it.database, &it.name) == *name))
+    }
+
+    pub(super) fn put_function(&self, function: &Function) -> Result<()> {
+        let stored = self.stored_function(&function.name)?;
+        let written = written_function(stored.as_ref(), function);
         match stored {
-            None => self.client.run("create_function", &[&written], &[]),
-            // The server alters everything but the resources.
-            Some(stored) if stored.resources != written.resources => {
-                self.drop_function(name).and_then(|()| self.client.run("create_function", &[&written], &[]))
-            }
-            Some(_) => self.client.run("alter_function", &[&name.database, &name.table, &written], &[]),
+            Some(stored) if stored == written => return Ok(()),
+            // The server's alter_function can leave the old resources.
+            Some(_) => self.drop_function(&function.name)?,
+            None => {}
         }
+        self.client.run("create_function", &[&written], &[])
     }
 
     pub(super) fn drop_function(&self, name: &TableName) -> Result<()> {
         self.client.run("drop_function", &[&name.database, &name.table], &[1])
     }
+}
+
+pub(super) fn written_function(stored: Option<&wire::Function>, new: &Function) -> wire::Function {
+    let old = stored.cloned().unwrap_or_else(|| wire::Function {
+        name: new.name.table.clone(),
+        database: new.name.database.clone(),
+        owner: Some(skep_config::user_name()),
+        owner_type: 1,
+        created: seconds_now() as i32,
+        language: JAVA,
+        ..Default::default()
+    });
+    let resource = |(kind, address): &(String, String)| wire::Resource {
+        kind: number_of(kind, RESOURCE_KINDS),
+        address: address.clone(),
+        ..Default::default()
+    };
+    wire::Function { class: new.class.clone(), resources: new.resources.iter().map(resource).collect(), ..old }
 }

@@ -61,7 +61,9 @@ pub(super) fn read(stored: &wire::Storage, columns: Vec<Column>, hash: BucketHas
 }
 
 fn read_buckets(stored: &wire::Storage, columns: &[Column], hash: BucketHash) -> Option<Buckets> {
-    let column = |name: &String| columns.iter().find(|column| column.is_named(name)).cloned();
+    let column = |name: &String| {
+        columns.iter().find(|column| column.is_named(name)).map(|it| Column { comment: None, ..it.clone() })
+    };
     let sort_key = |key: &wire::Order| Some(SortKey { column: column(&key.column)?, descending: key.ascending == 0 });
     Some(Buckets {
         count: u32::try_from(stored.bucket_count)

@@ -7,6 +7,8 @@ mod apply;
 mod calls;
 mod check;
 mod client;
+#[cfg(test)]
+mod cluster_tests;
 mod constraints;
 mod databases;
 mod folders;
@@ -17,6 +19,8 @@ mod spark;
 mod spark_schema;
 mod statistics;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod views;
 mod wire;
 
@@ -29,8 +33,8 @@ use skep_formats::Properties;
 use self::client::Client;
 use self::folders::Folders;
 use crate::{
-    Catalog, CatalogChange, Database, Function, KeyFilter, Location, Partition, Storage, StoreKind, Table, TableName,
-    View,
+    BucketHash, Catalog, CatalogChange, DEFAULT_DATABASE, Database, Function, KeyFilter, Location, Partition, Storage,
+    StoreKind, Table, TableName, View,
 };
 
 pub(crate) struct Metastore {
@@ -143,6 +147,12 @@ impl Catalog for Metastore {
 
     fn functions(&self) -> Result<Vec<Function>> {
         self.read_functions()
+    }
+
+    fn bucket_hash(&self) -> Result<BucketHash> {
+        // Catalogs came with Hive 3.
+        let is_hive_2 = self.client.database(DEFAULT_DATABASE)?.is_some_and(|database| database.catalog.is_none());
+        Ok(if is_hive_2 { BucketHash::Java } else { BucketHash::Murmur })
     }
 
     fn check(&self, changes: &[CatalogChange]) -> Result<()> {

@@ -11,8 +11,8 @@ use skep_types::quote_value;
 use uuid::Uuid;
 
 use super::tables::EXTERNAL;
-use super::{Metastore, is_refusal, partitions, spark, wire};
-use crate::Location;
+use super::{Metastore, databases, is_refusal, partitions, spark, wire};
+use crate::{Function, Location, TableName};
 
 const PREFIX: &str = "skep_probe_";
 const WAY_OUT: &str = "shorten it; or, if it is not ASCII, convert that column of the metastore's database to UTF-8";
@@ -64,6 +64,11 @@ fn database_texts(database: &wire::Database) -> Texts<'_> {
     texts.extend(database.description.as_deref().map(|comment| ("comment", LONG, comment)));
     texts.insert(("location", LONG, &database.location));
     texts
+}
+
+fn function_texts(function: &wire::Function) -> Texts<'_> {
+    let resources = function.resources.iter().map(|resource| ("address", LONG, resource.address.as_str()));
+    resources.chain([("class", LONG, function.class.as_str())]).collect()
 }
 
 /// Those that are in doubt, and that the server does not hold already.
@@ -154,6 +159,10 @@ impl Metastore {
         if tried.is_empty() {
             return Ok(());
         }
+        // No version holds more, and the server takes long to say so.
+        if let Some(long) = tried.iter().map(name).find(|name| name.chars().count() > PARTITION_NAME) {
+            return Err(Error::refused(format!("{} is longer than {PARTITION_NAME} characters", quote_value(&long))));
+        }
         let view = wire::Table { partition_keys: table.partition_keys.clone(), ..minimal(wire::VIEW) };
         let held = self.with_stand_in(database, view, |view| {
             let (stand_in, mut held) = (view.name(), Vec::new());
@@ -185,6 +194,19 @@ impl Metastore {
             &sent,
             held.as_ref().map(|held| held.as_ref().map(database_texts).unwrap_or_default()).map_err(Error::clone),
         )?;
+        dropped
+    }
+
+    pub(super) fn probe_function(&self, database: &str, function: &Function) -> Result<()> {
+        let stand_in = Function { name: TableName::new(database, &new_name()), ..function.clone() };
+        let written = databases::written_function(None, &stand_in);
+        let sent = doubtful(function_texts(&written), None);
+        if sent.is_empty() {
+            return Ok(());
+        }
+        let held = self.put_function(&stand_in).and_then(|()| self.stored_function(&stand_in.name));
+        let dropped = self.drop_function(&stand_in.name);
+        judge(&sent, held.as_ref().map(|held| held.iter().flat_map(function_texts).collect()).map_err(Error::clone))?;
         dropped
     }
 

@@ -105,6 +105,10 @@ impl Catalog for WithPrivateTables {
         self.public.functions()
     }
 
+    fn bucket_hash(&self) -> Result<crate::BucketHash> {
+        self.public.bucket_hash()
+    }
+
     fn check(&self, changes: &[CatalogChange]) -> Result<()> {
         self.divide(changes, |catalog, changes| catalog.check(changes))
     }
