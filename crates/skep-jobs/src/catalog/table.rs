@@ -46,7 +46,7 @@ impl CatalogCopy<'_> {
                 Ok((staging.copy(from)?, to.clone()))
             })?;
         }
-        drop(guard);
+        guard.end(Ok(()))?;
         match writer.filter(|_| plan.carried.action != Action::Unchanged) {
             Some(writer) => {
                 writer.publish(|change| plan.describe(change, &table)).and_then(|it| self.check_kept(&table, it))

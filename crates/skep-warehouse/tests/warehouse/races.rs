@@ -51,8 +51,8 @@ macro_rules! suite {
 }
 
 suite!(shared, Folder, 1);
-suite!(cluster_hdfs, Hdfs, 3, #[ignore = "run by scripts/interop cluster"]);
-suite!(cluster_s3, S3, 3, #[ignore = "run by scripts/interop cluster"]);
+suite!(cluster_hdfs, Hdfs, 5, #[ignore = "run by scripts/interop cluster"]);
+suite!(cluster_s3, S3, 5, #[ignore = "run by scripts/interop cluster"]);
 
 /// Makes the table in each machine's own catalog.
 fn begin(site: &Site, machines: &[&str]) {
@@ -130,7 +130,8 @@ fn count_together(kind: Kind) {
 fn stop_one_machine(kind: Kind, stride: usize, fault: Fault) {
     /// Enough for the record that the victim was about to follow to be compacted away.
     const MEANWHILE: u32 = 8;
-    const AT_ONCE: usize = 8;
+    // Real servers are slower, and a lease must outlast several calls to them.
+    let (at_once, lease) = if kind == Kind::Folder { (8, 2) } else { (2, 8) };
     if let Ok(victim) = env::var(VICTIM) {
         let (step, home) = victim.split_once(':').unwrap();
         let outcome = count(&inject(open(Path::new(home)), fault, step.parse().unwrap()));
@@ -138,7 +139,7 @@ fn stop_one_machine(kind: Kind, stride: usize, fault: Fault) {
     }
     let test = thread::current().name().unwrap().to_owned();
     let stop_at = |step: usize| {
-        let site = Site::with_lease(kind, 2);
+        let site = Site::with_lease(kind, lease);
         begin(&site, &["a", "b"]);
         let mut victim = Command::new(env::current_exe().unwrap());
         victim.args(["--include-ignored", "--exact", &test]).stdout(Stdio::null());
@@ -166,9 +167,9 @@ fn stop_one_machine(kind: Kind, stride: usize, fault: Fault) {
         assert!(left.iter().all(|name| name.starts_with("part-")), "step {step}: {left:?}");
         true
     };
-    for first in (0..).step_by(AT_ONCE * stride) {
+    for first in (0..).step_by(at_once * stride) {
         let were_stopped = thread::scope(|scope| {
-            let steps = (0..AT_ONCE).map(|index| first + index * stride);
+            let steps = (0..at_once).map(|index| first + index * stride);
             let runs: Vec<_> = steps.map(|step| scope.spawn(move || stop_at(step))).collect();
             runs.into_iter().map(|run| run.join().unwrap()).collect::<Vec<_>>()
         });
