@@ -57,7 +57,9 @@ pub(crate) fn state(warehouse: &Warehouse, tables: &[&str]) -> Vec<String> {
         seen.extend(warehouse.catalog().table(&name).unwrap().map(|table| table.location.to_string()));
         for partition in warehouse.catalog().partitions(&name).unwrap() {
             for file in warehouse.data_files(&partition.location).unwrap() {
-                let mut text = format!("{} ", file.location);
+                // In a bucket, a name ends in a tag that differs from write to write.
+                let name: Vec<_> = file.location.name().split('-').take(2).collect();
+                let mut text = format!("{}/{} ", partition.location, name.join("-"));
                 warehouse.storage().open(&file.location).unwrap().read_to_string(&mut text).unwrap();
                 seen.push(text);
             }
