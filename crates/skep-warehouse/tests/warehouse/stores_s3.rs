@@ -24,6 +24,15 @@ fn site() -> Site {
 
 conformance!(cluster, super::site(), #[ignore = "run by scripts/interop cluster"]);
 
+#[test]
+#[ignore = "run by scripts/interop cluster"]
+fn cluster_large_files_are_copied_in_parts() {
+    let (site, contents) = (site(), crate::stores::numbered(1_000_003).repeat(140));
+    let moved = site.folder.join("moved");
+    site.storage.rename(&site.write("large", &contents), &moved).unwrap();
+    assert!(site.read(&moved) == contents);
+}
+
 mod cluster_publishes {
     use std::io::Write;
     use std::sync::Arc;
