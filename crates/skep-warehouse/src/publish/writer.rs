@@ -69,7 +69,9 @@ impl Writer {
     /// The calling job must hold no [`ReadGuard`](crate::ReadGuard).
     pub fn publish<T>(self, describe: impl FnOnce(&mut Change) -> Result<T>) -> Result<T> {
         let (warehouse, ledger) = (&*self.warehouse, &*self.ledger);
-        if let Some((Staging { folder, .. }, _)) = &self.staging {
+        if let Some((staging @ Staging { folder, .. }, _)) = &self.staging {
+            // No file may still be waiting to be closed.
+            staging.seal(&[])?;
             [Some(folder.clone()), folder.parent()].iter().flatten().try_for_each(|it| warehouse.storage.sync(it))?;
         }
         let gates = warehouse
