@@ -62,7 +62,10 @@ struct Wanted {
 
 /// The configurations of the two catalogs. `uri` names a metastore in place of the one in force.
 pub fn embedded_and_metastore(config: &Config, uri: Option<&str>) -> Result<[Config; 2]> {
-    let (mut embedded, mut metastore) = (config.clone(), config.clone());
+    let mut embedded = config.clone();
+    // Both warehouses are meant, so it is no accident that the environment points away from one that is in use.
+    embedded.origins.files.iter_mut().for_each(|(_, named_by)| *named_by = Origin::ConfigToml);
+    let mut metastore = embedded.clone();
     // The store that comes with a cluster's metastore is not where the embedded catalog keeps its tables.
     if embedded.catalog.uri.take().is_some() && config.origins.store != Origin::ConfigToml {
         (embedded.storage.default, embedded.storage.warehouse) = (None, None);
