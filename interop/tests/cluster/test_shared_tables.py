@@ -8,26 +8,31 @@ SECOND = "2, '乙', timestamp '2024-03-01 00:00:00.5'"
 FIRST_LINE, SECOND_LINE = "1|甲|1988-07-01 08:30:00", "2|乙|2024-03-01 00:00:00.5"
 
 
+def columns_for(stored):
+    """In Spark's ORC files, Hive does not find a column whose name has capitals."""
+    return COLUMNS.lower() if "orc" in stored.lower() else COLUMNS
+
+
 def properties(hive, table):
     return dict(line.split("\t", 1) for line in hive.hive.run(f"SHOW TBLPROPERTIES {table}") if "\t" in line)
 
 
 @pytest.mark.parametrize("stored", ["USING parquet", "USING orc", "STORED AS PARQUET", "STORED AS ORC", "USING hive"])
 def test_sparks_table_takes_rows_and_a_column(skep, spark, agreed, table, stored):
-    spark.run(f"CREATE TABLE {table} ({COLUMNS}) {stored}", f"INSERT INTO {table} SELECT {FIRST}")
+    spark.run(f"CREATE TABLE {table} ({columns_for(stored)}) {stored}", f"INSERT INTO {table} SELECT {FIRST}")
     skep.run(f"INSERT INTO {table} SELECT {SECOND}")
     assert agreed(table, "id", "name", "paid") == [FIRST_LINE, SECOND_LINE]
 
     skep.run(f"ALTER TABLE {table} ADD COLUMNS (note string)", f"INSERT INTO {table} SELECT 3, '丙', NULL, '新'")
     spark.run(f"REFRESH TABLE {table}", f"INSERT INTO {table} SELECT 4, '丁', NULL, '又'")
     assert agreed(table, "id", "name", "note") == ["1|甲|NULL", "2|乙|NULL", "3|丙|新", "4|丁|又"]
-    assert list(spark.query(table, f"SELECT * FROM {table}")[0]) == ["id", "Name", "paid", "note"]
+    assert list(spark.query(table, f"SELECT * FROM {table}")[0]) == [*columns_for(stored).split()[::2], "note"]
 
 
 @pytest.mark.parametrize("stored", ["USING parquet", "USING orc"])
 def test_sparks_partitioned_table_takes_partitions_and_a_column(skep, spark, agreed, agreed_partitions, table, stored):
     spark.run(
-        f"CREATE TABLE {table} ({COLUMNS}, day date) {stored} PARTITIONED BY (day)",
+        f"CREATE TABLE {table} ({columns_for(stored)}, day date) {stored} PARTITIONED BY (day)",
         f"INSERT INTO {table} SELECT {FIRST}, date '2024-03-01'",
     )
     skep.run(
@@ -76,7 +81,7 @@ def test_a_view_works_for_all(everyone, skep, agreed, database, table, maker):
     everyone[maker].run(
         f"USE {database}",
         f"CREATE VIEW {name}_all AS SELECT * FROM {name} WHERE name <> '乙'",
-        f"CREATE VIEW {name}_named (n, label) AS SELECT id + 1, concat(name, '号') FROM {name}_all",
+        f"CREATE VIEW {name}_named (n, label) AS SELECT id + 1 AS a, concat(name, '号') AS b FROM {name}_all",
         "USE default",
     )
     skep.run(f"ALTER TABLE {table} ADD COLUMNS (note string)")
