@@ -16,6 +16,7 @@ mod metastore;
 mod notes;
 mod partition;
 mod partition_lookup;
+mod places;
 pub mod providers;
 mod publish;
 mod shared;
@@ -31,10 +32,11 @@ pub use ledger::Cursor;
 pub use location::{Location, StoreKind};
 pub use notes::{Note, Notes, Owner, Rule};
 pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
+pub use places::{Places, Tenant};
 pub use publish::{Access, Change, Fill, NewFile, PrivateTables, ReadGuard, Remedy, Staging, Subject, Writer};
 pub use storage::{
-    Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Space, Storage, Summary,
-    for_each_place, side_by_side,
+    Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Right, SafeMode, Space,
+    Storage, Summary, for_each_place, side_by_side,
 };
 pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName};
 pub use view::{Function, View};

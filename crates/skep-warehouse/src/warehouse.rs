@@ -170,22 +170,6 @@ impl Warehouse {
         })
     }
 
-    /// The tables that would change if this folder's files were replaced. Refuses a folder with a whole table inside.
-    pub fn tables_around(&self, folder: &Location) -> Result<Vec<TableName>> {
-        let (canonical, mut around) = (self.storage.canonical(folder), Vec::new());
-        for (name, location) in self.catalog.table_locations()? {
-            let location = self.storage.canonical(&location);
-            if location.contains(&canonical) {
-                around.push(name);
-            } else if canonical.contains(&location) {
-                return Err(
-                    Error::refused(format!("{folder} also holds the table {name}")).hint("use a folder of its own")
-                );
-            }
-        }
-        Ok(around)
-    }
-
     /// Whether a table has files in the partitions that match `fixed`, which has an entry for each key or none at all.
     pub fn holds_files(&self, table: &Table, fixed: &[Option<String>]) -> Result<bool> {
         if table.partition_keys.is_empty() {

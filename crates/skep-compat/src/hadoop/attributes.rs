@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use skep_error::Result;
+use skep_terminal::say;
 use skep_warehouse::{Access, Location};
 
 use super::command::{Detail, Verb};
@@ -46,21 +47,32 @@ impl Shell<'_> {
         Ok(())
     }
 
-    /// Every file has one owner and one copy, so only a mode changes anything.
     fn set_attribute_of(&mut self, item: Item) -> Result<()> {
-        let command = self.command;
-        match &command.detail {
-            Detail::Mode(mode) => {
-                for Item { entry, .. } in if command.has("R") { item.tree(self.warehouse)? } else { vec![item] } {
-                    self.warehouse.storage().set_mode(&entry.location, mode.apply(entry.mode, entry.is_folder))?;
+        let (command, storage) = (self.command, self.warehouse.storage());
+        if command.has("w") && item.entry.attributes.is_some() {
+            say("skep does not wait for the copies: the NameNode makes them in its own time.");
+        }
+        let is_deep = command.has("R") || command.verb == Verb::Setrep;
+        for Item { entry, shown } in if is_deep { item.tree(self.warehouse)? } else { vec![item] } {
+            let outcome = match &command.detail {
+                Detail::Mode(mode) => {
+                    // In `fs/`, the owner keeps what skep needs to read a file and to publish into a folder.
+                    let kept = if entry.attributes.is_some() {
+                        0
+                    } else if entry.is_folder {
+                        0o700
+                    } else {
+                        0o400
+                    };
+                    storage.set_mode(&entry.location, mode.apply(entry.mode, entry.is_folder) | kept)
                 }
-            }
-            Detail::Text(copies) if command.verb == Verb::Setrep => {
-                for file in item.tree(self.warehouse)?.iter().filter(|item| !item.entry.is_folder) {
-                    self.line(format_args!("Replication {copies} set: {}", file.shown));
-                }
-            }
-            _ => {}
+                Detail::Owner(user, group) => storage.set_owner(&entry.location, user.as_deref(), group.as_deref()),
+                Detail::Copies(copies) if !entry.is_folder => storage
+                    .set_replication(&entry.location, u32::from(*copies))
+                    .map(|()| self.line(format_args!("Replication {copies} set: {shown}"))),
+                _ => Ok(()),
+            };
+            self.attempt(outcome);
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use skep_types::quote_value;
 use skep_warehouse::NameGlob;
 
 use super::mode::Mode;
+use super::options::Options;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verb {
@@ -89,8 +90,7 @@ pub(super) struct Command {
     pub(super) verb: Verb,
     flags: Vec<&'static str>,
     pub(super) detail: Detail,
-    /// What the generic options name as the file system.
-    pub(super) addresses: Vec<String>,
+    pub(super) options: Options,
     pub(super) sources: Vec<String>,
     /// Empty for a command that has none.
     pub(super) target: String,
@@ -102,6 +102,9 @@ pub(super) enum Detail {
     None,
     Text(String),
     Mode(Mode),
+    Copies(u16),
+    /// The user and the group.
+    Owner(Option<String>, Option<String>),
     Time(SystemTime),
     /// Each glob with whether it ignores case, and what follows each path that is printed.
     Search(Vec<(NameGlob, bool)>, char),
@@ -113,7 +116,7 @@ impl Command {
             return Err(Error::usage(format!("the argument {} ends in a carriage return", quote_value(word)))
                 .hint("save the script with Unix line ends, as `dos2unix` does"));
         }
-        let (addresses, words) = skip_generic_options(arguments)?;
+        let (options, words) = Options::read(arguments);
         let Some((first, words)) = words.split_first() else {
             return Err(Error::usage("a command such as -ls is missing").hint("see `hdfs dfs -help`"));
         };
@@ -125,7 +128,7 @@ impl Command {
                 .hint("see `hdfs dfs -help`"));
         };
         let (flags, sources, target) = (Vec::from_iter(alias.map(|it| it[2])), Vec::new(), String::new());
-        let mut command = Self { name: form.0, verb: form.1, flags, detail: Detail::None, addresses, sources, target };
+        let mut command = Self { name: form.0, verb: form.1, flags, detail: Detail::None, options, sources, target };
         let read = command.read_flags(form, words).and_then(|words| command.read_arguments(form, words));
         read.map_err(|error| Error::usage(format!("{first}: {error}")).hint(format!("hdfs dfs {}", form.usage())))?;
         Ok(command)
@@ -146,7 +149,7 @@ impl Command {
     pub(super) fn remote_paths(&self) -> impl Iterator<Item = &str> {
         let sources = self.sources.iter().filter(|_| !self.reads_local() && self.verb != Verb::Help);
         let target = Some(&self.target).filter(|target| !target.is_empty() && !self.writes_local());
-        self.addresses.iter().chain(sources).chain(target).map(String::as_str)
+        self.options.addresses().chain(sources.chain(target).map(String::as_str))
     }
 
     /// As in Hadoop, flags end at the first other word, and cannot be joined.
@@ -189,10 +192,13 @@ impl Command {
         let mut words = words.to_vec();
         match self.verb {
             Verb::Chmod => self.detail = Detail::Mode(words.remove(0).parse()?),
-            Verb::Setrep if !words[0].parse().is_ok_and(|copies: u16| copies > 0) => {
-                return Err(Error::usage(format!("{} is no number of copies", quote_value(&words[0]))));
+            Verb::Setrep => {
+                let word = words.remove(0);
+                let refuse = || Error::usage(format!("{} is no number of copies", quote_value(&word)));
+                self.detail = Detail::Copies(word.parse().ok().filter(|copies| *copies > 0).ok_or_else(refuse)?);
             }
-            Verb::Chown | Verb::Setrep => self.detail = Detail::Text(words.remove(0)),
+            Verb::Chown if self.name == "chgrp" => self.detail = read_owner(&format!(":{}", words.remove(0)))?,
+            Verb::Chown => self.detail = read_owner(&words.remove(0))?,
             Verb::Stat if got > 1 && words[0].contains('%') => self.detail = Detail::Text(words.remove(0)),
             Verb::Test if self.flags.len() != 1 => return Err(Error::usage("exactly one test flag is needed")),
             Verb::Find => {
@@ -228,26 +234,13 @@ pub(super) fn help(names: &[String]) -> String {
     format!("Usage: hadoop fs [generic options]{forms}")
 }
 
-/// The addresses that the options name, and the words after them. Other settings tune a cluster, and mean nothing here.
-pub(super) fn skip_generic_options(mut words: &[String]) -> Result<(Vec<String>, &[String])> {
-    let mut addresses = Vec::new();
-    loop {
-        let setting;
-        (setting, words) = match words {
-            [flag, address, rest @ ..] if flag == "-fs" => (Some(("fs.defaultFS", address.as_str())), rest),
-            [flag, setting, rest @ ..] if flag == "-D" => (setting.split_once('='), rest),
-            [flag, rest @ ..] if flag.starts_with("-D") => (flag[2..].split_once('='), rest),
-            [flag, _, rest @ ..] if ["-jt", "-files", "-libjars", "-archives"].contains(&flag.as_str()) => (None, rest),
-            [flag, ..] if flag == "-conf" => {
-                return Err(Error::unsupported("-conf is not supported, since its file may name another cluster")
-                    .hint("remove it, or name the cluster with -fs"));
-            }
-            _ => return Ok((addresses, words)),
-        };
-        if let Some(("fs.defaultFS" | "fs.default.name", address)) = setting {
-            addresses.push(address.to_owned());
-        }
+fn read_owner(text: &str) -> Result<Detail> {
+    let (user, group) = text.split_once(':').unwrap_or((text, ""));
+    if text == ":" || group.contains(':') || text.contains(char::is_whitespace) {
+        return Err(Error::usage(format!("{} does not match [OWNER][:GROUP]", quote_value(text))));
     }
+    let name = |name: &str| (!name.is_empty()).then(|| name.to_owned());
+    Ok(Detail::Owner(name(user), name(group)))
 }
 
 fn read_time(text: &str) -> Result<SystemTime> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::slice;
 
 use skep_error::Result;
-use skep_warehouse::{Access, Location, Staging, Writer};
+use skep_warehouse::{Access, Attributes, Location, Staging, Writer};
 
 use super::command::Verb;
 use super::contents::pour;
@@ -176,6 +176,9 @@ impl Shell<'_> {
         if self.command.has("p") {
             self.warehouse.storage().set_modified(copy, original.entry.modified)?;
             self.warehouse.storage().set_mode(copy, original.entry.mode)?;
+            if let Some(Attributes { owner, group, .. }) = original.entry.attributes.as_deref() {
+                self.warehouse.storage().set_owner(copy, Some(owner), Some(group))?;
+            }
         }
         Ok(())
     }

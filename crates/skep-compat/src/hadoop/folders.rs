@@ -72,10 +72,14 @@ impl Shell<'_> {
         self.write(&tables, &places, Access::Exclusive)?.publish(|change| {
             let (items, mut left, mut taken) = (self.items(), HashSet::new(), HashSet::new());
             let mut moves = self.aim(items, &target)?;
+            let store_of = |place: &Location| self.warehouse.storage().canonical(place).store_root();
             // A folder goes after what is taken out of it.
             moves.sort_by_key(|(item, ..)| std::cmp::Reverse(item.location().ancestors().count()));
             for (item, to, shown) in moves {
                 let moved = match self.warehouse.storage().stat(&to)? {
+                    _ if store_of(item.location()) != store_of(&to) => {
+                        Err(fault(&item.shown, "Does not match target filesystem").hint("use -cp, then -rm"))
+                    }
                     _ if left.contains(item.location()) => Err(paths::missing(&item.shown)),
                     None if taken.insert(to.clone()) => check_name(&to, &shown)
                         .and_then(|()| check_can_leave(change, &item))

@@ -3,21 +3,25 @@
 use std::cmp::Reverse;
 
 use chrono::{DateTime, Local, Utc};
-use skep_config::user_name;
 use skep_error::Result;
+use skep_warehouse::{Attributes, Right};
 
 use super::command::Detail;
 use super::mode::letters;
 use super::paths::{Item, Reach};
 use super::shell::Shell;
 
-const GROUP: &str = "supergroup";
-const BLOCK_BYTES: u64 = 128 << 20;
+/// The columns of a listing only ever widen.
+struct Widths {
+    owner: usize,
+    group: usize,
+    size: usize,
+}
 
 impl Shell<'_> {
     pub(super) fn list(&mut self) -> Result<()> {
         let (items, _guard) = self.read(Reach::Around)?;
-        let mut width = 10;
+        let mut width = Widths { owner: 0, group: 0, size: 10 };
         for item in items {
             let listed = match item.entry.is_folder && !self.command.has("d") {
                 true => self.list_folder(&item, &mut width),
@@ -28,7 +32,7 @@ impl Shell<'_> {
         Ok(())
     }
 
-    fn list_folder(&mut self, folder: &Item, width: &mut usize) -> Result<()> {
+    fn list_folder(&mut self, folder: &Item, width: &mut Widths) -> Result<()> {
         let (command, mut items) = (self.command, folder.children(self.warehouse)?);
         if command.has("t") {
             items.sort_by_key(|item| Reverse(item.entry.modified));
@@ -44,20 +48,27 @@ impl Shell<'_> {
         self.list_items(&items, width)
     }
 
-    /// The column of sizes only ever widens.
-    fn list_items(&mut self, items: &[Item], width: &mut usize) -> Result<()> {
-        let (command, owner) = (self.command, user_name());
-        *width = items.iter().map(|item| item.bytes().to_string().len()).fold(*width, usize::max);
+    fn list_items(&mut self, items: &[Item], width: &mut Widths) -> Result<()> {
+        let command = self.command;
         for item in items {
-            let (kind, copies) = if item.entry.is_folder { ('d', '-') } else { ('-', '1') };
+            let Attributes { owner, group, .. } = item.attributes();
+            width.owner = width.owner.max(owner.chars().count());
+            width.group = width.group.max(group.chars().count());
+            width.size = width.size.max(item.bytes().to_string().len());
+        }
+        for item in items {
+            let Attributes { owner, group, replication, .. } = item.attributes();
+            let (kind, copies) =
+                if item.entry.is_folder { ('d', "-".to_owned()) } else { ('-', replication.to_string()) };
             let (mode, size) = (letters(item.entry.mode), self.size(item.bytes()));
             let time = DateTime::<Local>::from(item.entry.modified).format("%Y-%m-%d %H:%M");
             let path = if command.has("q") { &item.shown.replace(char::is_control, "?") } else { &item.shown };
             match command.has("C") {
                 true => self.line(path),
-                false => {
-                    self.line(format_args!("{kind}{mode}   {copies} {owner} {GROUP} {size:>width$} {time} {path}"))
-                }
+                false => self.line(format_args!(
+                    "{kind}{mode} {copies:>3} {owner:<0$} {group:<1$} {size:>2$} {time} {path}",
+                    width.owner, width.group, width.size
+                )),
             }
             if item.entry.is_folder && command.has("R") && !command.has("d") {
                 self.list_folder(item, width)?;
@@ -98,9 +109,12 @@ impl Shell<'_> {
 
     pub(super) fn test(&mut self) -> Result<()> {
         let (command, items) = (self.command, self.read(Reach::Around)?.0);
+        let storage = self.warehouse.storage();
         let passes = |item: &Item| {
             let failed = [if item.entry.is_folder { "f" } else { "d" }, if item.bytes() > 0 { "z" } else { "s" }];
+            let lacks = |(flag, right)| command.has(flag) && storage.check_right(item.location(), right).is_err();
             !failed.into_iter().any(|flag| command.has(flag))
+                && ![("r", Right::Read), ("w", Right::Write)].into_iter().any(lacks)
         };
         self.failed |= items.is_empty() || !items.iter().all(passes);
         Ok(())
@@ -115,11 +129,11 @@ fn statistic(item: &Item, letter: char) -> String {
         'A' => letters(item.entry.mode),
         'b' => item.bytes().to_string(),
         'F' => if is_folder { "directory" } else { "regular file" }.to_owned(),
-        'g' => GROUP.to_owned(),
+        'g' => item.attributes().group,
         'n' => item.location().name().to_owned(),
-        'o' => if is_folder { 0 } else { BLOCK_BYTES }.to_string(),
-        'r' => u8::from(!is_folder).to_string(),
-        'u' => user_name(),
+        'o' => item.attributes().block_bytes.to_string(),
+        'r' => item.attributes().replication.to_string(),
+        'u' => item.attributes().owner,
         'x' | 'y' => time.format("%Y-%m-%d %H:%M:%S").to_string(),
         'X' | 'Y' => time.timestamp_millis().to_string(),
         other => other.to_string(),

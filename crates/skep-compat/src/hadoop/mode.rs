@@ -48,9 +48,8 @@ impl Step {
 }
 
 impl Mode {
-    /// The owner keeps what skep needs to read a file and to publish into a folder.
     pub(super) fn apply(&self, mode: u32, is_folder: bool) -> u32 {
-        let changed = self.0.iter().fold(mode, |mode, step| {
+        self.0.iter().fold(mode, |mode, step| {
             let searches = step.searches && (is_folder || mode & EXECUTE != 0);
             let bits = (step.bits | if searches { EXECUTE } else { 0 }) & step.scope;
             match step.operator {
@@ -58,8 +57,7 @@ impl Mode {
                 '-' => mode & !bits,
                 _ => mode & !step.scope | bits,
             }
-        });
-        changed | if is_folder { 0o700 } else { 0o400 }
+        })
     }
 }
 

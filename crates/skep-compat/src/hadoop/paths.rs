@@ -1,11 +1,11 @@
 //! Paths as a script writes them: what they stand for, how they are shown, and whose they are.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use skep_config::Config;
+use skep_config::{Config, user_name};
 use skep_error::{Error, Result};
-use skep_warehouse::{Entry, Hidden, Location, TableName, Warehouse};
+use skep_warehouse::{Attributes, Entry, Hidden, Location, StoreKind, Summary, TableName, Warehouse};
 
 /// Guards against a link that leads back to its own folder.
 const MAX_DEPTH: usize = 256;
@@ -25,6 +25,30 @@ impl Item {
     /// In HDFS a folder has no size.
     pub(super) fn bytes(&self) -> u64 {
         if self.entry.is_folder { 0 } else { self.entry.bytes }
+    }
+
+    /// A store that keeps none shows the user's own files, with one copy.
+    pub(super) fn attributes(&self) -> Attributes {
+        self.entry.attributes.as_deref().cloned().unwrap_or_else(|| Attributes {
+            owner: user_name(),
+            group: "supergroup".to_owned(),
+            replication: u32::from(!self.entry.is_folder),
+            block_bytes: if self.entry.is_folder { 0 } else { 128 << 20 },
+        })
+    }
+
+    pub(super) fn summary(&self, warehouse: &Warehouse) -> Result<Summary> {
+        if let Some(summary) = warehouse.storage().summary(self.location())? {
+            return Ok(summary);
+        }
+        let mut summary = Summary::default();
+        for item in self.tree(warehouse)? {
+            summary.folders += u64::from(item.entry.is_folder);
+            summary.files += u64::from(!item.entry.is_folder);
+            summary.bytes += item.bytes();
+            summary.stored_bytes += item.bytes() * item.entry.attributes.map_or(1, |it| u64::from(it.replication));
+        }
+        Ok(summary)
     }
 
     pub(super) fn file(&self) -> Result<&Location> {
@@ -104,10 +128,11 @@ pub(super) fn expand(warehouse: &Warehouse, path: &str, location: &Location) -> 
     Ok(entries.into_iter().map(|entry| Item { shown: show(&entry.location), entry }).collect())
 }
 
-/// Whether a folder is there to write into. Every cluster has `/tmp` and the user's home, so they are made when needed.
+/// Whether a folder is there to write into. Every cluster has `/tmp` and the user's home, so `fs/` makes them when needed.
 pub(super) fn is_folder(warehouse: &Warehouse, location: &Location) -> Result<bool> {
     Ok(match warehouse.storage().stat(location)? {
         Some(entry) => entry.is_folder,
+        None if location.store() == StoreKind::Hdfs => false,
         None => *location == warehouse.locate(".")? || *location == warehouse.locate("/tmp")?,
     })
 }
@@ -130,24 +155,19 @@ pub(super) enum Reach {
 
 /// The tables that have files at these places, in their own folders or in those of their partitions.
 pub(super) fn owners(warehouse: &Warehouse, places: &[Location], reach: Reach) -> Result<BTreeSet<TableName>> {
-    let (storage, catalog) = (warehouse.storage(), warehouse.catalog());
-    let Some(first) = places.first() else { return Ok(BTreeSet::new()) };
-    let tables: BTreeMap<_, _> = catalog.table_locations()?.into_iter().collect();
-    let common = first.ancestors().find(|folder| places.iter().all(|place| folder.contains(place)));
-    let mut partitions = catalog.partitions_near(&common.unwrap_or_else(Location::root))?;
-    partitions.retain(|(name, _, folder)| !tables.get(name).is_some_and(|table| table.contains(folder)));
-    let folders = partitions.into_iter().map(|(name, _, folder)| (name, folder)).chain(tables);
-
-    let places: BTreeSet<_> = places.iter().map(|place| storage.canonical(place)).collect();
-    let above: BTreeSet<_> = places.iter().flat_map(Location::ancestors).collect();
-    let owns = |folder: Location| {
-        above.contains(&folder) || (reach == Reach::AlsoInside && folder.ancestors().any(|it| places.contains(&it)))
-    };
-    Ok(folders.filter(|(_, folder)| owns(storage.canonical(folder))).map(|(name, _)| name).collect())
+    let mut owners = BTreeSet::new();
+    if !places.is_empty() {
+        let known = warehouse.places_near(places)?;
+        for place in places.iter().map(|place| warehouse.storage().canonical(place)) {
+            owners.extend(known.around(&place).cloned());
+            owners.extend(known.inside(&place).take_while(|_| reach == Reach::AlsoInside).cloned());
+        }
+    }
+    Ok(owners)
 }
 
 /// An address by which paths reach the warehouse.
 pub(super) fn default_address(config: &Config) -> &str {
     let alias = config.storage.local_aliases.iter().find(|alias| alias.starts_with("hdfs://"));
-    alias.map_or("hdfs:///", |alias| alias.trim_end_matches('/'))
+    config.storage.default.as_ref().or(alias).map_or("hdfs:///", |address| address.trim_end_matches('/'))
 }

@@ -1,8 +1,11 @@
 //! Reading the arguments of `hdfs` and `hadoop`. Nothing here touches a file.
 
 use skep_error::{Error, Result};
+use skep_warehouse::SafeMode;
 
-use super::command::{Command, help, skip_generic_options};
+use super::admin::Question;
+use super::command::{Command, help};
+use super::options::Options;
 
 /// The release whose output is matched.
 const HADOOP_VERSION: &str = "3.1.3";
@@ -13,27 +16,41 @@ pub(super) enum Request {
     Shell(Command),
     /// Printed as it is.
     Answer(String),
-    DefaultAddress,
+    Question(Options, Question),
     LzoIndex(Vec<String>),
 }
 
 impl Request {
     pub(super) fn of_hdfs(arguments: &[String]) -> Result<Self> {
         let (name, rest) = subcommand("hdfs", arguments)?;
-        let words = || Ok::<Vec<_>, Error>(skip_generic_options(rest)?.1.iter().map(String::as_str).collect());
+        let (options, words) = Options::read(rest);
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        let ask = |question| Ok(Self::Question(options, question));
         match name {
             "dfs" => Self::of_dfs(rest),
-            "dfsadmin" => match words()?[..] {
-                ["-safemode", "get" | "leave" | "wait" | "forceExit"] => Ok(Self::answer("Safe mode is OFF")),
-                ref other => Err(unsupported("hdfs dfsadmin", other, "-safemode get, leave and wait")),
+            "dfsadmin" => match words[..] {
+                ["-safemode", "get"] => ask(Question::SafeMode(SafeMode::Get)),
+                ["-safemode", "leave"] => ask(Question::SafeMode(SafeMode::Leave)),
+                ["-safemode", "forceExit"] => ask(Question::SafeMode(SafeMode::ForceExit)),
+                ["-safemode", "wait"] => ask(Question::SafeModeEnd),
+                _ => Err(unsupported("hdfs dfsadmin", &words, "-safemode get, leave and wait")),
             },
-            "haadmin" => match words()?[..] {
-                ["-getServiceState", _] | ["-ns", _, "-getServiceState", _] => Ok(Self::answer("active")),
-                ref other => Err(unsupported("hdfs haadmin", other, "-getServiceState")),
-            },
-            "getconf" => match words()?[..] {
-                ["-confKey", "fs.defaultFS" | "fs.default.name"] => Ok(Self::DefaultAddress),
-                ref other => Err(unsupported("hdfs getconf", other, "-confKey fs.defaultFS")),
+            "haadmin" => {
+                let (service, question) = match &words[..] {
+                    ["-ns", service, question @ ..] => (Some((*service).to_owned()), question),
+                    question => (None, question),
+                };
+                match question {
+                    ["-getServiceState", id] => ask(Question::State { service, id: Some((*id).to_owned()) }),
+                    ["-getAllServiceState"] => ask(Question::State { service, id: None }),
+                    _ => Err(unsupported("hdfs haadmin", &words, "-getServiceState and -getAllServiceState")),
+                }
+            }
+            "getconf" => match words[..] {
+                ["-confKey", key] => ask(Question::Property(key.to_owned())),
+                ["-namenodes"] => ask(Question::Hosts),
+                ["-nnRpcAddresses"] => ask(Question::Addresses),
+                _ => Err(unsupported("hdfs getconf", &words, "-confKey, -namenodes and -nnRpcAddresses")),
             },
             _ => Self::common(name)
                 .ok_or_else(|| unsupported("hdfs", &[name], "dfs, dfsadmin, haadmin, getconf, version and classpath")),
@@ -45,7 +62,7 @@ impl Request {
             ("fs" | "dfs", rest) => Self::of_dfs(rest),
             ("dfsadmin", _) => Self::of_hdfs(arguments),
             ("jar", [_, class, rest @ ..]) if class.rsplit('.').next().is_some_and(|name| INDEXERS.contains(&name)) => {
-                Ok(Self::LzoIndex(skip_generic_options(rest)?.1.to_vec()))
+                Ok(Self::LzoIndex(Options::read(rest).1.to_vec()))
             }
             ("jar", rest) => {
                 let named: Vec<_> = rest.iter().take(2).map(String::as_str).collect();
@@ -66,12 +83,9 @@ impl Request {
         match self {
             Self::Shell(command) => command.remote_paths().collect(),
             Self::LzoIndex(paths) => paths.iter().map(String::as_str).collect(),
-            Self::Answer(_) | Self::DefaultAddress => Vec::new(),
+            Self::Question(options, _) => options.addresses().collect(),
+            Self::Answer(_) => Vec::new(),
         }
-    }
-
-    fn answer(text: &str) -> Self {
-        Self::Answer(text.to_owned())
     }
 
     fn common(name: &str) -> Option<Self> {
@@ -83,6 +97,12 @@ impl Request {
             _ => return None,
         }))
     }
+}
+
+/// The folder that `--config` names before the command.
+pub(super) fn config_folder(arguments: &[String]) -> Option<&str> {
+    let mut options = arguments.chunks_exact(2).take_while(|pair| pair[0].starts_with("--"));
+    options.find(|pair| pair[0] == "--config").map(|pair| pair[1].as_str())
 }
 
 fn subcommand<'a>(program: &str, arguments: &'a [String]) -> Result<(&'a str, &'a [String])> {

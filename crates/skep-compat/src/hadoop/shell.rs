@@ -25,9 +25,6 @@ pub(super) struct Shell<'a> {
 
 impl<'a> Shell<'a> {
     pub(super) fn run(warehouse: &'a Arc<Warehouse>, command: &'a Command, out: &'a mut dyn Write) -> Result<u8> {
-        for address in &command.addresses {
-            paths::locate_inside(warehouse, address)?;
-        }
         warehouse.storage().create_folder(&Location::root())?;
         let mut shell = Self { warehouse, command, out, text: String::new(), failed: false, watch: None };
         match shell.dispatch_whole() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use skep_error::Result;
 
-use super::paths::{Item, Reach, default_address};
+use super::paths::{Reach, default_address};
 use super::shell::Shell;
 
 impl Shell<'_> {
@@ -19,8 +19,8 @@ impl Shell<'_> {
         for item in items {
             let is_whole = self.command.has("s") || !item.entry.is_folder;
             for part in if is_whole { vec![item] } else { item.children(self.warehouse)? } {
-                let size = self.size(part.tree(self.warehouse)?.iter().map(Item::bytes).sum());
-                rows.push([size.clone(), size, part.shown]);
+                let Some(summary) = self.attempt(part.summary(self.warehouse)) else { continue };
+                rows.push([self.size(summary.bytes), self.size(summary.stored_bytes), part.shown]);
             }
         }
         if self.command.has("v") && !rows.is_empty() {
@@ -33,19 +33,26 @@ impl Shell<'_> {
     pub(super) fn count(&mut self) -> Result<()> {
         let (items, _guard) = self.read(Reach::Around)?;
         if self.command.has("v") {
-            let quotas = ["QUOTA", "REM_QUOTA", "SPACE_QUOTA", "REM_SPACE_QUOTA"];
+            let quotas = ["QUOTA", "REM_QUOTA", "SPACE_QUOTA", "REM_SPACE_QUOTA"].map(str::to_owned);
             self.count_line(quotas, ["DIR_COUNT", "FILE_COUNT", "CONTENT_SIZE"].map(str::to_owned), "PATHNAME");
         }
         for item in items {
-            let tree = item.tree(self.warehouse)?;
-            let folders = tree.iter().filter(|item| item.entry.is_folder).count() as u64;
-            let counts = [folders, tree.len() as u64 - folders, tree.iter().map(Item::bytes).sum()];
-            self.count_line(["none", "inf", "none", "inf"], counts.map(|count| self.size(count)), &item.shown);
+            let Some(summary) = self.attempt(item.summary(self.warehouse)) else { continue };
+            let [names, names_left] = self.quota(summary.name_quota, summary.folders + summary.files);
+            let [space, space_left] = self.quota(summary.space_quota, summary.stored_bytes);
+            let counts = [summary.folders, summary.files, summary.bytes].map(|count| self.size(count));
+            self.count_line([names, names_left, space, space_left], counts, &item.shown);
         }
         Ok(())
     }
 
-    fn count_line(&mut self, quotas: [&str; 4], [folders, files, bytes]: [String; 3], path: &str) {
+    /// The limit, and what is left of it.
+    fn quota(&self, limit: Option<u64>, used: u64) -> [String; 2] {
+        let Some(limit) = limit else { return ["none", "inf"].map(str::to_owned) };
+        [self.size(limit), format!("{}{}", if used > limit { "-" } else { "" }, self.size(limit.abs_diff(used)))]
+    }
+
+    fn count_line(&mut self, quotas: [String; 4], [folders, files, bytes]: [String; 3], path: &str) {
         if self.command.has("q") {
             self.text += &format!("{:>12} {:>15} {:>15} {:>15} ", quotas[0], quotas[1], quotas[2], quotas[3]);
         }
@@ -58,8 +65,11 @@ impl Shell<'_> {
             let space = self.warehouse.storage().space(item.location())?;
             let [total, used, available] = [space.total, space.used, space.available].map(|bytes| self.size(bytes));
             let share = format!("{:.0}%", space.used as f64 * 100.0 / space.total.max(1) as f64);
-            let address =
-                if item.location().is_local() { "file:///" } else { default_address(self.warehouse.config()) };
+            let address = match item.location().address() {
+                "file://" => "file:///",
+                "" => default_address(self.warehouse.config()),
+                address => address,
+            };
             rows.push([address.to_owned(), total, used, available, share]);
         }
         if rows.len() > 1 {

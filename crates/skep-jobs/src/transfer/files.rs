@@ -12,7 +12,7 @@ use skep_formats::{Dialect, Fields, StoredAs};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Entry, Layout, Location, ReadGuard, Storage, Table, Warehouse};
 
-use super::owner::{Claims, Owner, Places};
+use super::owner::{Claims, Owner};
 use super::reading::{DataFile, Reading};
 use super::{Input, Named};
 use crate::sieve::Sieve;
@@ -175,8 +175,10 @@ impl Listing {
                 folders.extend(files.iter().filter_map(|file| file.location.parent()).dedup());
                 listing.files.extend(files);
             }
-            let places = Places::near(warehouse, &root)?;
-            listing.folders.extend(folders.into_iter().unique().map(|it| (it.clone(), places.claims(warehouse, &it))));
+            let places = warehouse.places_near(std::slice::from_ref(&root))?;
+            listing
+                .folders
+                .extend(folders.into_iter().unique().map(|it| (it.clone(), Claims::among(&places, warehouse, &it))));
         }
         listing.files = listing.files.into_iter().unique_by(|file| file.location.clone()).collect();
         Ok(listing)

@@ -11,7 +11,7 @@ use skep_warehouse::{
 };
 
 use super::bookmark::Mark;
-use super::owner::{Owner, Places};
+use super::owner::{Claims, Owner};
 use super::run::Run;
 use super::{Existing, FolderFormat, FolderTarget, Transferred, check_width};
 use crate::merge::Merge;
@@ -32,13 +32,13 @@ impl FolderPlan {
             _ => (Access::Shared, Vec::new()),
         };
         if let Some(Subject::Folder(at)) = older.first().cloned() {
-            older.extend(Places::near(warehouse, &at)?.claims(warehouse, &at).tables().map(Subject::Table));
+            older.extend(Claims::at(warehouse, &at)?.tables().map(Subject::Table));
         }
         let (writer, claims) = loop {
-            let tables = Places::near(warehouse, folder)?.claims(warehouse, folder).tables().collect_vec();
+            let tables = Claims::at(warehouse, folder)?.tables().collect_vec();
             let subjects = tables.iter().cloned().map(Subject::Table).chain([Subject::Folder(folder.clone())]);
             let writer = warehouse.write(subjects.chain(older.clone()), access)?;
-            let claims = Places::near(warehouse, folder)?.claims(warehouse, folder);
+            let claims = Claims::at(warehouse, folder)?;
             if claims.tables().all(|table| tables.contains(&table)) {
                 break (writer, claims);
             }

@@ -1,10 +1,10 @@
 //! The table that a folder belongs to.
 
-use std::collections::HashMap;
+use std::slice;
 
 use itertools::Itertools;
 use skep_error::Result;
-use skep_warehouse::{Layout, Location, Table, TableName, Warehouse, parse_partition_folder};
+use skep_warehouse::{Layout, Location, Places, Table, TableName, Warehouse, parse_partition_folder};
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Owner {
@@ -18,37 +18,25 @@ pub(super) struct Owner {
 /// The tables whose files lie at a folder or above it, the nearest first. Each comes with its partition there, if any.
 pub(super) struct Claims(Vec<(TableName, Option<Vec<String>>, String)>);
 
-/// The folders of all tables, and those of the partitions near one folder.
-pub(super) struct Places(HashMap<Location, Vec<Tenant>>);
-
-/// A table, or one of its partitions by its values.
-type Tenant = (TableName, Option<Vec<String>>);
-
-impl Places {
-    pub(super) fn near(warehouse: &Warehouse, root: &Location) -> Result<Self> {
-        let catalog = warehouse.catalog();
-        let partitions =
-            catalog.partitions_near(root)?.into_iter().map(|(name, values, at)| (at, (name, Some(values))));
-        let tables = catalog.table_locations()?.into_iter().map(|(name, at)| (at, (name, None)));
-        Ok(Self(partitions.chain(tables).map(|(at, of)| (warehouse.storage().canonical(&at), of)).into_group_map()))
+impl Claims {
+    pub(super) fn at(warehouse: &Warehouse, folder: &Location) -> Result<Self> {
+        Ok(Self::among(&warehouse.places_near(slice::from_ref(folder))?, warehouse, folder))
     }
 
-    pub(super) fn claims(&self, warehouse: &Warehouse, folder: &Location) -> Claims {
+    pub(super) fn among(places: &Places, warehouse: &Warehouse, folder: &Location) -> Self {
         let (folder, mut claims) = (warehouse.storage().canonical(folder), Vec::new());
         for above in folder.ancestors() {
             let path = above.path_to(&folder).unwrap_or_default();
-            let here = self.0.get(&above).into_iter().flatten();
-            claims.extend(here.map(|(name, values)| (name.clone(), values.clone(), path.to_owned())));
+            claims
+                .extend(places.at(&above).iter().map(|(name, values)| (name.clone(), values.clone(), path.to_owned())));
             // A table does not read what is under a hidden name.
             if above.is_hidden() {
                 break;
             }
         }
-        Claims(claims)
+        Self(claims)
     }
-}
 
-impl Claims {
     pub(super) fn tables(&self) -> impl Iterator<Item = TableName> {
         self.0.iter().map(|(name, ..)| name.clone()).unique()
     }

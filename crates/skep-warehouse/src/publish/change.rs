@@ -334,6 +334,7 @@ impl<'a> Change<'a> {
         let committed = self.make_folders(&mut made).and_then(|()| match is_empty {
             true => Ok(()),
             false => {
+                self.entry.check_rights(&*self.warehouse.storage)?;
                 self.warehouse.catalog.check(&self.entry.catalog)?;
                 self.ledger.commit(&self.entry, &self.cursors)
             }

@@ -18,6 +18,7 @@ mod private;
 mod private_catalog;
 mod reading;
 mod recovery;
+mod rights;
 mod staging;
 mod statistics;
 mod trash;

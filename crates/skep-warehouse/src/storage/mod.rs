@@ -18,7 +18,7 @@ use skep_error::Result;
 pub use self::batch::Batch;
 pub(crate) use self::batch::Move;
 pub use self::glob::{Hidden, NameGlob};
-pub use self::hdfs::{NameNode, NameNodeState};
+pub use self::hdfs::{NameNode, NameNodeState, SafeMode};
 pub use self::parallel::{for_each_place, side_by_side};
 pub(crate) use self::stores::Stores;
 use crate::{Location, StoreKind};
@@ -58,6 +58,10 @@ pub trait Storage: Send + Sync {
     }
     /// Likewise.
     fn set_replication(&self, _file: &Location, _copies: u32) -> Result<()> {
+        Ok(())
+    }
+    /// Fails if the store would deny this user the right. A store that cannot be asked beforehand denies none.
+    fn check_right(&self, _location: &Location, _right: Right) -> Result<()> {
         Ok(())
     }
     /// The totals of a file or a folder, if the store can give them without a walk.
@@ -101,6 +105,14 @@ pub struct Entry {
     /// The permission bits.
     pub mode: u32,
     pub attributes: Option<Box<Attributes>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Right {
+    Read,
+    Write,
+    /// To take it out of its folder.
+    Move,
 }
 
 /// What only HDFS keeps.

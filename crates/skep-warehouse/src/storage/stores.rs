@@ -13,7 +13,7 @@ use super::crossing::Crossing;
 use super::hdfs::HdfsStorage;
 use super::local::LocalStorage;
 use super::s3::S3Storage;
-use super::{Batch, Entry, FileReader, FileSink, Move, Space, Storage, Summary};
+use super::{Batch, Entry, FileReader, FileSink, Move, Right, Space, Storage, Summary};
 use crate::{Location, StoreKind};
 
 pub(crate) struct Stores {
@@ -169,6 +169,10 @@ impl Storage for Stores {
 
     fn set_replication(&self, file: &Location, copies: u32) -> Result<()> {
         self.of(file)?.set_replication(file, copies)
+    }
+
+    fn check_right(&self, location: &Location, right: Right) -> Result<()> {
+        self.of(location)?.check_right(location, right)
     }
 
     fn summary(&self, location: &Location) -> Result<Option<Summary>> {

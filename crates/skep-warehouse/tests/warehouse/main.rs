@@ -10,6 +10,7 @@ mod faults;
 mod fixture;
 mod http;
 mod locks;
+mod lossy_link;
 mod races;
 mod s3_mocks;
 mod sharing;

@@ -142,11 +142,35 @@ fn only_listed_addresses_mean_the_warehouse() {
     for line in
         ["-ls hdfs://127.0.0.1:1/d", "-fs hdfs://127.0.0.1:1 -ls /d", "-Dfs.defaultFS=hdfs://127.0.0.1:1 -ls /d"]
     {
-        assert_mentions(&dfs(&home, line, 1).stderr, &["local_aliases"]);
+        assert_mentions(&dfs(&home, line, 1).stderr, &["no active NameNode answers at 127.0.0.1:1", "local_aliases"]);
     }
     home.write("home/config.toml", "[storage]\nlocal_aliases = ['hdfs://127.0.0.1:1']");
     assert_eq!(out(&home, "-D dfs.replication=1 -ls -C hdfs://127.0.0.1:1/d/a*"), "hdfs://127.0.0.1:1/d/a.txt\n");
     assert_eq!(home.ok("hdfs getconf -confKey fs.defaultFS").stdout, "hdfs://127.0.0.1:1\n");
+}
+
+#[test]
+fn the_configuration_is_answered_for_and_dead_name_nodes_are_not_called_active() {
+    let home = Home::new();
+    let properties = [
+        ("dfs.nameservices", "pair"),
+        ("dfs.ha.namenodes.pair", "nn1,nn2"),
+        ("dfs.namenode.rpc-address.pair.nn1", "127.0.0.1:1"),
+        ("dfs.namenode.rpc-address.pair.nn2", "localhost:1"),
+        ("fs.s3a.secret.key", "hunter2"),
+    ];
+    let xml = properties.map(|(key, value)| format!("<property><name>{key}</name><value>{value}</value></property>"));
+    home.write("conf/hdfs-site.xml", format!("<configuration>{}</configuration>", xml.concat()));
+    let hdfs = |line: &str, code| Run::of(&mut home.command(&format!("hdfs --config conf {line}"))).expect(code);
+    assert_eq!(hdfs("getconf -confKey dfs.ha.namenodes.pair", 0).stdout, "nn1,nn2\n");
+    assert_eq!(hdfs("getconf -namenodes", 0).stdout, "127.0.0.1 localhost\n");
+    assert_eq!(home.ok("hdfs getconf -conf conf/hdfs-site.xml -confKey dfs.nameservices").stdout, "pair\n");
+    for key in ["fs.s3a.secret.key", "no.such"] {
+        assert_eq!(hdfs(&format!("getconf -confKey {key}"), 255).stdout, "");
+    }
+    assert_mentions(&hdfs("haadmin -getServiceState nn1", 255).stderr, &["127.0.0.1:1"]);
+    assert_mentions(&hdfs("dfsadmin -safemode get", 255).stderr, &["127.0.0.1:1"]);
+    assert_eq!(hdfs("haadmin -getAllServiceState", 0).stdout.matches("Failed to connect").count(), 2);
 }
 
 #[test]

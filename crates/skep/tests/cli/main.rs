@@ -15,6 +15,7 @@ mod export;
 mod file_requests;
 mod files;
 mod hdfs;
+mod hdfs_cluster;
 mod hive;
 mod home;
 mod import;

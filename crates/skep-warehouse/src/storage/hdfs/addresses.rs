@@ -69,6 +69,11 @@ impl Addresses {
         self.mounts_around(folder).filter_map(below).filter(|name| !name.is_empty()).collect()
     }
 
+    /// Whether a place of ViewFS is a mount point, or holds one.
+    pub(super) fn is_fixed(&self, location: &Location) -> bool {
+        self.mounts_around(location).any(|(point, _)| location.contains(&point))
+    }
+
     fn mounts_around<'a>(&'a self, location: &'a Location) -> impl Iterator<Item = (Location, &'a str)> {
         let table = location.address().strip_prefix("viewfs://");
         let mounts = self.mounts.iter().filter(move |(name, ..)| table.is_some_and(|t| t.eq_ignore_ascii_case(name)));

@@ -61,8 +61,10 @@ pub(super) fn explain(error: HdfsError, service: &NameService) -> Error {
         (_, class) if class.contains("Quota") => Error::external(text)
             .hint("hdfs dfs -count -q shows the quota: remove files, or have it raised")
             .hint("a file that is being written counts as a whole block on each replica"),
-        _ if says("SIMPLE authentication is not enabled") => Error::external("the cluster asks for Kerberos")
-            .hint(format!("{CONFIGURE}, so that hadoop.security.authentication is kerberos")),
+        _ if says("SIMPLE authentication is") => {
+            Error::external(format!("the cluster and this client disagree about Kerberos: {text}"))
+                .hint(format!("{CONFIGURE}, which set hadoop.security.authentication"))
+        }
         _ if says("load libgssapi") => Error::external("Kerberos needs libgssapi_krb5, which is not installed")
             .hint("install libgssapi-krb5-2 (Debian, Ubuntu) or krb5-libs (Red Hat, CentOS)"),
         (HdfsError::GSSAPIError(..) | HdfsError::SASLError(_) | HdfsError::NoSASLMechanism, _)

@@ -1,9 +1,7 @@
 //! Storage on HDFS and ViewFS.
-//!
-//! A NameNode may carry out a call and die before it answers. The client has no way to ask for that answer again, so
-//! each call that cannot simply be repeated looks at what its first attempt left.
 
 mod addresses;
+mod changes;
 mod errors;
 mod name_nodes;
 mod reader;
@@ -12,12 +10,12 @@ mod sink;
 mod upload;
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use hdfs_native::HdfsError;
+use hdfs_native::acl::FsAction;
 use hdfs_native::client::FileStatus;
 use parking_lot::Mutex;
 use skep_config::Config;
@@ -25,12 +23,12 @@ use skep_error::{Context, Error, Kind, Result};
 use uuid::Uuid;
 
 use self::addresses::Addresses;
-pub use self::name_nodes::{NameNode, NameNodeState};
+pub use self::name_nodes::{NameNode, NameNodeState, SafeMode};
 use self::reader::Reader;
 use self::service::Service;
 use self::sink::Sink;
 use self::upload::Upload;
-use super::{Attributes, Entry, FileReader, FileSink, Space, Storage, Summary, runtime};
+use super::{Attributes, Entry, FileReader, FileSink, Right, Space, Storage, Summary, runtime};
 use crate::Location;
 
 /// Serves every `hdfs://` and `viewfs://` address.
@@ -79,42 +77,6 @@ impl HdfsStorage {
     /// Whether one name service holds both.
     pub(super) fn are_together(&self, one: &Location, other: &Location) -> Result<bool> {
         Ok(Arc::ptr_eq(&self.place(one)?.0, &self.place(other)?.0))
-    }
-
-    fn move_within(&self, from: &Location, to: &Location) -> Result<()> {
-        let ((service, source), (other, target)) = (self.place(from)?, self.place(to)?);
-        if !Arc::ptr_eq(&service, &other) {
-            return Err(Error::unsupported("they lie in different name services").hint("copy it, then remove it"));
-        }
-        let (client, source, target) = (&service.client, &source, &target);
-        service.wait(service.call(|is_in_doubt| async move {
-            match client.rename(source, target, false).await {
-                Err(HdfsError::FileNotFound(_))
-                    if is_in_doubt && found(client.get_file_info(source).await)?.is_none() =>
-                {
-                    client.get_file_info(target).await.map(drop)
-                }
-                moved => moved,
-            }
-        }))
-    }
-
-    /// Moves a draft to its name, and says whether the name was free.
-    fn claim(&self, draft: &Location, file: &Location, contents: &[u8]) -> Result<bool> {
-        let ((service, source), (_, target)) = (self.place(draft)?, self.place(file)?);
-        // The NameNode looks at the source first, so a name that an earlier attempt took is never reported as taken.
-        match service.repeatable(|| service.client.rename(&source, &target, false)) {
-            Ok(()) => Ok(true),
-            Err(error) if error.kind() == Kind::AlreadyExists => Ok(false),
-            // The draft is gone: an earlier attempt moved it, unless someone removed it.
-            Err(error) if error.kind() == Kind::NotFound => {
-                let mut stored = Vec::new();
-                self.open(file)?.take(contents.len() as u64 + 1).read_to_end(&mut stored)?;
-                if stored == contents { Ok(true) } else { Err(error) }
-            }
-            Err(_) if self.stat(file).is_ok_and(|entry| entry.is_some_and(|entry| entry.is_folder)) => Ok(false),
-            Err(error) => Err(error),
-        }
     }
 }
 
@@ -198,24 +160,11 @@ impl Storage for HdfsStorage {
     }
 
     fn remove(&self, location: &Location) -> Result<()> {
-        self.at(location, "remove", |service, path| {
-            if path == "/" || self.is_mount_folder(location) {
-                return Err(Error::invalid("it is the root of a file system, or holds mount points"));
-            }
-            let Some(seen) = &status(service, path)? else { return Ok(()) };
-            service.wait(service.call(|is_in_doubt| async move {
-                // Someone may have put a new file, such as a lock, where the first attempt removed one.
-                let is_new = |now: FileStatus| !now.isdir && now.modification_time != seen.modification_time;
-                if is_in_doubt && found(service.client.get_file_info(path).await)?.is_none_or(is_new) {
-                    return Ok(());
-                }
-                service.client.delete(path, true).await.map(drop)
-            }))
-        })
+        self.remove_tree(location)
     }
 
     fn remove_if_empty(&self, folder: &Location) -> Result<bool> {
-        if self.is_mount_folder(folder) || !self.stat(folder)?.is_some_and(|entry| entry.is_folder) {
+        if self.addresses.is_fixed(folder) || !self.stat(folder)?.is_some_and(|entry| entry.is_folder) {
             return Ok(false);
         }
         self.at(folder, "remove", |service, path| {
@@ -260,6 +209,25 @@ impl Storage for HdfsStorage {
             let is_set = service.repeatable(|| service.client.set_replication(path, copies))?;
             if is_set { Ok(()) } else { Err(Error::invalid("it is missing, a folder, or erasure-coded")) }
         })
+    }
+
+    fn check_right(&self, location: &Location, right: Right) -> Result<()> {
+        match right {
+            Right::Read if self.is_mount_folder(location) => Ok(()),
+            Right::Read => self.at(location, "read", |service, path| {
+                service.repeatable(|| service.client.check_access(path, FsAction::Read))
+            }),
+            Right::Write => self.at(location, "write to", |service, path| {
+                service.repeatable(|| service.client.check_access(path, FsAction::Write))
+            }),
+            // A move onto itself meets every check, the sticky bit's and safe mode's too, before it is found pointless.
+            Right::Move => self.at(location, "move or remove", |service, path| {
+                match service.repeatable(|| service.client.rename(path, path, false)) {
+                    Err(error) if error.kind() == Kind::AlreadyExists => Ok(()),
+                    checked => checked,
+                }
+            }),
+        }
     }
 
     fn summary(&self, location: &Location) -> Result<Option<Summary>> {

@@ -17,10 +17,18 @@ use super::service::{Login, Service};
 use crate::Space;
 use crate::storage::runtime;
 
-/// One NameNode of a name service with high availability.
+/// A protocol, and a name in it.
+type Method = (&'static str, &'static str);
+
+const CLIENT: &str = "org.apache.hadoop.hdfs.protocol.ClientProtocol";
+const GET_CAPACITY: Method = (CLIENT, "getFsStats");
+const SET_SAFE_MODE: Method = (CLIENT, "setSafeMode");
+const GET_STATE: Method = ("org.apache.hadoop.ha.HAServiceProtocol", "getServiceStatus");
+
 #[derive(Debug, Clone)]
 pub struct NameNode {
-    pub id: String,
+    /// `None` without high availability.
+    pub id: Option<String>,
     /// `host:port`.
     pub address: String,
     service: NameService,
@@ -34,25 +42,40 @@ pub enum NameNodeState {
     Observer,
 }
 
+/// Numbered as in the protocol.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SafeMode {
+    Leave = 1,
+    Get = 3,
+    ForceExit = 4,
+}
+
 impl NameNode {
-    /// Those of a name service, in the order of the configuration. There are none without high availability.
-    pub fn all(config: &Config, name_service: &str) -> Result<Vec<Self>> {
-        let service = Addresses::new(config).service(name_service)?;
-        let node = |(id, address): (Option<String>, String)| Some(Self { id: id?, address, service: service.clone() });
-        Ok(service.nodes.iter().cloned().filter_map(node).collect())
+    /// Those behind a name service's name or a `host:port`, in the order of the configuration.
+    pub fn all(config: &Config, name: &str) -> Result<Vec<Self>> {
+        let service = Addresses::new(config).service(name)?;
+        Ok(service.nodes.iter().cloned().map(|(id, address)| Self { id, address, service: service.clone() }).collect())
     }
 
     /// Asks once, and does not wait for a failover.
-    pub fn state(&self, config: &Config) -> Result<NameNodeState> {
+    fn ask<T: Message + Default>(&self, config: &Config, method: Method, request: impl Message) -> Result<T> {
         let login = Login::new(config, &self.service)?;
-        let asked = ask(&login, &self.address, "org.apache.hadoop.ha.HAServiceProtocol", "getServiceStatus");
-        let status = runtime::wait(async {
-            asked.await.map_err(|error| match is_outage(&error) {
+        let answer = runtime::wait(async {
+            ask(&login, &self.address, method, request).await.map_err(|error| match is_outage(&error) {
                 true => Error::external(summary(&error)),
                 false => explain(error, &self.service),
             })
         });
-        let ServiceStatus { state } = status.context(|| format!("cannot ask the NameNode at {}", self.address))?;
+        answer.context(|| format!("cannot ask the NameNode at {}", self.address))
+    }
+
+    /// Says whether safe mode is on afterwards.
+    pub fn safe_mode(&self, config: &Config, action: SafeMode) -> Result<bool> {
+        Ok(self.ask::<Number>(config, SET_SAFE_MODE, Number { value: action as i32 })?.value != 0)
+    }
+
+    pub fn state(&self, config: &Config) -> Result<NameNodeState> {
+        let Number { value: state } = self.ask(config, GET_STATE, ())?;
         Ok(match state {
             1 => NameNodeState::Active,
             2 => NameNodeState::Standby,
@@ -68,10 +91,11 @@ impl fmt::Display for NameNodeState {
     }
 }
 
+/// Any message of which only a first field matters, that holds a choice or a truth value.
 #[derive(Message)]
-struct ServiceStatus {
+struct Number {
     #[prost(int32, tag = "1")]
-    state: i32,
+    value: i32,
 }
 
 #[derive(Message)]
@@ -86,18 +110,21 @@ struct Capacity {
 
 /// A standby knows it too, since every DataNode reports to all.
 pub(super) fn space(service: &Service) -> Result<Space> {
-    let protocol = "org.apache.hadoop.hdfs.protocol.ClientProtocol";
     let Capacity { total, used, remaining } = service.repeatable(|| async {
         let nodes = service.names.nodes.iter();
-        let asked = nodes.map(|(_, address)| Box::pin(ask(&service.login, address, protocol, "getFsStats")));
+        let asked = nodes.map(|(_, address)| Box::pin(ask(&service.login, address, GET_CAPACITY, ())));
         Ok(futures::future::select_ok(asked).await?.0)
     })?;
     Ok(Space { total, used, available: remaining })
 }
 
-/// Calls a method that takes no arguments, on a connection of its own.
-async fn ask<T: Message + Default>(login: &Login, address: &str, protocol: &str, method: &str) -> Result<T, HdfsError> {
-    const EMPTY_MESSAGE: [u8; 1] = [0];
+/// Makes one call, on a connection of its own.
+async fn ask<T: Message + Default>(
+    login: &Login,
+    address: &str,
+    (protocol, method): Method,
+    request: impl Message,
+) -> Result<T, HdfsError> {
     let properties = Configuration::new(Some(Login::NO_FILES.to_owned()), Some(login.properties.clone()))?;
     let KerberosCredentials { principal, keytab, cache } = login.kerberos.clone();
     let server = match properties.get("dfs.namenode.kerberos.principal") {
@@ -117,6 +144,7 @@ async fn ask<T: Message + Default>(login: &Login, address: &str, protocol: &str,
         server_principal: Some(server),
     };
     let connection = RpcConnection::<()>::connect(address, settings, None, &properties, &Handle::current()).await?;
-    let answer = connection.call(method, &EMPTY_MESSAGE).await.map_err(|error| error.into_error())?;
+    let answer =
+        connection.call(method, &request.encode_length_delimited_to_vec()).await.map_err(|error| error.into_error())?;
     T::decode_length_delimited(answer).map_err(|error| HdfsError::OperationFailed(error.to_string()))
 }

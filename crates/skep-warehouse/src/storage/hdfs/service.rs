@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use hadoop_native::security::KerberosCredentials;
 use hdfs_native::{Client, ClientBuilder, HdfsError};
 use parking_lot::Mutex;
-use skep_config::Config;
+use skep_config::{Config, Origin};
 use skep_error::{Context, Error, Result};
 
 use super::addresses::NameService;
@@ -36,6 +36,8 @@ pub(super) struct Service {
     pub(super) client: Client,
     pub(super) names: NameService,
     pub(super) login: Login,
+    /// When a write last found its pipelines failing, and the replication that it should have had.
+    pub(super) broken_pipelines: Mutex<Option<(Instant, u32)>>,
     has_answered: AtomicBool,
     /// When a call last gave up, and why.
     outage: Mutex<Option<(Instant, String)>>,
@@ -79,8 +81,11 @@ impl Login {
 
 fn credentials(config: &Config) -> Result<KerberosCredentials> {
     let settings = &config.kerberos;
-    let cache = settings.cache.clone().filter(|cache| std::env::var("KRB5CCNAME").as_ref() != Ok(cache));
-    if settings.principal.is_none() && (settings.keytab.is_some() || cache.is_some()) {
+    if settings.principal.is_none() {
+        // The library finds by itself what the environment names.
+        if [&config.origins.keytab, &config.origins.cache].iter().all(|it| matches!(it, Origin::Environment(_))) {
+            return Ok(KerberosCredentials::default());
+        }
         return Err(Error::invalid("a Kerberos keytab or ticket cache is named, but no principal")
             .hint("add to config.toml: [kerberos] principal = \"NAME@REALM\""));
     }
@@ -88,7 +93,7 @@ fn credentials(config: &Config) -> Result<KerberosCredentials> {
         std::fs::File::open(keytab).context(|| format!("cannot read the keytab {}", keytab.display()))?;
     }
     let keytab = settings.keytab.as_ref().map(|path| path.to_string_lossy().into_owned());
-    Ok(KerberosCredentials { principal: settings.principal.clone(), keytab, cache })
+    Ok(KerberosCredentials { principal: settings.principal.clone(), keytab, cache: settings.cache.clone() })
 }
 
 impl Service {
@@ -106,7 +111,14 @@ impl Service {
         builder = keytab.into_iter().fold(builder, ClientBuilder::with_kerberos_keytab);
         builder = cache.into_iter().fold(builder, ClientBuilder::with_kerberos_cache);
         let client = builder.build().map_err(|error| explain(error, &names))?;
-        Ok(Self { client, names, login, has_answered: AtomicBool::new(false), outage: Mutex::default() })
+        Ok(Self {
+            client,
+            names,
+            login,
+            broken_pipelines: Mutex::default(),
+            has_answered: AtomicBool::new(false),
+            outage: Mutex::default(),
+        })
     }
 
     /// Repeats `attempt` while no NameNode is active. Its argument says whether an earlier attempt lost its answer,

@@ -14,6 +14,7 @@ use futures::FutureExt;
 use hdfs_native::file::FileWriter;
 use hdfs_native::{HdfsError, WriteOptions};
 use skep_error::Result;
+use uuid::Uuid;
 
 use super::errors::{exception, explain, explain_transfer, is_outage};
 use super::service::Service;
@@ -24,10 +25,16 @@ const KEPT_BYTES: usize = 16 << 20;
 const MIN_BLOCK_BYTES: usize = 1 << 20;
 /// Longer than the minute for which the client waits on a silent DataNode. Some of its other waits have no end.
 const STEP_LIMIT: Duration = Duration::from_secs(100);
+/// A sync hangs if its pipeline breaks. It gets this long, and more for each byte, and twice as long the next time.
+const SYNC_LIMIT: Duration = Duration::from_secs(3);
+const SYNCED_BYTES_PER_SECOND: f64 = 8e6;
+/// After pipelines have kept failing, new files start with a shorter one for this long.
+const CAUTION: Duration = Duration::from_secs(120);
+const FEW_COPIES: u32 = 2;
 /// How long one chunk is tried for, and how often.
-const PATIENCE: Duration = Duration::from_secs(60);
-const MAX_ATTEMPTS: u32 = 24;
-const PAUSE: Duration = Duration::from_millis(200);
+const PATIENCE: Duration = Duration::from_secs(90);
+const MAX_ATTEMPTS: u32 = 30;
+const PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) struct Upload {
     service: Arc<Service>,
@@ -41,14 +48,24 @@ pub(super) struct Upload {
     sent: usize,
     synced: usize,
     block_bytes: Option<usize>,
+    slow_syncs: u32,
     /// The replication to go back to, after writing with less.
     full_replication: Option<u32>,
 }
 
 impl Upload {
     pub(super) fn create(service: &Arc<Service>, path: &str) -> Result<Self> {
+        // skep's own files have random names, so one that is there after a lost answer is that of the first attempt.
+        let is_own =
+            path.rsplit('/').next().is_some_and(|name| name.split('.').any(|part| Uuid::try_parse(part).is_ok()));
+        let lately = service.broken_pipelines.lock().filter(|(when, _)| when.elapsed() < CAUTION);
+        let full_replication = lately.map(|(_, copies)| copies);
+        let create = |is_in_doubt| {
+            let replication = full_replication.map(|_| FEW_COPIES);
+            service.client.create(path, WriteOptions { replication, overwrite: is_in_doubt && is_own, ..options() })
+        };
         Ok(Self {
-            writer: service.repeatable(|| service.client.create(path, options()))?,
+            writer: service.wait(service.call(create))?,
             service: Arc::clone(service),
             path: path.to_owned(),
             kept: VecDeque::new(),
@@ -57,7 +74,8 @@ impl Upload {
             sent: 0,
             synced: 0,
             block_bytes: None,
-            full_replication: None,
+            slow_syncs: 0,
+            full_replication,
         })
     }
 
@@ -129,10 +147,20 @@ impl Upload {
     }
 
     async fn sync(&mut self) -> Result<(), HdfsError> {
-        if std::mem::replace(&mut self.synced, self.sent) == self.sent {
+        let bytes = self.sent - std::mem::replace(&mut self.synced, self.sent);
+        if bytes == 0 {
             return Ok(());
         }
-        match self.writer.hsync().await {
+        if self.full_replication.is_some() {
+            // A pipeline that is seen to be broken before the sync starts fails at once.
+            tokio::time::sleep(PAUSE).await;
+        }
+        let limit = SYNC_LIMIT + Duration::from_secs_f64(bytes as f64 / SYNCED_BYTES_PER_SECOND);
+        let Ok(synced) = tokio::time::timeout(limit * (1 << self.slow_syncs.min(5)), self.writer.hsync()).await else {
+            self.slow_syncs += 1;
+            return Err(HdfsError::DataTransferError("the DataNodes did not confirm a block".to_owned()));
+        };
+        match synced {
             // HDFS cannot sync those.
             Err(HdfsError::OperationFailed(text)) if text.contains("erasure-coded") => Ok(()),
             synced => synced,
@@ -145,26 +173,30 @@ impl Upload {
         let status = service.call(|_| service.client.get_file_info(path)).await?;
         // The client cannot ask for a block to avoid a DataNode, and the NameNode takes minutes to notice a death.
         // Where every pipeline would hold the dead one, only a shorter pipeline can miss it.
-        let fewer = status.replication.filter(|&copies| copies > 2 && failures > 2);
+        let fewer = status.replication.filter(|&copies| copies > FEW_COPIES && failures > 1);
         self.full_replication = self.full_replication.or(fewer);
-        let copies = fewer.map(|copies| copies - 1).or(status.replication).filter(|&copies| copies > 0);
+        if let Some(copies) = self.full_replication {
+            *service.broken_pipelines.lock() = Some((Instant::now(), copies));
+        }
+        let copies = fewer.and(Some(FEW_COPIES)).or(status.replication).filter(|&copies| copies > 0);
         if self.kept_from == 0 {
             let again = WriteOptions { overwrite: true, replication: copies, ..options() };
             self.writer = service.call(|_| service.client.create(path, &again)).await?;
             (self.sent, self.synced) = (0, 0);
             return Ok(());
         }
-        // Each request starts the recovery anew in Hadoop 2, so they must be further apart than a heartbeat.
+        // Each request starts the recovery anew in Hadoop 2, so later ones must be further apart than a heartbeat.
+        let mut pause = Duration::from_millis(1500);
         while !service.call(|_| service.client.recover_lease(path)).await? {
-            tokio::time::sleep(Duration::from_secs(4)).await;
+            tokio::time::sleep(std::mem::replace(&mut pause, Duration::from_secs(4))).await;
         }
         let stored = service.call(|_| service.client.get_file_info(path)).await?.length;
         if !(self.kept_from..=self.length).contains(&stored) {
             let lost = format!("the DataNodes kept {stored} of the {} bytes that were sent", self.sent);
             return Err(HdfsError::InternalError(lost));
         }
-        if let (Some(_), Some(copies)) = (fewer, copies) {
-            service.call(|_| service.client.set_replication(path, copies)).await?;
+        if fewer.is_some() {
+            service.call(|_| service.client.set_replication(path, FEW_COPIES)).await?;
         }
         self.writer = service.call(|_| service.client.append(path)).await?;
         (self.sent, self.synced) = (stored, stored);
@@ -177,7 +209,9 @@ fn options() -> WriteOptions {
 }
 
 fn may_pass(error: &HdfsError) -> bool {
-    is_outage(error)
+    // That is how `Service::call` gives up.
+    let has_waited = matches!(error, HdfsError::IOError(error) if error.kind() == io::ErrorKind::Other);
+    (is_outage(error) && !has_waited)
         || matches!(error, HdfsError::DataTransferError(_) | HdfsError::OperationFailed(_))
         || matches!(exception(error), "NotReplicatedYetException" | "RecoveryInProgressException")
 }

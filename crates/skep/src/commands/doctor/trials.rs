@@ -101,7 +101,8 @@ impl Trials {
         for service in config.hadoop.get("dfs.nameservices").unwrap_or_default().split(',').map(str::trim) {
             // A name service that is not well defined fails the trial of its store.
             for node in NameNode::all(config, service).unwrap_or_default() {
-                let subject = format!("NameNode {} of {service}", node.id);
+                let Some(id) = &node.id else { continue };
+                let subject = format!("NameNode {id} of {service}");
                 let ask = move |it: &Warehouse| Ok(format!("{} at {}", node.state(it.config())?, node.address));
                 start(&subject, Status::Warning, Box::new(ask));
             }

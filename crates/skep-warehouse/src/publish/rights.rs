@@ -1,0 +1,35 @@
+//! A move that HDFS would deny must be found before the commit. After it, it would hold up every later write.
+
+use std::collections::BTreeMap;
+
+use skep_error::{Kind, Result};
+
+use super::journal::JournalEntry;
+use crate::{Location, Right, Storage, StoreKind};
+
+/// In such a folder, such as `/tmp`, only its owner may take a name away.
+const STICKY: u32 = 0o1000;
+
+impl JournalEntry {
+    pub(super) fn check_rights(&self, storage: &dyn Storage) -> Result<()> {
+        // Each folder that changes, with what leaves it.
+        let mut folders: BTreeMap<Location, Vec<&Location>> = BTreeMap::new();
+        for step in self.discards.iter().chain(&self.moves) {
+            step.from.parent().into_iter().for_each(|folder| folders.entry(folder).or_default().push(&step.from));
+            if let Some(folder) = step.to.parent() {
+                folders.entry(folder).or_default();
+            }
+        }
+        for (folder, leaving) in folders.iter().filter(|(folder, _)| folder.store() == StoreKind::Hdfs) {
+            let Some(entry) = storage.stat(folder)? else { continue };
+            storage.check_right(folder, Right::Write)?;
+            for place in leaving.iter().filter(|_| entry.mode & STICKY != 0) {
+                match storage.check_right(place, Right::Move) {
+                    Err(error) if error.kind() == Kind::NotFound => {}
+                    checked => checked?,
+                }
+            }
+        }
+        Ok(())
+    }
+}
