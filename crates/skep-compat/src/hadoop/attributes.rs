@@ -13,7 +13,7 @@ use super::shell::Shell;
 
 impl Shell<'_> {
     pub(super) fn touch(&self, path: &str) -> Result<()> {
-        let (command, location) = (self.command, paths::locate_inside(self.warehouse, path)?);
+        let (command, location) = (self.command, self.locate_source(path)?);
         let found = paths::expand(self.warehouse, path, &location)?;
         let time = if let Detail::Time(time) = command.detail { time } else { SystemTime::now() };
         for item in &found {

@@ -100,7 +100,7 @@ impl Shell<'_> {
     /// Where the last argument is. If it is a glob, it must match one path.
     pub(super) fn target(&self) -> Result<Location> {
         let path = &self.command.target;
-        let location = paths::locate(self.warehouse, path)?;
+        let location = paths::locate(self.warehouse, &self.command.options.spell_out(path))?;
         match &paths::expand(self.warehouse, path, &location)?[..] {
             [] if Location::is_glob(path) => Err(missing(path)),
             [] => Ok(location),

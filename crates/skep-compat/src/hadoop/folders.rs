@@ -13,7 +13,7 @@ use super::shell::Shell;
 impl Shell<'_> {
     /// An empty folder changes no table, so this takes no lock.
     pub(super) fn make_folder(&self, path: &str) -> Result<()> {
-        let (storage, folder) = (self.warehouse.storage(), paths::locate_inside(self.warehouse, path)?);
+        let (storage, folder) = (self.warehouse.storage(), self.locate_source(path)?);
         match storage.stat(&folder)? {
             Some(entry) if !entry.is_folder => return Err(fault(path, "Is not a directory")),
             _ if self.command.has("p") => {}

@@ -38,6 +38,9 @@ impl Shell<'_> {
             items.sort_by_key(|item| Reverse(item.entry.modified));
         } else if command.has("S") {
             items.sort_by_key(|item| Reverse(item.bytes()));
+        } else if command.has("R") && !command.has("r") && folder.entry.attributes.is_some() {
+            // Hadoop leaves these in the NameNode's order, which takes bytes as signed.
+            items.sort_by_cached_key(|item| item.location().name().bytes().map(u8::cast_signed).collect::<Vec<_>>());
         }
         if command.has("r") {
             items.reverse();

@@ -42,7 +42,7 @@ pub(crate) fn run_hadoop(arguments: &[String]) -> u8 {
 pub(crate) fn run_dfs(warehouse: &Arc<Warehouse>, arguments: &[String], out: &mut dyn Write) -> u8 {
     finish(Command::read(arguments).and_then(|command| match command.options.is_empty() {
         true => Shell::run(warehouse, &command, out),
-        false => Shell::run(&open_warehouse(&command.options.apply(warehouse.config().clone())?)?, &command, out),
+        false => Shell::run(&command.options.open_warehouse(warehouse.config().clone())?, &command, out),
     }))
 }
 
@@ -60,7 +60,7 @@ fn run(request: Request, arguments: &[String]) -> Result<u8> {
     };
     match request {
         Request::Shell(command) => {
-            let warehouse = open_warehouse(&command.options.apply(load()?)?)?;
+            let warehouse = command.options.open_warehouse(load()?)?;
             return Shell::run(&warehouse, &command, &mut io::stdout().lock());
         }
         Request::Answer(text) => print(text)?,

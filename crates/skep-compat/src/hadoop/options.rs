@@ -1,9 +1,11 @@
 //! The options that come before a command, and name or tune the cluster.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use skep_config::{Config, Hadoop};
+use skep_config::{Config, Hadoop, user_name};
 use skep_error::Result;
+use skep_warehouse::Warehouse;
 
 #[derive(Debug, Default)]
 pub(super) struct Options {
@@ -45,6 +47,25 @@ impl Options {
     pub(super) fn addresses(&self) -> impl Iterator<Item = &str> {
         let stores = self.properties.iter().filter(|(_, key, _)| Hadoop::usual_name(key) == Hadoop::DEFAULT_STORE);
         stores.map(|(.., address)| address.as_str())
+    }
+
+    /// A path in the store that they name, unless it has a scheme of its own.
+    pub(super) fn spell_out(&self, path: &str) -> String {
+        let has_scheme = path.split_once(":/").is_some_and(|(scheme, _)| !scheme.contains('/'));
+        let Some(address) = self.addresses().last().filter(|_| !has_scheme) else { return path.to_owned() };
+        let (scheme, rest) = address.split_once("://").unwrap_or(("hdfs", address));
+        let home = if path.starts_with('/') { String::new() } else { format!("/user/{}/", user_name()) };
+        format!("{scheme}://{}{home}{path}", rest.split('/').next().unwrap_or_default())
+    }
+
+    /// The store that they name is only that of the command's paths: the warehouse, with its locks, stays where it is.
+    pub(super) fn open_warehouse(&self, config: Config) -> Result<Arc<Warehouse>> {
+        let (storage, origin) = (config.storage.clone(), config.origins.store.clone());
+        let mut config = self.apply(config)?;
+        if self.addresses().next().is_some() {
+            (config.storage, config.origins.store) = (storage, origin);
+        }
+        skep_terminal::open_warehouse(&config)
     }
 
     pub(super) fn apply(&self, mut config: Config) -> Result<Config> {

@@ -101,11 +101,19 @@ impl<'a> Shell<'a> {
         Ok(())
     }
 
-    fn locate_source(&self, path: &str) -> Result<Location> {
+    pub(super) fn locate_source(&self, path: &str) -> Result<Location> {
+        let full = &self.command.options.spell_out(path);
         match self.command.verb {
             _ if self.command.reads_local() => paths::locate_local(self.warehouse, path),
-            Verb::Mv | Verb::Rm | Verb::Rmdir | Verb::Chmod | Verb::Chown => paths::locate_inside(self.warehouse, path),
-            _ => paths::locate(self.warehouse, path),
+            Verb::Mv
+            | Verb::Rm
+            | Verb::Rmdir
+            | Verb::Chmod
+            | Verb::Chown
+            | Verb::Mkdir
+            | Verb::Touch
+            | Verb::Touchz => paths::locate_inside(self.warehouse, full),
+            _ => paths::locate(self.warehouse, full),
         }
     }
 

@@ -42,13 +42,9 @@ impl Client {
         let mut hadoop = Command::new(variable("SKEP_TEST_HDFS_PROGRAM"));
         hadoop.args(shlex::split(&line.replace('@', &self.folder)).unwrap()).env("LC_ALL", "C.UTF-8");
         let (ours, theirs) = (self.skep(line), Run::of(hadoop.env_remove("HADOOP_USER_NAME")));
-        assert_eq!(
-            (ours.code, &ours.stdout),
-            (theirs.code, &theirs.stdout),
-            "{line}: {}{}",
-            ours.stderr,
-            theirs.stderr
-        );
+        // Java looks up a name for an address that is configured as a number.
+        let expected = theirs.stdout.replace("localhost:", "127.0.0.1:");
+        assert_eq!((ours.code, &ours.stdout), (theirs.code, &expected), "{line}: {}{}", ours.stderr, theirs.stderr);
         ours.stdout
     }
 }
