@@ -8,7 +8,7 @@ use skep_warehouse::{Attributes, Right};
 
 use super::command::Detail;
 use super::mode::letters;
-use super::paths::{Item, Reach};
+use super::paths::{Item, Reach, sort_as_stored};
 use super::shell::Shell;
 
 /// The columns of a listing only ever widen.
@@ -38,9 +38,8 @@ impl Shell<'_> {
             items.sort_by_key(|item| Reverse(item.entry.modified));
         } else if command.has("S") {
             items.sort_by_key(|item| Reverse(item.bytes()));
-        } else if command.has("R") && !command.has("r") && folder.entry.attributes.is_some() {
-            // Hadoop leaves these in the NameNode's order, which takes bytes as signed.
-            items.sort_by_cached_key(|item| item.location().name().bytes().map(u8::cast_signed).collect::<Vec<_>>());
+        } else if command.has("R") && !command.has("r") {
+            sort_as_stored(&mut items);
         }
         if command.has("r") {
             items.reverse();

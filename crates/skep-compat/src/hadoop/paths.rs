@@ -78,6 +78,13 @@ impl Item {
     }
 }
 
+/// Where Hadoop does not sort a listing, it keeps the order of the NameNode, which takes bytes as signed.
+pub(super) fn sort_as_stored(items: &mut [Item]) {
+    if items.iter().all(|item| item.entry.attributes.is_some()) {
+        items.sort_by_cached_key(|item| item.location().name().bytes().map(u8::cast_signed).collect::<Vec<_>>());
+    }
+}
+
 pub(super) fn shown_in(folder: &str, name: &str) -> String {
     if folder == "." { name.to_owned() } else { format!("{}/{name}", folder.strip_suffix('/').unwrap_or(folder)) }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use skep_error::Result;
 
-use super::paths::{Reach, default_address};
+use super::paths::{Reach, default_address, sort_as_stored};
 use super::shell::Shell;
 
 impl Shell<'_> {
@@ -18,7 +18,9 @@ impl Shell<'_> {
         let mut rows = Vec::new();
         for item in items {
             let is_whole = self.command.has("s") || !item.entry.is_folder;
-            for part in if is_whole { vec![item] } else { item.children(self.warehouse)? } {
+            let mut parts = if is_whole { vec![item] } else { item.children(self.warehouse)? };
+            sort_as_stored(&mut parts);
+            for part in parts {
                 let Some(summary) = self.attempt(part.summary(self.warehouse)) else { continue };
                 rows.push([self.size(summary.bytes), self.size(summary.stored_bytes), part.shown]);
             }

@@ -47,7 +47,9 @@ impl Addresses {
         let mut known: Vec<_> = names.map(|(name, ids)| highly_available(hadoop, name, ids)).collect();
         for default in [hadoop.get("fs.defaultFS"), config.storage.default.as_deref()].into_iter().flatten() {
             let host = default.trim().strip_prefix("hdfs://").and_then(|rest| rest.split('/').next());
-            known.extend(host.map(NameService::alone));
+            let is_new = |alone: &NameService| !known.iter().flat_map(|it| &it.nodes).any(|(_, at)| *at == alone.name);
+            let alone = host.map(NameService::alone).filter(is_new);
+            known.extend(alone);
         }
         let mount = |(key, target): (&str, &str)| {
             let (table, link) = key.strip_prefix(MOUNT_TABLE)?.split_once(".link")?;
