@@ -16,6 +16,8 @@ use skep_warehouse::{Location, NameNode, StoreKind, Subject, Warehouse};
 
 use super::settings::buckets;
 
+type Attempt = Box<dyn FnOnce(&Warehouse) -> Result<String> + Send>;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Status {
@@ -82,7 +84,7 @@ impl Trials {
     fn try_warehouse(&mut self, warehouse: Warehouse) {
         let warehouse = Arc::new(warehouse);
         let config = warehouse.config();
-        let mut start = |subject: &str, if_wrong, trial: Box<dyn FnOnce(&Warehouse) -> Result<String> + Send>| {
+        let mut start = |subject: &str, if_wrong, trial: Attempt| {
             let warehouse = Arc::clone(&warehouse);
             self.start(subject, if_wrong, move || trial(&warehouse));
         };
