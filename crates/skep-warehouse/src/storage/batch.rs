@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
+use super::local::leaving_note;
 use super::{Storage, side_by_side};
 use crate::{Location, Staging, StoreKind};
 
@@ -72,6 +73,20 @@ impl Batch<'_> {
         self.rename_all(storage, self.moves, |lost| Err(lost.lost()))
     }
 
+    /// A move to another disk that was stopped after its copy arrived has left its source, and a note that says so.
+    fn finish_leaving(&self, storage: &(impl Storage + ?Sized), step: &Move) -> Result<()> {
+        let Some(folder) = step.to.parent().filter(|_| is_on_disk(step)) else { return Ok(()) };
+        let note = folder.join(&leaving_note(step.to.name()));
+        if storage.stat(&note)?.is_none() {
+            return Ok(());
+        }
+        self.check()?;
+        storage.remove(&step.from)?;
+        step.from.parent().map_or(Ok(()), |left| storage.stat(&left)?.map_or(Ok(()), |_| storage.sync(&left)))?;
+        storage.remove(&note)?;
+        storage.sync(&folder)
+    }
+
     fn rename_all(
         &self,
         storage: &(impl Storage + ?Sized),
@@ -86,8 +101,10 @@ impl Batch<'_> {
         for wave in waves(steps) {
             // HDFS refuses a name that is taken, so one call does for a step that finds all in order.
             let is_done = |step: &Move| {
-                Ok((step.to.store() == StoreKind::Hdfs && storage.rename(&step.from, &step.to).is_ok())
-                    || storage.stat(&step.to)?.is_some())
+                if step.to.store() == StoreKind::Hdfs && storage.rename(&step.from, &step.to).is_ok() {
+                    return Ok(true);
+                }
+                storage.stat(&step.to)?.map_or(Ok(false), |_| self.finish_leaving(storage, step).map(|()| true))
             };
             let left: Vec<_> =
                 wave.iter().zip(each(wave, is_done)?).filter(|it| !it.1).map(|it| it.0.clone()).collect();
@@ -127,4 +144,29 @@ fn waves(steps: &[Move]) -> impl Iterator<Item = &[Move]> {
     let is_nested = |place: &&Location| place.ancestors().skip(1).any(|folder| places.contains(&folder));
     let are_apart = places.len() == steps.len() * 2 && !places.iter().any(is_nested);
     steps.chunks(if are_apart { steps.len().max(1) } else { 1 })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::storage::local::LocalStorage;
+
+    #[test]
+    fn a_discard_that_was_stopped_between_two_disks_makes_way_for_the_new_file() {
+        let root = tempfile::TempDir::new().unwrap();
+        let note = leaving_note("trashed");
+        for (name, text) in [("part", "old"), ("trashed", "old"), (&note, ""), ("staged", "new")] {
+            fs::write(root.path().join(name), text).unwrap();
+        }
+        let step = |from, to| [Move { from: Location::root().join(from), to: Location::root().join(to) }];
+        let (discards, moves, leftovers) = (&step("part", "trashed"), &step("staged", "part"), &Mutex::default());
+        let batch = Batch { id: "1", discards, moves, confirm: &|| Ok(()), leftovers };
+        for _ in 0..2 {
+            batch.take_by_renames(&LocalStorage::new(root.path().into())).unwrap();
+            assert_eq!(fs::read_to_string(root.path().join("part")).unwrap(), "new");
+            assert_eq!(fs::read_dir(root.path()).unwrap().count(), 2);
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! Storage on the machine's own disks, with `fs/` standing in for HDFS.
 
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -206,14 +207,27 @@ fn remove(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Names the file that lies beside a target for as long as the source of its copy may still be there.
+pub(super) fn leaving_note(target: impl Display) -> String {
+    format!(".{target}.leaving")
+}
+
 /// Copies under a hidden name first, so that the target appears whole.
 fn move_across_devices(source: &Path, target: &Path) -> io::Result<()> {
-    let partial = target.with_file_name(format!(".{}.partial", target.file_name().unwrap_or_default().display()));
+    let name = target.file_name().unwrap_or_default().display();
+    let [partial, note] = [format!(".{name}.partial"), leaving_note(&name)].map(|it| target.with_file_name(it));
+    let sync_parent = |path: &Path| path.parent().map_or(Ok(()), sync);
     remove(&partial)?;
     copy(source, &partial)?;
+    File::create(&note)?;
+    sync_parent(target)?;
     fs::rename(&partial, target)?;
-    target.parent().map_or(Ok(()), sync)?;
-    remove(source)
+    sync_parent(target)?;
+    remove(source)?;
+    sync_parent(source)?;
+    remove(&note)?;
+    // A note that came back after a power cut would condemn the next file with the source's name.
+    sync_parent(target)
 }
 
 fn copy(source: &Path, target: &Path) -> io::Result<()> {
