@@ -12,6 +12,15 @@ use crate::Subject;
 use crate::ledger::{LockMode, Notify};
 use crate::publish::Subjects;
 
+pub(super) struct Flock(File);
+
+impl Drop for Flock {
+    /// Closing is not enough: a child process that another thread is starting has the file open too.
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
 impl Embedded {
     /// Named by a hash, since a lock's name can be longer than a file's.
     pub(super) fn lock_path(&self, name: &str) -> PathBuf {
@@ -24,24 +33,24 @@ impl Embedded {
         file.context(|| format!("cannot open the lock file {}", path.display()))
     }
 
-    pub(super) fn flock(&self, name: &str, mode: LockMode) -> Result<File> {
+    pub(super) fn flock(&self, name: &str, mode: LockMode) -> Result<Flock> {
         let file = self.lock_file(name)?;
         match mode {
             LockMode::Shared => file.lock_shared(),
             LockMode::Exclusive => file.lock(),
         }
         .context(|| format!("cannot take a lock in {}", self.locks.display()))?;
-        Ok(file)
+        Ok(Flock(file))
     }
 
-    pub(super) fn try_flock(&self, name: &str, mode: LockMode) -> Result<Option<File>> {
+    pub(super) fn try_flock(&self, name: &str, mode: LockMode) -> Result<Option<Flock>> {
         let file = self.lock_file(name)?;
         let taken = match mode {
             LockMode::Shared => file.try_lock_shared(),
             LockMode::Exclusive => file.try_lock(),
         };
         match taken {
-            Ok(()) => Ok(Some(file)),
+            Ok(()) => Ok(Some(Flock(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => {
                 Err(error).context(|| format!("cannot take a lock in {}", self.locks.display()))
@@ -49,7 +58,7 @@ impl Embedded {
         }
     }
 
-    pub(super) fn wait_for(&self, subject: &Subject, role: &str, mode: LockMode, on_wait: Notify) -> Result<File> {
+    pub(super) fn wait_for(&self, subject: &Subject, role: &str, mode: LockMode, on_wait: Notify) -> Result<Flock> {
         let name = subject.lock_name(role);
         self.try_flock(&name, mode)?.map_or_else(
             || {
@@ -60,7 +69,7 @@ impl Embedded {
         )
     }
 
-    pub(super) fn take_gates(&self, subjects: &Subjects, mode: LockMode, on_wait: Notify) -> Result<Vec<File>> {
+    pub(super) fn take_gates(&self, subjects: &Subjects, mode: LockMode, on_wait: Notify) -> Result<Vec<Flock>> {
         let take = |subject| {
             // A waiting publisher holds the turnstile, so a stream of readers cannot starve it.
             let _turnstile = self.flock(&Subject::lock_name(subject, "turnstile"), LockMode::Exclusive)?;
@@ -70,7 +79,7 @@ impl Embedded {
     }
 
     /// The gates, if no living process holds any of them.
-    pub(super) fn try_gates(&self, subjects: &Subjects) -> Result<Option<Vec<File>>> {
+    pub(super) fn try_gates(&self, subjects: &Subjects) -> Result<Option<Vec<Flock>>> {
         let name = |subject: &Subject| subject.owner().map_or_else(|| subject.lock_name("gate"), str::to_owned);
         let names: BTreeSet<_> = subjects.iter().map(name).collect();
         names.iter().map(|name| self.try_flock(name, LockMode::Exclusive)).collect()
