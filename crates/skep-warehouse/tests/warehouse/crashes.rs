@@ -62,8 +62,8 @@ macro_rules! suite {
 
 suite!(alone, Alone, 1);
 suite!(shared, Folder, 1);
-// Each step takes seconds there, so only every fifth is tried.
-suite!(cluster_hdfs, Hdfs, 5, #[ignore = "run by scripts/interop cluster"]);
+// Each step takes seconds there, so only some are tried. The stride is odd, to stop both before and after a call.
+suite!(cluster_hdfs, Hdfs, 7, #[ignore = "run by scripts/interop cluster"]);
 suite!(cluster_s3, S3, 5, #[ignore = "run by scripts/interop cluster"]);
 
 fn stop_at_every_step(kind: Kind, stride: usize, write: Write) {

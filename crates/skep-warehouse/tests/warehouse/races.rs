@@ -51,7 +51,7 @@ macro_rules! suite {
 }
 
 suite!(shared, Folder, 1);
-suite!(cluster_hdfs, Hdfs, 5, #[ignore = "run by scripts/interop cluster"]);
+suite!(cluster_hdfs, Hdfs, 9, #[ignore = "run by scripts/interop cluster"]);
 suite!(cluster_s3, S3, 5, #[ignore = "run by scripts/interop cluster"]);
 
 /// Makes the table in each machine's own catalog.

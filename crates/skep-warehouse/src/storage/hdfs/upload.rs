@@ -6,7 +6,9 @@
 use std::collections::VecDeque;
 use std::io;
 use std::panic::AssertUnwindSafe;
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -28,9 +30,14 @@ const STEP_LIMIT: Duration = Duration::from_secs(100);
 /// A sync hangs if its pipeline breaks. It gets this long, and more for each byte, and twice as long the next time.
 const SYNC_LIMIT: Duration = Duration::from_secs(3);
 const SYNCED_BYTES_PER_SECOND: f64 = 8e6;
+/// How long the DataNodes get to report a file's last block.
+const MIN_HEAD_START: Duration = Duration::from_millis(5);
+const MAX_HEAD_START: Duration = Duration::from_millis(50);
 /// After pipelines have kept failing, new files start with a shorter one for this long.
 const CAUTION: Duration = Duration::from_secs(120);
 const FEW_COPIES: u32 = 2;
+/// Each new block may be placed on the dead DataNode again, so such files also get large blocks.
+const LARGE_BLOCK_BYTES: u64 = 256 << 20;
 /// How long one chunk is tried for, and how often.
 const PATIENCE: Duration = Duration::from_secs(90);
 const MAX_ATTEMPTS: u32 = 30;
@@ -61,8 +68,8 @@ impl Upload {
         let lately = service.broken_pipelines.lock().filter(|(when, _)| when.elapsed() < CAUTION);
         let full_replication = lately.map(|(_, copies)| copies);
         let create = |is_in_doubt| {
-            let replication = full_replication.map(|_| FEW_COPIES);
-            service.client.create(path, WriteOptions { replication, overwrite: is_in_doubt && is_own, ..options() })
+            let overwrite = is_in_doubt && is_own;
+            service.client.create(path, WriteOptions { overwrite, ..options(full_replication.is_some()) })
         };
         Ok(Self {
             writer: service.wait(service.call(create))?,
@@ -140,8 +147,19 @@ impl Upload {
             }
         }
         if is_last {
+            let began = Instant::now();
             self.sync().await?;
-            self.writer.close().await?;
+            let head_start = (began.elapsed() / 2).clamp(MIN_HEAD_START, MAX_HEAD_START);
+            // The first poll ends the block, and the next asks the NameNode to close the file. If no DataNode has
+            // reported the block by then, the client sleeps for half a second. The sync shows how busy they are.
+            let mut close = pin!(self.writer.close());
+            if let Poll::Ready(closed) = futures::poll!(&mut close) {
+                return closed;
+            }
+            // Until the block's end is acknowledged.
+            futures::pending!();
+            tokio::time::sleep(head_start).await;
+            close.await?;
         }
         Ok(())
     }
@@ -173,16 +191,15 @@ impl Upload {
         let status = service.call(|_| service.client.get_file_info(path)).await?;
         // The client cannot ask for a block to avoid a DataNode, and the NameNode takes minutes to notice a death.
         // Where every pipeline would hold the dead one, only a shorter pipeline can miss it.
-        let fewer = status.replication.filter(|&copies| copies > FEW_COPIES && failures > 1);
+        let fewer = status.replication.filter(|&copies| copies > FEW_COPIES && (failures > 1 || self.slow_syncs > 0));
         self.full_replication = self.full_replication.or(fewer);
         if let Some(copies) = self.full_replication {
             *service.broken_pipelines.lock() = Some((Instant::now(), copies));
         }
-        let copies = fewer.and(Some(FEW_COPIES)).or(status.replication).filter(|&copies| copies > 0);
         if self.kept_from == 0 {
-            let again = WriteOptions { overwrite: true, replication: copies, ..options() };
+            let again = WriteOptions { overwrite: true, ..options(self.full_replication.is_some()) };
             self.writer = service.call(|_| service.client.create(path, &again)).await?;
-            (self.sent, self.synced) = (0, 0);
+            (self.sent, self.synced, self.block_bytes) = (0, 0, None);
             return Ok(());
         }
         // Each request starts the recovery anew in Hadoop 2, so later ones must be further apart than a heartbeat.
@@ -204,8 +221,9 @@ impl Upload {
     }
 }
 
-fn options() -> WriteOptions {
-    WriteOptions::default().create_parent(false)
+fn options(is_cautious: bool) -> WriteOptions {
+    let options = WriteOptions::default().create_parent(false);
+    if is_cautious { options.replication(FEW_COPIES).block_size(LARGE_BLOCK_BYTES) } else { options }
 }
 
 fn may_pass(error: &HdfsError) -> bool {
