@@ -86,13 +86,14 @@ impl Config {
             None => {}
         }
         self.resolve_login(variable);
+        self.settle_user();
         Ok(())
     }
 
     /// Takes a property from the running job. It outranks every file, `config.toml` included.
     pub fn set(&mut self, key: &str, value: &str, option: &str) -> Result<()> {
         self.hadoop.set_from(key, value, Origin::Job(option.to_owned()));
-        self.follow_job(Hadoop::usual_name(key.trim()), option)
+        self.follow_job(Hadoop::usual_name(key.trim()), option).map(|()| self.settle_user())
     }
 
     /// Takes an XML file from the running job.

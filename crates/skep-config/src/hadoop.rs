@@ -132,7 +132,11 @@ impl Hadoop {
                 (None, None) => env::var(name).ok(),
             };
         }
-        crate::system_property(name.strip_prefix("system:").unwrap_or(name))
-            .or_else(|| Some(self.properties.get(Self::usual_name(name))?.written.expose().to_owned()))
+        match name.strip_prefix("system:").unwrap_or(name) {
+            // These files describe a cluster, though it may not have been joined yet.
+            "user.name" => Some(crate::cluster_user_name()),
+            name => crate::system_property(name),
+        }
+        .or_else(|| Some(self.properties.get(Self::usual_name(name))?.written.expose().to_owned()))
     }
 }

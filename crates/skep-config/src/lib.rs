@@ -10,6 +10,7 @@ mod secret;
 mod settings;
 mod site_file;
 mod site_folders;
+mod user;
 
 pub use connection::{Connection, Server, Vendor, without_passwords};
 pub use hadoop::Hadoop;
@@ -18,14 +19,7 @@ pub use s3::{Bucket, BucketCredentials, S3Settings};
 pub use secret::{Secret, names_a_secret};
 pub use settings::{CatalogSettings, Config, EngineSettings, KerberosSettings, StorageSettings, Tolerance};
 pub use site_folders::CLUSTER_VARIABLES;
-
-/// Who is running the job, as Hadoop would see it.
-pub fn user_name() -> String {
-    ["HADOOP_USER_NAME", "USER", "LOGNAME"]
-        .into_iter()
-        .find_map(|variable| std::env::var(variable).ok().filter(|name| !name.is_empty()))
-        .unwrap_or_else(|| "hive".to_owned())
-}
+pub use user::{cluster_user_name, user_name};
 
 /// The properties of the JVM that scripts and Hadoop's files read.
 pub fn system_property(name: &str) -> Option<String> {

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use skep_error::{Error, Excerpt, Kind, Result, Span};
 use skep_functions::Environment;
 use skep_hiveql::{ast, backticked};
+use skep_types::Column;
 use skep_warehouse::{Table, TableName, View};
 
 use crate::files::FileView;
@@ -117,11 +118,8 @@ impl<'a> RecordedTables<'a> {
             _ => Err(Error::invalid("its text is not a query")),
         });
         let (relation, columns) = (relation.map_err(|error| error.within(source))?, view.all_columns());
-        if relation.columns().len() != columns.len() {
-            let message = format!("the query of the view {} no longer has {} columns", view.name, columns.len());
-            return Err(Error::invalid(message).hint("create the view again"));
-        }
-        let named = columns.into_iter().enumerate().map(|(index, column)| (column.name, relation.column(index)));
+        let places = places_in_query(view, &relation.columns())?;
+        let named = columns.into_iter().zip(places).map(|(column, index)| (column.name, relation.column(index)));
         let named = named.collect();
         relation.project(named)
     }
@@ -231,4 +229,25 @@ impl Tables for RecordedTables<'_> {
 
 fn names_files(text: &str) -> bool {
     text.to_ascii_lowercase().contains(crate::scan::FILE_NAME)
+}
+
+/// Where each of the view's columns is among those that its query has now.
+fn places_in_query(view: &View, found: &[Column]) -> Result<Vec<usize>> {
+    let count = view.all_columns().len();
+    let names = view.query_columns().unwrap_or_default();
+    let by_name = |(index, name): (usize, &&str)| {
+        let earlier = names[..index].iter().filter(|other| other.eq_ignore_ascii_case(name)).count();
+        (0..found.len()).filter(|&place| found[place].is_named(name)).nth(earlier)
+    };
+    let places: Vec<_> = names.iter().enumerate().map(by_name).collect();
+    // Spark has its own names for expressions, so those are known only by their places.
+    let is_in_place = |(index, place): (usize, &Option<usize>)| place.is_none_or(|place| place == index);
+    if !places.is_empty() && places.iter().all(Option::is_some) {
+        Ok(places.into_iter().flatten().collect())
+    } else if found.len() == count && places.iter().enumerate().all(is_in_place) {
+        Ok((0..count).collect())
+    } else {
+        let message = format!("the query of the view {} no longer has {count} columns", view.name);
+        Err(Error::invalid(message).hint("create the view again"))
+    }
 }

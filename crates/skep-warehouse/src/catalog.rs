@@ -31,6 +31,8 @@ pub trait Catalog: Send + Sync {
     fn bucket_hash(&self) -> Result<BucketHash> {
         Ok(BucketHash::default())
     }
+    /// Whether [`Catalog::check`] is to pass a change of a column's type that a metastore would call incompatible.
+    fn allow_any_type_change(&self, _is_allowed: bool) {}
     /// Refuses what [`Catalog::apply`] would refuse. It is called before the commit, since none can be taken back.
     fn check(&self, changes: &[CatalogChange]) -> Result<()>;
     fn apply(&self, changes: &[CatalogChange]) -> Result<()>;

@@ -8,6 +8,10 @@ use skep_types::Column;
 
 use crate::TableName;
 
+/// Spark keeps in these how to read the text: in which database, with which settings, and for which columns.
+const SPARK_PREFIXES: [&str; 5] =
+    ["view.catalogAndNamespace.", "view.default.database", "view.query.out.", "view.sqlConfig.", "view.schemaMode"];
+
 /// No table has the name of a view.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct View {
@@ -28,10 +32,23 @@ pub struct View {
 }
 
 impl View {
+    /// Whether a property is untrue once the view has another query.
+    pub fn describes_text(key: &str) -> bool {
+        SPARK_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+    }
+
     /// The database of the tables that the text names alone. Spark leaves them so, and notes where it was.
     pub fn query_database(&self) -> &str {
         let noted = ["view.catalogAndNamespace.part.1", "view.default.database"];
         noted.into_iter().find_map(|key| self.properties.get(key)).unwrap_or(&self.name.database)
+    }
+
+    /// What the query called each column. Spark notes this, since it leaves a `*` as it was written.
+    pub fn query_columns(&self) -> Option<Vec<&str>> {
+        let count = self.columns.len() + self.partition_keys.len();
+        (0..count)
+            .map(|index| self.properties.get(&format!("view.query.out.col.{index}")).map(String::as_str))
+            .collect()
     }
 
     pub fn all_columns(&self) -> Vec<Column> {

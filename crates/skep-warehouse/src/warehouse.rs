@@ -73,6 +73,11 @@ impl Warehouse {
         &self.config
     }
 
+    /// The format of a table's files with this layout. A table in a metastore is shared, whatever its store.
+    pub fn format_of(&self, table: &Table, layout: &crate::Layout) -> Result<skep_formats::FileFormat> {
+        Ok(table.format_of(layout)?.shared(self.config.catalog.uri.is_some()))
+    }
+
     pub fn catalog(&self) -> &dyn Catalog {
         &*self.catalog
     }

@@ -38,7 +38,7 @@ pub(super) fn matching(
     let keys = key_values(table, &partitions, |partition| &partition.values).map_err(failed)?;
     let folder = |(row, Partition { location, layout, .. })| {
         let values = keys.columns().iter().map(|key| ScalarValue::try_from_array(key, row));
-        let format = table.format_of(&layout).map_err(|error| failed(error.context(&location)))?;
+        let format = warehouse.format_of(table, &layout).map_err(|error| failed(error.context(&location)))?;
         Ok(Folder { location, layout, format, values: values.collect::<DataFusionResult<_>>()? })
     };
     partitions.into_iter().enumerate().map(folder).collect()

@@ -23,6 +23,7 @@ pub(super) fn alter(
     edit: &ColumnChange,
     cascade: bool,
 ) -> Result<Reply> {
+    scope.warehouse.catalog().allow_any_type_change(!scope.checks_type_changes);
     scope.change_table(name, |change, mut table| {
         if !spec.is_empty() {
             for mut partition in partition_spec::at_least_one(scope, &table, spec)? {

@@ -33,6 +33,7 @@ impl Session {
         let keys = create.partitioned_on.iter().map(|key| key.name.as_str()).collect_vec();
         let partition_keys = split_keys(&mut columns, &keys).map_err(at_name)?;
         let mut properties = old.as_ref().map(|old| old.properties.clone()).unwrap_or_default();
+        properties.retain(|key, _| !View::describes_text(key));
         properties.extend(properties::pairs(&create.properties));
         properties.extend(create.comment.clone().map(|comment| ("comment".to_owned(), comment)));
         let keeps_keys = |old: &View| old.partition_keys.iter().map(|key| &key.name).eq(&keys);
@@ -64,6 +65,7 @@ impl Session {
                 let keys = view.partition_keys.iter().map(|key| key.name.as_str()).collect_vec();
                 view.partition_keys = split_keys(&mut view.columns, &keys).map_err(at_name)?;
                 view.original_text.clone_from(&query.text);
+                view.properties.retain(|key, _| !View::describes_text(key));
             }
             ViewChange::AsTable(change) => edit(&scope, &mut view, change).map_err(at_name)?,
         }

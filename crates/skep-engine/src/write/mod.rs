@@ -100,7 +100,9 @@ impl Session {
         Ok(Destination {
             name: table.name.to_string(),
             columns: table.layout.columns.clone(),
-            format: self.settings.compress(table.format()?, &table.properties_of(&table.layout))?,
+            format: self
+                .settings
+                .compress(self.warehouse().format_of(table, &table.layout)?, &table.properties_of(&table.layout))?,
             partition: table.partition_keys.iter().cloned().zip(fixed).collect(),
             buckets: table.layout.buckets.clone(),
             required: table.layout.columns.iter().filter(is_required).map(|column| column.name.clone()).collect(),

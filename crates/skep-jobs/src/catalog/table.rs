@@ -71,14 +71,28 @@ impl CatalogCopy<'_> {
             if let Some(path) = table.layout.serde_properties.get_mut("path") {
                 *path = table.location.to_string();
             }
-            keep_time_zone(source, &mut table)?;
         } else {
             self.check_reachable(&source.location)?;
             let owner = old.filter(|old| old.location == source.location);
             table.kind = owner.map_or(TableKind::External, |old| old.kind);
             table.properties.retain(|key, _| !OWNING_PROPERTIES.iter().any(|owning| owning.eq_ignore_ascii_case(key)));
         }
+        self.keep_time_zone(source, &mut table)?;
         table.validate().map(|()| table)
+    }
+
+    /// Parquet and Avro files that name no time zone are read in the machine's on a cluster, and elsewhere in UTC.
+    fn keep_time_zone(&self, source: &Table, table: &mut Table) -> Result<()> {
+        let has_times = table.layout.columns.iter().any(|column| column.hive_type.to_string().contains("timestamp"));
+        let format = self.source.format_of(source, &source.layout)?;
+        if has_times && format != self.target.format_of(table, &table.layout)? {
+            let zone = match Zone::of_machine() {
+                Zone::Named(zone) if format.clone().shared(true) == format => zone.name(),
+                _ => "UTC",
+            };
+            table.properties.insert(TIME_ZONE.to_owned(), zone.to_owned());
+        }
+        Ok(())
     }
 
     fn plan(&self, source: &Table, old: Option<&Table>, table: &Table) -> Result<Plan> {
@@ -214,19 +228,6 @@ impl CatalogCopy<'_> {
             None => Ok(carried),
         }
     }
-}
-
-/// Parquet and Avro files that name no time zone are read in UTC in `fs/`, and in the machine's zone on a cluster.
-fn keep_time_zone(source: &Table, table: &mut Table) -> Result<()> {
-    let has_times = table.layout.columns.iter().any(|column| column.hive_type.to_string().contains("timestamp"));
-    if has_times && source.format()? != table.format()? {
-        let zone = match Zone::of_machine() {
-            Zone::Named(zone) if source.location.is_shared() => zone.name(),
-            _ => "UTC",
-        };
-        table.properties.insert(TIME_ZONE.to_owned(), zone.to_owned());
-    }
-    Ok(())
 }
 
 impl Plan {

@@ -12,6 +12,7 @@ use crate::TableName;
 
 /// Hive's own `hive.metastore.batch.retrieve.max`.
 pub(super) const BATCH: usize = 300;
+pub(super) const STRICT_TYPES: &str = "hive.metastore.disallow.incompatible.col.type.changes";
 /// Without this claim, the server fails a whole batch that holds such a table.
 const INSERT_ONLY_TABLES: i32 = 2;
 
@@ -92,7 +93,19 @@ impl Client {
         // The server then sets it anew.
         table.parameters.remove(DDL_TIME);
         let method = "alter_table_with_environment_context";
-        self.run(method, &[&name.database, &name.table, &table, &without_statistics()], &[])
+        let alter = || self.run(method, &[&name.database, &name.table, &table, &without_statistics()], &[]);
+        match alter() {
+            // It passed the check, so its session allowed it. Any process may have to finish it.
+            Err(error) if error.to_string().contains("types incompatible") => self.without_strict_types(alter),
+            result => result,
+        }
+    }
+
+    /// The setting holds for this connection alone.
+    pub(super) fn without_strict_types(&self, action: impl FnOnce() -> Result<()>) -> Result<()> {
+        let set = |value: &str| self.run("setMetaConf", &[&STRICT_TYPES.to_owned(), &value.to_owned()], &[]);
+        set("false")?;
+        action().and(set("true"))
     }
 
     pub(super) fn drop_table(&self, name: &TableName) -> Result<()> {

@@ -1,16 +1,17 @@
 //! Refusing, before a change is committed, what the server would refuse or spoil afterwards.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::Ordering;
 
 use skep_error::{Context, Error, Result};
 use skep_types::HiveType;
 
+use super::calls::STRICT_TYPES;
 use super::views::written_view;
 use super::{Metastore, layouts, partitions, spark, tables, wire};
 use crate::{CatalogChange, DEFAULT_DATABASE, Database, Location, Table, TableKind, TableName, View};
 
 const MAX_NAME: usize = 128;
-const STRICT_TYPES: &str = "hive.metastore.disallow.incompatible.col.type.changes";
 
 /// What the changes before the one in hand will have done.
 #[derive(Default)]
@@ -128,6 +129,11 @@ impl Metastore {
         }
         let written = self.written_table(stored.as_ref(), table)?;
         check_types_read_back(&written)?;
+        // Afterwards we could neither mend nor drop it.
+        tables::refuse_foreign(&written).map_err(|error| {
+            Error::unsupported(error.to_string())
+                .hint("leave out the property that makes it one, such as 'transactional'")
+        })?;
         if let Some(stored) = &stored {
             let keys =
                 |table: &wire::Table| table.partition_keys.iter().map(|key| key.name.clone()).collect::<Vec<_>>();
@@ -207,11 +213,15 @@ impl Metastore {
                 && !from.ok().zip(to.ok()).is_some_and(|(from, to)| is_compatible(&from, &to, old.catalog.is_none()))
                 && self.client.setting(STRICT_TYPES, "true")?.eq_ignore_ascii_case("true")
             {
+                if self.allows_any_type.load(Ordering::Relaxed) {
+                    // A server that will not have it must say so before the commit.
+                    return self.client.without_strict_types(|| Ok(()));
+                }
                 let (name, from, to) = (&after.name, &before.type_text, &after.type_text);
                 return Err(Error::refused(format!(
                     "the column `{name}` {to} would take the place of one of type {from}"
                 ))
-                .hint(format!("create a new table, or set {STRICT_TYPES} to false on the server")));
+                .hint(format!("create a new table, or SET {STRICT_TYPES}=false")));
             }
         }
         Ok(())

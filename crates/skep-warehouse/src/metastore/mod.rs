@@ -25,6 +25,7 @@ mod views;
 mod wire;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use skep_config::{Config, StorageSettings};
 use skep_error::{Context, Error, Result};
@@ -44,6 +45,7 @@ pub(crate) struct Metastore {
     /// `fs/`, as other programs on this machine know it.
     own_folder: Location,
     folders: Folders,
+    allows_any_type: AtomicBool,
 }
 
 impl Metastore {
@@ -55,6 +57,7 @@ impl Metastore {
             settings: config.storage.clone(),
             own_folder: Location::local(&config.home.join("fs"))?,
             folders: Folders::new(&config.home, uris),
+            allows_any_type: AtomicBool::new(false),
         })
     }
 
@@ -153,6 +156,10 @@ impl Catalog for Metastore {
         // Catalogs came with Hive 3.
         let is_hive_2 = self.client.database(DEFAULT_DATABASE)?.is_some_and(|database| database.catalog.is_none());
         Ok(if is_hive_2 { BucketHash::Java } else { BucketHash::Murmur })
+    }
+
+    fn allow_any_type_change(&self, is_allowed: bool) {
+        self.allows_any_type.store(is_allowed, Ordering::Relaxed);
     }
 
     fn check(&self, changes: &[CatalogChange]) -> Result<()> {

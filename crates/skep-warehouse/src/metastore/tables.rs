@@ -42,7 +42,7 @@ pub(super) fn bucket_hash(stored: &wire::Table) -> BucketHash {
 }
 
 /// Their files are not simply their rows.
-fn refuse_foreign(stored: &wire::Table) -> Result<()> {
+pub(super) fn refuse_foreign(stored: &wire::Table) -> Result<()> {
     let input = stored.storage.input_format.as_deref();
     let marks = [stored.get("table_type"), stored.get("storage_handler"), spark::provider(stored), input];
     let lake = ["Iceberg", "Delta", "Hudi", "Paimon"].into_iter().find(|name| {

@@ -8,10 +8,6 @@ use super::tables::users_properties;
 use super::{Metastore, layouts, patch, spark, spark_schema, wire};
 use crate::{TableName, View};
 
-/// Spark keeps in these how to read the text: in which database, with which settings, and for which columns.
-const SPARK_PREFIXES: [&str; 5] =
-    ["view.catalogAndNamespace.", "view.default.database", "view.query.out.", "view.sqlConfig.", "view.schemaMode"];
-
 pub(super) fn written_view(stored: Option<&wire::Table>, new: &View) -> wire::Table {
     let mut written = stored.cloned().unwrap_or_else(|| {
         let mut blank = wire::Table { kind: wire::VIEW.to_owned(), ..Default::default() };
@@ -22,7 +18,7 @@ pub(super) fn written_view(stored: Option<&wire::Table>, new: &View) -> wire::Ta
     (written.database, written.name) = (new.name.database.clone(), new.name.table.clone());
     patch(&mut written.parameters, &stored.map(users_properties).unwrap_or_default(), &new.properties);
     if written.expanded_text.as_ref() != Some(&new.expanded_text) && stored.is_some() {
-        let is_sparks = |key: &str| SPARK_PREFIXES.iter().any(|it| key.starts_with(it)) || spark::is_own_property(key);
+        let is_sparks = |key: &str| View::describes_text(key) || spark::is_own_property(key);
         written.parameters.retain(|key, _| !is_sparks(key));
     }
     (written.original_text, written.expanded_text) = (Some(new.original_text.clone()), Some(new.expanded_text.clone()));

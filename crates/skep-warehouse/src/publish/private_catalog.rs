@@ -109,6 +109,10 @@ impl Catalog for WithPrivateTables {
         self.public.bucket_hash()
     }
 
+    fn allow_any_type_change(&self, is_allowed: bool) {
+        self.public.allow_any_type_change(is_allowed);
+    }
+
     fn check(&self, changes: &[CatalogChange]) -> Result<()> {
         self.divide(changes, |catalog, changes| catalog.check(changes))
     }

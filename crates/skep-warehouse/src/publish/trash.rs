@@ -48,7 +48,9 @@ impl Warehouse {
         }
         Ok(match place.store() {
             StoreKind::Embedded | StoreKind::Local => embedded_trash(),
-            StoreKind::Hdfs => place.store_root().join(&format!("user/{}/{REMOTE_TRASH}", skep_config::user_name())),
+            StoreKind::Hdfs => {
+                place.store_root().join(&format!("user/{}/{REMOTE_TRASH}", skep_config::cluster_user_name()))
+            }
             StoreKind::S3 | StoreKind::Other => place.store_root().join(REMOTE_TRASH),
         })
     }

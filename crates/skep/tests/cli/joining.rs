@@ -147,3 +147,28 @@ fn a_hiveserver2_of_the_cluster_needs_no_alias() {
     );
     assert_mentions(&with_files(&home, "check a.sh").stdout, &["local_aliases = [\"jdbc:hive2://127.0.0.1:3\"]"]);
 }
+
+#[test]
+fn only_a_cluster_knows_the_user_by_the_account() {
+    let home = Home::new();
+    let user = || {
+        let mut command = home.command("sql --format tsv --no-header -e 'select current_user()'");
+        Run::of(command.env_remove("USER").env_remove("LOGNAME")).expect(0).stdout
+    };
+    assert_eq!(user(), "hive\n");
+    home.write("home/config.toml", format!("[storage]\ndefault = '{}'", STORE.1));
+    assert_eq!(user(), Run::of(std::process::Command::new("id").arg("-un")).stdout);
+}
+
+#[test]
+fn sparks_names_pick_the_columns_of_a_view_until_it_has_another_query() {
+    let home = Home::new();
+    home.sql("create table t (id int) partitioned by (day string); insert into t partition (day='一') values (1)");
+    home.sql(
+        "create view v tblproperties ('view.query.out.col.0'='DAY', 'view.query.out.col.1'='id')
+         as select id, day from t",
+    );
+    assert_eq!(home.sql("select * from v"), ["一|1"]);
+    home.sql("alter view v as select id, day from t");
+    assert_eq!(home.sql("select * from v"), ["1|一"]);
+}

@@ -22,6 +22,7 @@ mod import;
 mod incremental;
 mod joining;
 mod merge;
+mod metastore_cluster;
 mod nightly;
 mod output;
 mod postgres;

@@ -74,7 +74,8 @@ impl Login {
         if properties.contains_key(AUTHENTICATION) {
             return Ok(Self { properties, user: None, kerberos: credentials(config)? });
         }
-        let user = properties.get(USER).cloned().or_else(|| std::env::var(USER).is_ok().then(skep_config::user_name));
+        let user =
+            properties.get(USER).cloned().or_else(|| std::env::var(USER).is_ok().then(skep_config::cluster_user_name));
         Ok(Self { properties, user, kerberos: KerberosCredentials::default() })
     }
 }
