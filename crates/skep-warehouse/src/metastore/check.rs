@@ -131,8 +131,7 @@ impl Metastore {
         check_types_read_back(&written)?;
         // Afterwards we could neither mend nor drop it.
         tables::refuse_foreign(&written).map_err(|error| {
-            Error::unsupported(error.to_string())
-                .hint("leave out the property that makes it one, such as 'transactional'")
+            Error::unsupported(error.to_string()).hint("leave out the property that makes it one, such as 'table_type'")
         })?;
         if let Some(stored) = &stored {
             let keys =

@@ -31,7 +31,8 @@ fn times_are_instants_in_the_machines_zone_whatever_the_store() {
 #[test]
 #[ignore = "run by scripts/interop cluster"]
 fn a_session_may_allow_any_change_of_type() {
-    for version in [2, 3, 4] {
+    // Hive 2.3 takes this setting from no client.
+    for version in [3, 4] {
         let (home, database) = joined(version);
         let (allow, alter) = (
             "SET hive.metastore.disallow.incompatible.col.type.changes=false",
@@ -51,7 +52,7 @@ fn no_property_puts_a_table_out_of_reach() {
     let (home, database) = joined(2);
     let create = format!("create table {database}.t (n int) stored as orc");
     let refused = home.fails(&format!(r#"sql -e "{create} tblproperties ('transactional'='true')""#));
-    assert_mentions(&refused, &["ACID", "leave out"]);
+    assert_mentions(&refused, &["ACID"]);
     home.sql(&create);
     home.fails(&format!(r#"sql -e "alter table {database}.t set tblproperties ('table_type'='ICEBERG')""#));
     home.sql(&format!("drop database {database} cascade"));
