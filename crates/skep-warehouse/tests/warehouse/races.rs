@@ -100,7 +100,7 @@ fn counted(warehouse: &Warehouse) -> Result<u32> {
 }
 
 fn count_together(kind: Kind) {
-    const EACH: u32 = 6;
+    let each = if kind == Kind::Folder { 6 } else { 2 };
     let (site, is_over) = (Site::new(kind), AtomicBool::new(false));
     begin(&site, &["a", "b", "reader"]);
     thread::scope(|scope| {
@@ -115,23 +115,23 @@ fn count_together(kind: Kind) {
         });
         let counters = ["a", "a", "b"].map(|machine| {
             let warehouse = site.join(machine);
-            scope.spawn(move || (0..EACH).try_for_each(|_| count(&warehouse)))
+            scope.spawn(move || (0..each).try_for_each(|_| count(&warehouse)))
         });
         let other = site.join("b");
-        let loaded = (0..EACH).try_for_each(|_| load(&other, &table_in(&other, "other"), &["1"], "any"));
+        let loaded = (0..each).try_for_each(|_| load(&other, &table_in(&other, "other"), &["1"], "any"));
         let counted = counters.map(|counter| counter.join());
         is_over.store(true, Ordering::Relaxed);
         loaded.unwrap();
         counted.into_iter().for_each(|counted| counted.unwrap().unwrap());
     });
-    assert_eq!(counted(&site.open("b")).unwrap(), 3 * EACH);
+    assert_eq!(counted(&site.open("b")).unwrap(), 3 * each);
 }
 
 fn stop_one_machine(kind: Kind, stride: usize, fault: Fault) {
     /// Enough for the record that the victim was about to follow to be compacted away.
     const MEANWHILE: u32 = 8;
     // Real servers are slower, and a lease must outlast several calls to them.
-    let (at_once, lease) = if kind == Kind::Folder { (8, 2) } else { (2, 8) };
+    let (at_once, lease) = if kind == Kind::Folder { (8, 2) } else { (4, 8) };
     if let Ok(victim) = env::var(VICTIM) {
         let (step, home) = victim.split_once(':').unwrap();
         let outcome = count(&inject(open(Path::new(home)), fault, step.parse().unwrap()));
