@@ -75,7 +75,7 @@ def test_spark_joins_its_bucketed_table_rightly_or_skep_refuses_to_write_it(skep
 
 
 @pytest.mark.parametrize("maker", ["skep", "hive", "spark"])
-def test_a_view_works_for_all(everyone, skep, agreed, database, table, maker):
+def test_a_view_works_for_all(everyone, skep, database, table, maker):
     name = table.partition(".")[2]
     skep.run(f"CREATE TABLE {table} ({COLUMNS})", f"INSERT INTO {table} SELECT {FIRST} UNION ALL SELECT {SECOND}")
     everyone[maker].run(
@@ -85,8 +85,10 @@ def test_a_view_works_for_all(everyone, skep, agreed, database, table, maker):
         "USE default",
     )
     skep.run(f"ALTER TABLE {table} ADD COLUMNS (note string)")
-    assert agreed(f"{table}_all", "id", "name", "paid") == [FIRST_LINE]
-    assert agreed(f"{table}_named", "n", "label") == ["2|甲号"]
+    # Hive looks for the tables of Spark's views in the reader's database.
+    for reader in ["skep", "spark"] if maker == "spark" else everyone:
+        assert everyone[reader].lines(f"{table}_all", "id", "name", "paid") == [FIRST_LINE], reader
+        assert everyone[reader].lines(f"{table}_named", "n", "label") == ["2|甲号"], reader
 
 
 def test_a_view_of_sparks_that_skep_replaces_works_for_all(skep, spark, agreed, table):
