@@ -72,10 +72,12 @@ impl Metastore {
             self.folders.forget(&table.name);
             self.clear_table_statistics(&mut written)?;
         }
-        if stored != written {
-            self.client.alter_table(&table.name, written)?;
-        }
-        self.put_constraints(table)
+        self.keeping_references(&stored, || {
+            if stored != written {
+                self.client.alter_table(&table.name, written)?;
+            }
+            self.put_constraints(table)
+        })
     }
 
     /// The server moves the folder of a renamed table that it takes for managed: in Hive 4 one that is marked as

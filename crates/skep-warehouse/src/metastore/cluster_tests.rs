@@ -158,9 +158,11 @@ fn constraints_are_the_servers_own_and_survive_new_columns(site: &Site) {
         if round == 0 {
             site.apply([PutTable(child.clone())]);
         }
-        assert_eq!(site.metastore.table(&child.name).unwrap().unwrap().notes.constraints, child.notes.constraints);
         let stored = site.stored(&table.name);
-        assert_eq!(stored.get(super::constraints::UNSERVED).is_some(), stored.catalog.is_none());
+        let is_hive_2 = stored.catalog.is_none();
+        let kept = if is_hive_2 && round > 0 { &[][..] } else { &child.notes.constraints };
+        assert_eq!(site.metastore.table(&child.name).unwrap().unwrap().notes.constraints, kept);
+        assert_eq!(stored.get(super::constraints::UNSERVED).is_some(), is_hive_2);
     }
     site.apply([DropTable(table.name), DropTable(child.name)]);
 }

@@ -175,6 +175,29 @@ impl Metastore {
         if written == stored { Ok(()) } else { self.client.alter_table(&table.name, written) }
     }
 
+    /// Hive 2 and 3 hide other tables' foreign keys to a table whose columns change. Those that still fit are put back,
+    /// except on Hive 2, which cannot say which they are.
+    pub(super) fn keeping_references(&self, stored: &wire::Table, alter: impl FnOnce() -> Result<()>) -> Result<()> {
+        if stored.catalog.is_none() {
+            return alter();
+        }
+        let request = names([Some(&stored.database), Some(&stored.name), None, None]);
+        let references = || -> Result<_> {
+            let Foreigns { mut rows, .. } = self.rows("get_foreign_keys", &request)?;
+            rows.retain(|row| (&row.database, &row.table) != (&stored.database, &stored.name));
+            Ok(keys(rows, |row| (row.name.clone(), row.position)))
+        };
+        let before = references()?;
+        alter()?;
+        let left = if before.is_empty() { BTreeMap::new() } else { references()? };
+        for (name, rows) in before.into_iter().filter(|(name, _)| !left.contains_key(name)) {
+            let hidden = names([Some(&rows[0].database), Some(&rows[0].table), Some(&name), None]);
+            let _ = self.client.ask::<bool>("drop_constraint", &[&hidden])?;
+            let _ = self.client.ask::<bool>("add_foreign_key", &[&Foreigns { rows, ..Default::default() }])?;
+        }
+        Ok(())
+    }
+
     /// Drops a default that the server's database has turned into `?`.
     fn survived(&self, stored: &wire::Table, table: &Table, (_, note): &Constraint) -> Result<bool> {
         if note.rule.is_none() || note.clause.is_ascii() {
