@@ -12,7 +12,7 @@ pub use source::{
     Comparison, Description, Filter, Floor, Piece, Reader, Reading, Relation, Selection, Since, Snapshot,
     SnapshotMethod, Source, SourceType, Unreadable,
 };
-pub use statement::{Heading, Reply, execute, quote_table};
+pub use statement::{Heading, Reply, execute, quote_name, quote_table};
 pub use target::{
     Export, Exported, Matching, Method, Mode, Rejected, Rejects, describe_target, export, export_leniently,
 };

@@ -42,10 +42,14 @@ pub fn execute(connection: &Connection, sql: &str, mut listener: impl FnMut(Repl
 
 /// `table` or `database.table`, as a statement must spell it.
 pub fn quote_table(connection: &Connection, name: &str) -> String {
-    let quote = match connection {
-        Connection::Server(server) if server.vendor == Vendor::Postgres => postgres::quote_name,
-        Connection::Server(_) => mysql::quote_name,
-        Connection::Sqlite(_) => sqlite::quote_name,
-    };
-    name.splitn(2, '.').map(quote).collect::<Vec<_>>().join(".")
+    name.splitn(2, '.').map(|part| quote_name(connection, part)).collect::<Vec<_>>().join(".")
+}
+
+/// One name, as a statement must spell it.
+pub fn quote_name(connection: &Connection, name: &str) -> String {
+    match connection {
+        Connection::Server(server) if server.vendor == Vendor::Postgres => postgres::quote_name(name),
+        Connection::Server(_) => mysql::quote_name(name),
+        Connection::Sqlite(_) => sqlite::quote_name(name),
+    }
 }

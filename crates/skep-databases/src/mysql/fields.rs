@@ -28,6 +28,7 @@ pub(super) fn table_shape(database: &str, table: &str, schema: &TableSchema) -> 
         is_computed: false,
         fields: schema.columns.iter().map(table_field).collect(),
         comment: schema.comment.clone(),
+        stamped: schema.columns.iter().filter(|column| column.stamped).map(|column| column.name.clone()).collect(),
         estimated_rows: (!schema.is_view).then_some(schema.estimated_rows),
         estimated_bytes: schema.estimated_bytes,
         split_key: split_key.collect(),

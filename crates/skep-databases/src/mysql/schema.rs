@@ -33,6 +33,8 @@ pub(crate) struct ColumnSchema {
     pub(crate) has_default: bool,
     pub(crate) auto_increment: bool,
     pub(crate) generated: bool,
+    /// `ON UPDATE CURRENT_TIMESTAMP`.
+    pub(crate) stamped: bool,
     pub(crate) charset: Option<String>,
     pub(crate) collation: Option<String>,
     pub(crate) comment: Option<String>,
@@ -238,6 +240,7 @@ impl Catalog<'_> {
                 auto_increment: extra.contains("AUTO_INCREMENT"),
                 // MySQL's DEFAULT_GENERATED, with no space, only marks a default that is an expression.
                 generated: extra.contains(" GENERATED"),
+                stamped: extra.contains("ON UPDATE"),
                 charset,
                 collation,
                 comment: Some(comment).filter(|comment| !comment.is_empty()),

@@ -81,6 +81,19 @@ impl Source {
         })
     }
 
+    /// The columns that the server sets to the time whenever their row changes.
+    pub fn stamped_columns(&self, relation: &Relation) -> Result<Vec<String>> {
+        self.with_session(|session| Ok(self.shapes.scan(session, &relation.clone().into())?.shape.stamped.clone()))
+    }
+
+    /// Any one row of a selection, as the source prints it. `None` if there is no row, or if it holds a NULL.
+    pub fn any_row(&self, selection: &Selection) -> Result<Option<Vec<String>>> {
+        self.with_session(|session| {
+            let scan = self.shapes.scan(session, selection)?;
+            session.first_row(&scan.any_row()).context(|| scan.failure())
+        })
+    }
+
     /// A condition for a [`Selection`] that keeps at least the rows that pass `filter`, if the source can test any of it.
     pub fn condition(&self, relation: &Relation, filter: &Filter) -> Result<Option<String>> {
         self.with_session(|session| {

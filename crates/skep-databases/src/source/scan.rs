@@ -93,9 +93,19 @@ impl Scan {
 
     /// Selects one value about all the rows, as text.
     pub(super) fn aggregate(&self, expression: &str) -> String {
+        self.select_text([expression])
+    }
+
+    /// Selects any one row, as text.
+    pub(super) fn any_row(&self) -> String {
+        format!("{} LIMIT 1", self.select_text(self.fields().map(|field| field.quoted.as_str())))
+    }
+
+    fn select_text<'a>(&self, expressions: impl IntoIterator<Item = &'a str>) -> String {
         let text = if self.dialect.lexis == fragment::Lexis::MySql { "CHAR" } else { "TEXT" };
+        let list: Vec<_> = expressions.into_iter().map(|expression| format!("CAST({expression} AS {text})")).collect();
         let conditions: Vec<_> = self.conditions.iter().map(String::as_str).collect();
-        self.select(&format!("CAST({expression} AS {text})"), &conditions)
+        self.select(&list.join(", "), &conditions)
     }
 
     fn select(&self, list: &str, conditions: &[&str]) -> String {

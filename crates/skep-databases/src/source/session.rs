@@ -69,6 +69,8 @@ pub(crate) struct Shape {
     pub(crate) comment: Option<String>,
     /// The places of the fields that identify a row, the primary key first.
     pub(crate) keys: Vec<Vec<usize>>,
+    /// The fields that the server sets to the time whenever their row changes.
+    pub(crate) stamped: Vec<String>,
     pub(crate) estimated_rows: Option<u64>,
     pub(crate) estimated_bytes: u64,
     /// The leading parts of the key in whose order rows are stored. Empty if ranges cannot be read apart.
