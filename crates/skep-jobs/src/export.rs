@@ -13,6 +13,8 @@ pub struct Export {
     pub connection: Connection,
     pub table: String,
     pub source: ExportSource,
+    /// For the query.
+    pub vars: Vec<(String, String)>,
     pub mode: Option<Mode>,
     pub tolerance: Tolerance,
 }
@@ -24,6 +26,7 @@ pub enum ExportSource {
 
 /// Also gives the file of rejected rows, if there are any. Only the job's own limit allows them, not `config.toml`.
 pub fn export(session: &mut Session, job: &Export) -> Result<(Exported, Option<PathBuf>)> {
+    job.vars.iter().try_for_each(|(name, value)| session.set_variable(name, value))?;
     let rows = match &job.source {
         ExportSource::Query(sql) => session.query(sql, Some("--query"))?,
         ExportSource::Table(name) => skep_hiveql::parse_table_name(name)

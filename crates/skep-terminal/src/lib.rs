@@ -21,8 +21,9 @@ pub use signal::exit_on_signal_with;
 use skep_config::Config;
 use skep_engine::Session;
 use skep_error::{Error, Kind, Result};
+pub use skep_jobs::words::{count, written_remarks};
 use skep_warehouse::Warehouse;
-pub use summary::{Summary, count, written_json, written_remarks};
+pub use summary::{Summary, written_json};
 
 /// A session that says when it waits for a lock, and that Ctrl-C cancels.
 pub fn open_session(config: &Config) -> Result<Session> {

@@ -40,24 +40,6 @@ impl Summary {
     }
 }
 
-/// `1 row`, or `2,000 rows`.
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(number), if number == 1 { "" } else { "s" })
-}
-
-pub fn written_remarks(written: &Written) -> Vec<String> {
-    let Written { partitions, rounded_values, replaced_values, rejected_rows, rejects_file, .. } = written;
-    let remarks = [
-        (*partitions > 0).then(|| count(*partitions as u64, "partition")),
-        (*rounded_values > 0).then(|| format!("rounded {}", count(*rounded_values, "value"))),
-        (*replaced_values > 0).then(|| format!("replaced delimiters in {}", count(*replaced_values, "value"))),
-        rejects_file
-            .as_ref()
-            .map(|file| format!("rejected {}, kept in {}", count(*rejected_rows, "row"), file.display())),
-    ];
-    remarks.into_iter().flatten().collect()
-}
-
 pub fn written_json(target: &str, written: &Written) -> Value {
     json!({
         "table": target,

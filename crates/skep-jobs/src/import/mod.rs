@@ -11,7 +11,7 @@ use std::thread::available_parallelism;
 use skep_config::{Connection, Tolerance};
 use skep_databases::{Description, SnapshotMethod, Source};
 use skep_engine::{Session, Written};
-use skep_error::{Context, Error, Result};
+use skep_error::{Context, Result};
 use skep_formats::local::{Fitting, LocalFile, Opened, Request};
 use skep_formats::{Codec, StoredAs};
 use skep_warehouse::{Access, Table, TableName};
@@ -113,10 +113,6 @@ fn from_database(
     sources: &Sources,
     into: &sources::Target,
 ) -> Result<Imported> {
-    if !job.incremental.is_empty() && job.mode == Some(ImportMode::Overwrite) {
-        return Err(Error::usage("--incremental with --overwrite would replace loaded rows with only the new ones")
-            .hint("leave out --overwrite, or use --merge-key to keep one row for each key"));
-    }
     into.check(sources)?;
     let source = Source::connect(connection)?;
     let (copies, selections) = sources::list(job, connection, sources, &source, into)?;
@@ -149,10 +145,6 @@ fn from_database(
 }
 
 fn from_file(session: &Session, job: &Import, file: &LocalFile, into: &sources::Target) -> Result<Imported> {
-    if !job.incremental.is_empty() {
-        return Err(Error::usage("--incremental needs a database, not a file")
-            .hint("to load a file again without doubling its rows, use --merge-key or --overwrite"));
-    }
     let (name, table) = (file.path().display().to_string(), into.table_for(&file.table_name()));
     // The file is read in the table's types, so those must stay as they are.
     let mut writer = session.warehouse().write([table.clone()], Access::Exclusive)?;

@@ -10,6 +10,7 @@ mod pairing;
 mod report;
 mod side;
 mod sort;
+mod words;
 
 use skep_config::Connection;
 pub use skep_databases::Relation;

@@ -14,12 +14,12 @@ use clap::ValueEnum;
 use skep_engine::Rows;
 use skep_error::{Context, Error, Result};
 use skep_formats::Workbook;
+pub use skep_jobs::words::draw_table;
 use skep_types::{Printer, pad_chars};
 use tempfile::TempPath;
 
 use self::lines::{Delimited, Json};
 use self::table::Pages;
-pub use self::table::draw_table;
 use crate::output_error;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

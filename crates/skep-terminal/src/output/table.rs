@@ -1,14 +1,12 @@
 //! Aligned tables, in which a Chinese character takes two columns.
 
-use comfy_table::{CellAlignment, Table};
+use skep_jobs::words::draw_table;
 use skep_types::{Column, Printer};
 
 use super::Layout;
 
 /// Aligning needs every row, so a long result is drawn as several tables.
 const PAGE_ROWS: usize = 5000;
-/// The mysql client's borders.
-const BORDERS: &str = "||--+-++|    ++++++";
 
 pub(super) struct Pages {
     header: Option<Vec<String>>,
@@ -43,25 +41,4 @@ impl Layout for Pages {
             self.draw(out);
         }
     }
-}
-
-pub fn draw_table(header: Option<&[String]>, is_numeric: &[bool], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let mut table = Table::new();
-    table.load_preset(BORDERS);
-    if let Some(names) = header {
-        table.set_header(names.iter().cloned().map(visible));
-    }
-    table.add_rows(rows.map(|row| row.into_iter().map(visible)));
-    for (column, _) in table.column_iter_mut().zip(is_numeric).filter(|(_, is_numeric)| **is_numeric) {
-        column.set_cell_alignment(CellAlignment::Right);
-    }
-    table.to_string()
-}
-
-/// A control character in a value would break the alignment, or give orders to the terminal.
-fn visible(text: String) -> String {
-    if !text.contains(char::is_control) {
-        return text;
-    }
-    text.chars().map(|it| if it.is_control() { it.escape_debug().to_string() } else { it.to_string() }).collect()
 }

@@ -6,8 +6,7 @@ use std::time::Instant;
 use serde_json::{Map, json};
 use skep_engine::Session;
 use skep_error::{Error, Kind, Result};
-use skep_jobs::verify::{Change, Compared, Counts, Difference, Finding, Relation, Value, Verified, Verify, verify};
-use skep_types::quote_value;
+use skep_jobs::verify::{Change, Compared, Counts, Difference, Finding, Relation, Verified, Verify, verify};
 
 use super::cursor::table_name;
 use super::login::Login;
@@ -77,9 +76,6 @@ Examples:
 
 Exit codes: 0 equal, 1 different or failed, 2 wrong usage.";
 
-/// How many characters are shown before the first one at which two long values differ.
-const LEAD: usize = 30;
-
 fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|&amount: &f64| amount.is_finite() && amount >= 0.0).ok_or("expected a number, 0 or more")
 }
@@ -89,7 +85,7 @@ impl Args {
         let job = self.into_job(session)?;
         let started = Instant::now();
         let verified = show_progress("Verifying", session.progress(), || verify(session, &job))?;
-        let listed = if json { Ok(()) } else { lines(&job, &verified).try_for_each(terminal::print) };
+        let listed = if json { Ok(()) } else { verified.lines(&job).try_for_each(terminal::print) };
         match summary(&job, &verified, started).print(json).and(listed) {
             // The verdict stands even if nobody reads to the end.
             Err(error) if error.kind() != Kind::ClosedPipe => Err(error),
@@ -121,65 +117,12 @@ impl Args {
     }
 }
 
-fn lines(job: &Verify, verified: &Verified) -> impl Iterator<Item = String> {
-    let (source, against) = (job.source_name(), &job.against);
-    let source = if source == against.to_string() { "the source".to_owned() } else { source };
-    let columns = verified.missing_columns.iter().map(move |name| format!("missing  column {name}: not in {against}"));
-    let rows = verified.differences.iter().map(move |Difference { finding, key, rows }| {
-        let sides = |[old, new]: [String; 2]| format!("{old} in {source}, {new} in {against}");
-        let detail = match (finding, rows) {
-            (Finding::Changed(changes), _) => {
-                let change = |it: &Change| format!("{} is {}", it.column, sides(contrast(&it.values)));
-                changes.iter().map(change).collect::<Vec<_>>().join("; ")
-            }
-            (_, [1, 0]) => format!("only in {source}"),
-            (_, [0, 1]) => format!("only in {against}"),
-            _ => sides(rows.map(|rows| count(rows, "row"))),
-        };
-        let key: Vec<_> = key.iter().map(|(name, value)| format!("{name} = {}", show(value, 0))).collect();
-        format!("{:8} {}{}{detail}", kind(finding), key.join(", "), if key.is_empty() { "" } else { ": " })
-    });
-    columns.chain(rows)
-}
-
-/// Long values are shown from shortly before they part, or both would look the same.
-fn contrast(values: &[Value; 2]) -> [String; 2] {
-    let [old, new] = values.each_ref().map(|value| value.text().unwrap_or_default().chars());
-    let shared = old.zip(new).take_while(|(old, new)| old == new).count();
-    values.each_ref().map(|value| show(value, (shared / LEAD).saturating_sub(1) * LEAD))
-}
-
-fn show(value: &Value, skipped: usize) -> String {
-    let quote = |text: &str| match skipped {
-        0 => quote_value(text),
-        _ => format!("...{}", quote_value(&text.chars().skip(skipped).collect::<String>())),
-    };
-    match value {
-        Value::Null => "NULL".to_owned(),
-        Value::Plain(text) => text.clone(),
-        Value::Text(text) => quote(text),
-        Value::Hex(digits) => format!("x{}", quote(digits)),
-    }
-}
-
-fn kind(finding: &Finding) -> &'static str {
-    match finding {
-        Finding::Missing => "missing",
-        Finding::Extra => "extra",
-        Finding::Changed(_) => "changed",
-        Finding::Doubled => "doubled",
-    }
-}
-
 fn summary(job: &Verify, verified: &Verified, started: Instant) -> Summary {
     let Verified { source_rows, against_rows, key, missing_columns, extra_columns, counts, notes, .. } = verified;
     let Counts { missing, extra, changed, doubled } = *counts;
     let (source, against) = (job.source_name(), job.against.to_string());
-    let kinds = [(missing, "missing row"), (extra, "extra row"), (changed, "changed row"), (doubled, "doubled row")];
-    let kinds = kinds.into_iter().chain([(missing_columns.len() as u64, "missing column")]);
-    let found: Vec<_> = kinds.filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)).collect();
     let remarks = [
-        Some(if verified.is_equal() { "equal".to_owned() } else { format!("different: {}", found.join(", ")) }),
+        Some(if verified.is_equal() { "equal".to_owned() } else { format!("different: {}", verified.findings()) }),
         Some(if key.is_empty() { "by whole rows".to_owned() } else { format!("by the key {}", key.join(", ")) }),
         (!extra_columns.is_empty()).then(|| format!("columns only in {against}: {}", extra_columns.join(", "))),
     ];
@@ -214,7 +157,7 @@ fn difference_json(Difference { finding, key, rows: [source_rows, against_rows] 
     let changes = if let Finding::Changed(changes) = finding { &changes[..] } else { &[] };
     let change = |Change { column, values: [source, against] }: &Change| json!({ "name": column, "source": source.text(), "against": against.text() });
     json!({
-        "kind": kind(finding),
+        "kind": finding.name(),
         "key": key,
         "source_rows": source_rows,
         "against_rows": against_rows,
