@@ -1,1 +1,7 @@
 //! Pipelines. A file is read once, made into a plan for each day, and each task of a plan is run and recorded.
+
+mod file;
+mod plan;
+
+pub use file::Pipeline;
+pub use plan::{Check, CheckSource, DatedPartition, Origin, Plan, Task, Work};

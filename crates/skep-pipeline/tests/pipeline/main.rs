@@ -1,0 +1,1 @@
+//! Pipelines, from their files to their runs.
