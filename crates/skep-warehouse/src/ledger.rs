@@ -10,6 +10,8 @@ use crate::{Location, Subject, TableName};
 pub(crate) trait Ledger: Send + Sync {
     /// Waits for write locks, given in name order. They are released when dropped, or after their process dies.
     fn lock(&self, id: &str, wanted: &[(Subject, LockMode)], on_wait: Notify) -> Result<Lock>;
+    /// Whether a living job holds this write lock alone. For showing to people: it may be out of date at once.
+    fn is_locked(&self, subject: &Subject) -> Result<bool>;
     /// Waits until this write is the only one that publishes to the subjects.
     fn close_gates(&self, id: &str, subjects: &Subjects, on_wait: Notify) -> Result<Lock>;
     /// Lets a reader in.

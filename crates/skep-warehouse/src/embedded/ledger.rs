@@ -29,6 +29,10 @@ impl Ledger for Embedded {
         Ok(Box::new(locks.collect::<Result<Vec<_>>>()?))
     }
 
+    fn is_locked(&self, subject: &Subject) -> Result<bool> {
+        Ok(self.try_flock(&subject.lock_name("write"), LockMode::Shared)?.is_none())
+    }
+
     fn close_gates(&self, _: &str, subjects: &Subjects, on_wait: Notify) -> Result<Lock> {
         Ok(Box::new(self.take_gates(subjects, LockMode::Exclusive, on_wait)?))
     }

@@ -72,6 +72,11 @@ pub enum Access {
 }
 
 impl Warehouse {
+    /// Whether a living job has [`Access::Exclusive`] to the subject. This neither waits nor writes.
+    pub fn is_locked(&self, subject: &Subject) -> Result<bool> {
+        self.ledger_for(&Subjects::from([subject.clone()]))?.is_locked(subject)
+    }
+
     /// The ledger of the warehouse's tables.
     pub(crate) fn ledger(&self) -> Arc<dyn Ledger> {
         self.shared.clone().map_or_else(|| self.local.clone() as _, |shared| shared as _)

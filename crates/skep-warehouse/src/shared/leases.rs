@@ -143,6 +143,17 @@ impl Leases {
         self.own.lock().locks.values().any(|claims| claims.get(name) == Some(&LockMode::Exclusive))
     }
 
+    /// This goes by our clock against the store's, so it is never a ground for taking a lock.
+    pub(super) fn is_held(&self, name: &str) -> Result<bool> {
+        let head = self.look()?;
+        Ok(head.state.holders.iter().any(|(process, holder)| {
+            let beat = SystemTime::UNIX_EPOCH + Duration::from_millis(holder.beat_time.unwrap_or(head.time));
+            holder.locks.values().any(|claims| claims.get(name) == Some(&LockMode::Exclusive))
+                && beat.elapsed().unwrap_or_default() <= Duration::from_secs(holder.lease_seconds.into())
+                && !self.is_dead(&head, process, 1)
+        }))
+    }
+
     pub(super) fn holds_any(&self) -> bool {
         !self.own.lock().locks.is_empty()
     }

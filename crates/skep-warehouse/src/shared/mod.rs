@@ -136,6 +136,10 @@ impl Ledger for Shared {
         self.acquire(id, "write", wanted, on_wait)
     }
 
+    fn is_locked(&self, subject: &Subject) -> Result<bool> {
+        self.connected()?.leases.is_held(&subject.lock_name("write"))
+    }
+
     fn close_gates(&self, id: &str, subjects: &Subjects, on_wait: Notify) -> Result<Lock> {
         let leases = &self.connected()?.leases;
         let contested = subjects.iter().filter(|it| !it.is_private() && !leases.holds_alone(&it.lock_name("write")));

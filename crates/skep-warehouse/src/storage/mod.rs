@@ -80,7 +80,7 @@ impl dyn Storage {
     }
 
     /// Sets the mode of a folder that several users write in. What they make there takes the folder's group.
-    pub(crate) fn share_folder(&self, folder: &Location, mode: u32) -> Result<()> {
+    pub fn share_folder(&self, folder: &Location, mode: u32) -> Result<()> {
         const SET_GROUP: u32 = 0o2000;
         match folder.store() {
             StoreKind::Local => self.set_mode(folder, mode | SET_GROUP),
