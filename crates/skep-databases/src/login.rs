@@ -16,5 +16,5 @@ pub(crate) fn in_time<T: Send + 'static>(vendor: &str, log_in: impl FnOnce() -> 
 }
 
 pub(crate) fn no_answer(vendor: &str) -> Error {
-    Error::external(format!("no {vendor} server answered")).hint("check the host and the port")
+    Error::passing(format!("no {vendor} server answered")).hint("check the host and the port")
 }

@@ -23,7 +23,7 @@ use crate::{Batches, Destination, Progress, Rejects, Relation, Rows, Staged, Tab
 
 /// Every call blocks, so none may be made from an asynchronous task.
 pub struct Session {
-    warehouse: Arc<Warehouse>,
+    pub(crate) warehouse: Arc<Warehouse>,
     pub(crate) database: String,
     pub(crate) settings: Settings,
     pub(crate) dialect: Dialect,
@@ -243,11 +243,11 @@ impl Session {
         self.stage_plan(self.executor()?.plan(relation.plan())?, &relation.columns(), destination, staging, rejects)
     }
 
-    fn run_parsed(
+    pub(crate) fn run_parsed<T>(
         &mut self,
         source: &Excerpt,
-        run: impl FnOnce(&mut Self, &Statement) -> Result<Outcome>,
-    ) -> Result<Outcome> {
+        run: impl FnOnce(&mut Self, &Statement) -> Result<T>,
+    ) -> Result<T> {
         self.progress.check()?;
         self.progress.start(None);
         self.temporaries.refresh_tables()?;

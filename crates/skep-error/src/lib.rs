@@ -89,6 +89,11 @@ impl Error {
         Self::new(Kind::External, message)
     }
 
+    /// An outside failure that is [`Reason::Passing`].
+    pub fn passing(message: impl fmt::Display) -> Self {
+        Self::external(message).because(Reason::Passing)
+    }
+
     pub fn internal(message: impl fmt::Display) -> Self {
         Self::new(Kind::Internal, message)
     }
@@ -103,6 +108,21 @@ impl Error {
     #[must_use]
     pub fn because(mut self, reason: Reason) -> Self {
         self.0.reason = Some(reason);
+        self
+    }
+
+    /// Gives it [`Reason::Passing`] if `is_passing`.
+    #[must_use]
+    pub fn passing_if(self, is_passing: bool) -> Self {
+        if is_passing { self.because(Reason::Passing) } else { self }
+    }
+
+    /// Rewrites the messages, the hints, and the name of the text's origin.
+    #[must_use]
+    pub fn reword(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+        let Details { messages, hints, excerpt, .. } = &mut *self.0;
+        let origin = excerpt.as_mut().and_then(|excerpt| excerpt.origin.as_mut());
+        messages.iter_mut().chain(hints).chain(origin).for_each(|text| *text = rewrite(text));
         self
     }
 
@@ -182,6 +202,13 @@ impl From<io::Error> for Error {
         // One of ours comes back whole from a trip through `Read` or `Write`.
         error.downcast::<Self>().unwrap_or_else(|error| match error.kind() {
             io::ErrorKind::NotFound => Self::not_found(error),
+            io::ErrorKind::ConnectionRefused
+            | io::ErrorKind::ConnectionReset
+            | io::ErrorKind::ConnectionAborted
+            | io::ErrorKind::HostUnreachable
+            | io::ErrorKind::NetworkUnreachable
+            | io::ErrorKind::NetworkDown
+            | io::ErrorKind::TimedOut => Self::passing(error),
             _ => Self::external(error),
         })
     }

@@ -1,6 +1,6 @@
-//! The faults in a statement that Hive's clients tell apart.
+//! The faults that callers tell apart.
 
-/// Finer than a [`Kind`](crate::Kind), for callers that give each of these a number of its own.
+/// Finer than a [`Kind`](crate::Kind), for callers that number an error as Hive does, or decide whether to try again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reason {
     Syntax,
@@ -20,4 +20,8 @@ pub enum Reason {
     Setting,
     /// A write overlapped the reading, which may well succeed if it is done again.
     Overlapped,
+    /// A connection was refused or lost, or a server was too busy. It may well be over soon.
+    Passing,
+    /// The write may have been made, as when a commit was sent and not answered.
+    UnknownResult,
 }

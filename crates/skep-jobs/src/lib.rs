@@ -6,14 +6,14 @@ mod export;
 mod import;
 mod merge;
 pub mod options;
-mod shelf;
+pub mod shelf;
 mod sieve;
 pub mod transfer;
 pub mod verify;
 pub mod words;
 
-pub use export::{Export, ExportSource, export};
-pub use import::{Import, ImportMode, ImportSource, Imported, ImportedTable, Sources, import};
+pub use export::{Export, ExportSource, export, export_announced};
+pub use import::{Approve, Import, ImportMode, ImportSource, Imported, ImportedTable, Sources, import};
 pub use options::{ExportOptions, ImportOptions};
 pub use shelf::Shelf;
 pub use skep_databases::{Exported, Mode as ExportMode};

@@ -54,16 +54,16 @@ impl<'a> Shelf<'a> {
 }
 
 /// `kind` has a capital letter, which the name of no database has.
-pub(crate) fn key(kind: &str, name: &str) -> TableName {
+pub fn key(kind: &str, name: &str) -> TableName {
     TableName { database: kind.to_owned(), table: name.to_owned() }
 }
 
-pub(crate) fn pack(name: &str, item: &impl Serialize) -> Cursor {
+pub fn pack(name: &str, item: &impl Serialize) -> Cursor {
     let position = json!({ "version": VERSION, "item": item }).to_string();
     Cursor { source: name.to_owned(), position, seen: Vec::new(), is_stale: false }
 }
 
-pub(crate) fn unpack<T: DeserializeOwned>(stored: &Cursor) -> Result<T> {
+pub fn unpack<T: DeserializeOwned>(stored: &Cursor) -> Result<T> {
     let damaged = |error| Error::invalid(error).context(format_args!("cannot read the saved {}", stored.source));
     let packed: Value = serde_json::from_str(&stored.position).map_err(damaged)?;
     if packed["version"] != VERSION {

@@ -33,7 +33,9 @@ pub use location::{Location, StoreKind};
 pub use notes::{Note, Notes, Owner, Rule};
 pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
 pub use places::{Places, Tenant};
-pub use publish::{Access, Change, Fill, NewFile, PrivateTables, ReadGuard, Remedy, Staging, Subject, Writer};
+pub use publish::{
+    Access, Change, Fill, Filling, NewFile, PrivateTables, ReadGuard, Remedy, Rider, Slice, Staging, Subject, Writer,
+};
 pub use storage::{
     Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Right, SafeMode, Space,
     Storage, Summary, for_each_place, side_by_side,

@@ -11,13 +11,14 @@ use crate::metastore::Metastore;
 use crate::publish::WithPrivateTables;
 use crate::shared::Shared;
 use crate::storage::Stores;
-use crate::{Catalog, Cursor, DEFAULT_DATABASE, Database, Entry, Location, Storage, Table, TableName};
+use crate::{Catalog, Cursor, DEFAULT_DATABASE, Database, Entry, Location, Rider, Storage, Table, TableName};
 
 /// Guards against a link that leads back to its own folder.
 const MAX_FOLDER_DEPTH: usize = 32;
 
-type Notice = Box<dyn Fn(&str) + Send + Sync>;
+type Notice = Arc<dyn Fn(&str) + Send + Sync>;
 
+#[derive(Clone)]
 pub struct Warehouse {
     pub(crate) config: Config,
     pub(crate) catalog: Arc<dyn Catalog>,
@@ -26,6 +27,7 @@ pub struct Warehouse {
     pub(crate) shared: Option<Arc<Shared>>,
     pub(crate) storage: Arc<dyn Storage>,
     pub(crate) on_wait: Notice,
+    pub(crate) rider: Option<Arc<dyn Rider>>,
 }
 
 impl Warehouse {
@@ -41,8 +43,15 @@ impl Warehouse {
             }),
             None => embedded.clone(),
         };
-        let warehouse =
-            Self { config: config.clone(), catalog, local: embedded, shared: None, storage, on_wait: Box::new(|_| {}) };
+        let warehouse = Self {
+            config: config.clone(),
+            catalog,
+            local: embedded,
+            shared: None,
+            storage,
+            on_wait: Arc::new(|_| {}),
+            rider: None,
+        };
         warehouse.sweep(&*warehouse.local)?;
         Ok(warehouse.with_shared_ledger())
     }
@@ -54,7 +63,7 @@ impl Warehouse {
     /// Calls `notify` with the name of a table or folder before waiting for another job to be done with it.
     #[must_use]
     pub fn on_wait(self, notify: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { on_wait: Box::new(notify), ..self }
+        Self { on_wait: Arc::new(notify), ..self }
     }
 
     /// Puts a layer, such as one that injects faults, around the storage.

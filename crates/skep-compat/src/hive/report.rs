@@ -38,7 +38,7 @@ impl Failure {
             (Some(Reason::NoStaticPartition), _) => (10096, "42000"),
             (Some(Reason::TruncatesExternal), _) => (10146, "42000"),
             (None, Kind::Invalid | Kind::NotFound | Kind::Unsupported) => (UNNUMBERED, "42000"),
-            (None | Some(Reason::Overlapped), _) => return FAILED_TASK,
+            (None | Some(Reason::Overlapped | Reason::Passing | Reason::UnknownResult), _) => return FAILED_TASK,
         };
         Self { number, sql_state, exception: "SemanticException" }
     }

@@ -25,6 +25,10 @@ const HARMFUL_MODES: [&str; 3] = ["NO_BACKSLASH_ESCAPES", "EMPTY_STRING_IS_NULL"
 const SETTINGS: &str = "SET NAMES utf8mb4, net_write_timeout = 86400, net_read_timeout = 86400, \
                         wait_timeout = 86400, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0";
 
+/// Too many connections (1040, 1203), a shutdown (1053), the network (1152 to 1161), a lock's timeout (1205), a deadlock
+/// (1213), a table altered under a snapshot (1412), and a connection that was killed or timed out (1927, 4031).
+const PASSING_CODES: [u16; 13] = [1040, 1053, 1152, 1158, 1159, 1160, 1161, 1203, 1205, 1213, 1412, 1927, 4031];
+
 /// The servers that were found to have no TLS that we can use. Finding that out breaks off a handshake, and a server
 /// blocks a host that does so many times in a row.
 static WITHOUT_TLS: Mutex<Vec<(String, u16)>> = Mutex::new(Vec::new());
@@ -151,13 +155,17 @@ pub(crate) fn error(error: mysql::Error) -> Error {
                 _ => Kind::External,
             };
             Error::new(kind, format!("the server said: {} (error {})", error.message, error.code))
+                .passing_if(PASSING_CODES.contains(&error.code))
         }
         mysql::Error::DriverError(DriverError::CouldNotConnect(Some((_, cause, _)))) => {
-            Error::external(cause).hint("check the host and the port, and that the server is running")
+            Error::passing(cause).hint("check the host and the port, and that the server is running")
+        }
+        mysql::Error::DriverError(cause @ (DriverError::ConnectTimeout | DriverError::Timeout)) => {
+            Error::passing(cause)
         }
         mysql::Error::DriverError(cause) => Error::external(cause),
-        mysql::Error::IoError(cause) => Error::external(format!("the connection was lost: {cause}")),
-        mysql::Error::CodecError(cause) => Error::external(format!("the connection was lost: {cause}")),
+        mysql::Error::IoError(cause) => Error::passing(format!("the connection was lost: {cause}")),
+        mysql::Error::CodecError(cause) => Error::passing(format!("the connection was lost: {cause}")),
         other => Error::external(other),
     }
 }

@@ -25,6 +25,11 @@ const SETTINGS: &str = "SET standard_conforming_strings = on; SET array_nulls = 
     SELECT set_config(name, '0', false) FROM unnest('{idle_session_timeout,transaction_timeout}'::text[]) name \
     WHERE current_setting(name, true) IS NOT NULL";
 
+/// The connection (08), a conflict or a deadlock (40), too many connections (53), a lock's timeout (55), and a server that
+/// is stopping or starting (57).
+const PASSING_CODES: [&str; 11] =
+    ["08000", "08001", "08003", "08006", "40001", "40P01", "53300", "55P03", "57P01", "57P02", "57P03"];
+
 pub(super) fn connect(server: &Server) -> Result<Client> {
     let connect = || {
         let (config, tls) = (config(server)?, Tls::of(server)?);
@@ -94,7 +99,7 @@ fn login_error(cause: tokio_postgres::Error) -> Error {
             Error::external(format!("TLS failed: {reason}")).hint("check sslmode and sslrootcert in the URL")
         }
         Some(reason) if reason.is::<io::Error>() => {
-            Error::external(reason).hint("check the host and the port, and that the server is running")
+            Error::passing(reason).hint("check the host and the port, and that the server is running")
         }
         Some(reason) => Error::external(format!("the login failed: {reason}")),
         None => no_answer(VENDOR),
@@ -119,9 +124,9 @@ pub(super) fn is_survivable(cause: &tokio_postgres::Error) -> bool {
 pub(super) fn error(cause: tokio_postgres::Error) -> Error {
     let Some(said) = cause.as_db_error() else {
         return match cause.source() {
-            Some(reason) if reason.is::<io::Error>() => Error::external(format!("the connection was lost: {reason}")),
+            Some(reason) if reason.is::<io::Error>() => Error::passing(format!("the connection was lost: {reason}")),
             Some(reason) => Error::external(format!("{cause}: {reason}")),
-            None if cause.is_closed() => Error::external("the connection was lost"),
+            None if cause.is_closed() => Error::passing("the connection was lost"),
             None => Error::external(cause),
         };
     };
@@ -135,5 +140,5 @@ pub(super) fn error(cause: tokio_postgres::Error) -> Error {
     };
     let parts: Vec<_> = [Some(said.message()), said.detail(), said.where_()].into_iter().flatten().collect();
     let error = Error::new(kind, format!("the server said: {} (error {code})", parts.join("; ")));
-    said.hint().into_iter().fold(error, Error::hint)
+    said.hint().into_iter().fold(error, Error::hint).passing_if(PASSING_CODES.contains(&code))
 }

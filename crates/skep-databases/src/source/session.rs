@@ -108,7 +108,7 @@ pub(crate) fn find_name<'a>(wanted: &str, names: impl Iterator<Item = &'a str> +
 }
 
 pub(crate) fn lost() -> Error {
-    Error::external("the connection was lost, and its snapshot with it").hint("run the command again")
+    Error::passing("the connection was lost, and its snapshot with it").hint("run the command again")
 }
 
 pub(crate) fn placeholder() -> Error {

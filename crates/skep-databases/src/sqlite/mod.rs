@@ -69,5 +69,5 @@ pub(crate) fn error(error: rusqlite::Error) -> Error {
         ErrorCode::Unknown | ErrorCode::NotADatabase | ErrorCode::ConstraintViolation => Kind::Invalid,
         _ => Kind::External,
     };
-    Error::new(kind, format!("SQLite said: {message}"))
+    Error::new(kind, format!("SQLite said: {message}")).passing_if(code == ErrorCode::DatabaseBusy)
 }

@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use arrow::array::RecordBatch;
-use skep_error::{Context, Error, Result};
+use skep_error::{Context, Error, Reason, Result};
 use skep_types::Column;
 
 use super::plan::{no_key, require_distinct};
@@ -139,6 +139,8 @@ pub(super) fn run(
         Ok(Exported { rows, skipped, rejected, deleted, created_table, columns_left_out: plan.left_out, method })
     });
     let has_committed = target.has_committed();
+    // Rows that arrived may have stayed, so no caller may simply try again.
+    let outcome = outcome.map_err(|error| if may_stay { error.because(Reason::UnknownResult) } else { error });
     outcome.map_err(|error| match target.undo() {
         Err(cause) => error.hint(cause),
         Ok(()) if may_stay => error.hint("the table may be partly changed, since it cannot roll back"),
@@ -173,6 +175,7 @@ fn find_or_create(target: &mut impl Target, export: &Export) -> Result<(Table, b
 /// For a link that was lost during COMMIT.
 pub(crate) fn unknown_result(cause: Error) -> Error {
     cause
+        .because(Reason::UnknownResult)
         .context("the result is unknown, because the server did not answer COMMIT")
         .hint("the table has all of the rows or none; look before you run an --append again")
 }

@@ -46,12 +46,7 @@ impl Session {
             round: true,
             ..Export::default()
         };
-        let exported =
-            skep_databases::export(&view.connection, &export, rows).map_err(|error| match error.reason() {
-                // The rows that arrived have stayed, so the statement must not be run again.
-                Some(skep_error::Reason::Overlapped) if export.non_atomic => Error::external(error),
-                _ => error,
-            })?;
+        let exported = skep_databases::export(&view.connection, &export, rows)?;
         Ok(Outcome::Written { target: name, written: Written { rows: exported.rows, ..Written::default() } })
     }
 }

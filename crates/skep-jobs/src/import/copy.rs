@@ -128,6 +128,9 @@ impl<'a> Copier<'a> {
             _ => session.stage_with(&relation, &destination, &staging, &sieve.rejects)?,
         };
         staged.written.rounded_values += sieve.rounded_values.load(Ordering::Relaxed);
+        if let (Some(approve), Some(before)) = (&job.approve, &target.before) {
+            approve(session, before, &staged.files.keys().collect_vec())?;
+        }
         let zero_dates = sieve.zero_dates.load(Ordering::Relaxed);
         match sieve.empty_rows.load(Ordering::Relaxed) {
             0 => {}

@@ -47,7 +47,11 @@ pub struct Import {
     pub compress: Option<Codec>,
     pub jobs: Option<usize>,
     pub tolerance: Tolerance,
+    pub approve: Option<Approve>,
 }
+
+/// Is shown each table and the values of its staged partitions, and can stop the publish. It may read the table.
+pub type Approve = Box<dyn Fn(&Session, &Table, &[&Vec<String>]) -> Result<()> + Send + Sync>;
 
 impl Import {
     fn with_codec(&self, mut table: Table) -> Table {

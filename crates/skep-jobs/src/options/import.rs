@@ -215,6 +215,7 @@ impl ImportOptions {
             },
             compress: self.codec()?,
             jobs: self.jobs.map(usize::from),
+            approve: None,
             tolerance: Tolerance {
                 replace_delimiters: self.replace_delimiters.clone(),
                 round: self.round,

@@ -2,12 +2,14 @@
 
 mod export;
 mod import;
+mod keys;
 pub mod values;
 
 use skep_error::{Error, Result};
 
 pub use self::export::ExportOptions;
 pub use self::import::{ImportOptions, TableFormat};
+pub use self::keys::in_file_terms;
 
 /// Refuses more than one of these flags. On a command line, clap has done so already.
 fn at_most_one(flags: &[(&str, bool)]) -> Result<()> {

@@ -52,7 +52,7 @@ fn read_counted(input: &mut impl Read, limit: usize) -> Result<Vec<u8>> {
     }
     let mut payload = Vec::new();
     if input.take(length.into()).read_to_end(&mut payload)? < length as usize {
-        return Err(Error::external("the connection ended in the middle of a frame"));
+        return Err(Error::passing("the connection ended in the middle of a frame"));
     }
     Ok(payload)
 }

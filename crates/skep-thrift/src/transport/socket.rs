@@ -30,7 +30,7 @@ impl Socket {
                 Err(error) => failure = error,
             }
         }
-        Err(Error::external(format!("cannot connect to {host}:{port}: {failure}")))
+        Err(Error::passing(format!("cannot connect to {host}:{port}: {failure}")))
     }
 
     pub(super) fn set_timeout(&mut self, timeout: Duration) -> Result<()> {

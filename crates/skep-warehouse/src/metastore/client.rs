@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use skep_config::Config;
-use skep_error::{Context, Error, Kind, Result};
+use skep_error::{Context, Error, Kind, Reason, Result};
 use skep_thrift::transport::{Options, Security, Transport};
 use skep_thrift::{Argument, Failure, Value};
 
@@ -82,7 +82,8 @@ impl Client {
             }
         }
         let causes: Vec<_> = failures.iter().map(|(address, error)| format!("{address}: {error}")).collect();
-        let error = Error::external(causes.join("; ")).context("cannot reach the metastore");
+        let is_passing = failures.iter().any(|(_, error)| error.reason() == Some(Reason::Passing));
+        let error = Error::external(causes.join("; ")).passing_if(is_passing).context("cannot reach the metastore");
         let hints = failures.first().map(|(_, error)| error.hints()).unwrap_or_default();
         Err(hints.iter().fold(error, Error::hint).hint("`skep doctor` shows where its address comes from"))
     }

@@ -17,7 +17,7 @@ use crate::{
 /// The catalog and the storage still show the old state while a change is being described.
 pub struct Change<'a> {
     pub(super) warehouse: &'a Warehouse,
-    ledger: &'a dyn Ledger,
+    pub(super) ledger: &'a dyn Ledger,
     pub(super) entry: JournalEntry,
     cursors: Vec<CursorChange>,
     /// The name of this write's folder in each trash.
@@ -27,6 +27,7 @@ pub struct Change<'a> {
     folders: BTreeSet<Location>,
     /// The folders that were given their files, or none.
     pub(super) filled: Vec<Location>,
+    pub(super) fillings: Vec<super::Filling>,
     /// The partitions that this change has put so far.
     partitions: HashMap<(TableName, Vec<String>), Partition>,
     /// Those that it has looked up, whether they exist or not.
@@ -50,6 +51,7 @@ impl<'a> Change<'a> {
             cursors: Vec::new(),
             folders: BTreeSet::new(),
             filled: Vec::new(),
+            fillings: Vec::new(),
             partitions: HashMap::new(),
             looked_up: HashMap::new(),
             dropped: HashSet::new(),

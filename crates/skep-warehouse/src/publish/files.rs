@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use skep_error::{Context, Error, Result};
 
-use super::Change;
 use super::journal::Move;
 use super::layouts::shared_layout;
-use crate::{Buckets, Entry, Location, Partition, StoreKind, Table, partition_name, side_by_side};
+use super::{Change, Filling};
+use crate::{Buckets, Entry, Location, Partition, StoreKind, Table, TableName, partition_name, side_by_side};
 
 /// Every store that speaks S3 takes a key of this length.
 const SURE_KEY_BYTES: usize = 255;
@@ -84,6 +84,7 @@ impl Change<'_> {
         if values.len() != table.partition_keys.len() {
             return Err(Error::internal(format!("{} was given {} partition values", table.name, values.len())));
         }
+        let fill = if self.is_replaced(table, values)? { Fill::Overwrite } else { fill };
         let mut folder = table.location.clone();
         if !values.is_empty() {
             let name = partition_name(&table.partition_keys, values);
@@ -110,10 +111,24 @@ impl Change<'_> {
                 );
             }
         }
-        let discarded = self.entry.discards.len();
-        self.fill_folder(&folder, files, fill)?;
+        self.fill_place(&table.name, values, &folder, files, fill)
+    }
+
+    pub(super) fn fill_place(
+        &mut self,
+        table: &TableName,
+        values: &[String],
+        folder: &Location,
+        files: Vec<NewFile>,
+        fill: Fill,
+    ) -> Result<()> {
+        let (discarded, entries) = (self.entry.discards.len(), self.remaining(folder)?);
+        let had_files = entries.iter().any(|it| it.holds_rows() || (it.is_folder && !it.location.is_hidden()));
+        let gets_files = files.iter().any(|file| !matches!(file.name, Name::Bucket { is_empty: true, .. }));
+        self.fillings.push(Filling { table: table.clone(), values: values.to_vec(), fill, had_files, gets_files });
+        self.fill_among(folder, entries, files, fill)?;
         if self.entry.discards.len() > discarded {
-            self.distrust_cursors(&table.name);
+            self.distrust_cursors(table);
         }
         Ok(())
     }
@@ -141,9 +156,13 @@ impl Change<'_> {
 
     /// Puts files into a folder. Overwriting leaves hidden names alone: they are not data, and some are other jobs'.
     pub fn fill_folder(&mut self, folder: &Location, files: Vec<NewFile>, fill: Fill) -> Result<()> {
+        self.fill_among(folder, self.remaining(folder)?, files, fill)
+    }
+
+    fn fill_among(&mut self, folder: &Location, entries: Vec<Entry>, files: Vec<NewFile>, fill: Fill) -> Result<()> {
         let sources: HashSet<_> = files.iter().map(|file| file.source.clone()).collect();
         let mut taken = HashSet::new();
-        for entry in self.remaining(folder)? {
+        for entry in entries {
             if fill == Fill::Append || entry.location.is_hidden() || sources.contains(&entry.location) {
                 taken.insert(entry.location.name().to_owned());
             } else if entry.is_folder && sources.iter().any(|source| entry.location.contains(source)) {

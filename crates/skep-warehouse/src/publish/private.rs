@@ -19,7 +19,8 @@ const MARK: char = '\u{1f}';
 pub struct PrivateTables {
     warehouse: Arc<Warehouse>,
     id: String,
-    _alive: Lock,
+    /// Those that are kept have none.
+    alive: Option<Lock>,
 }
 
 impl TableName {
@@ -33,6 +34,11 @@ impl TableName {
         self.owner().is_some()
     }
 
+    /// A key of cursors that no shared ledger looks at.
+    pub(super) fn on_this_machine(&self) -> Self {
+        Self { database: format!("{}{MARK}", self.database), table: self.table.clone() }
+    }
+
     pub(super) fn owner(&self) -> Option<&str> {
         self.database.split_once(MARK).map(|(_, id)| id)
     }
@@ -42,7 +48,20 @@ impl PrivateTables {
     pub fn new(warehouse: Arc<Warehouse>) -> Result<Self> {
         let id = Uuid::new_v4().simple().to_string();
         let alive = warehouse.local.add_staging(&id, &folder(&id))?;
-        Ok(Self { warehouse, id, _alive: alive })
+        Ok(Self { warehouse, id, alive: Some(alive) })
+    }
+
+    /// Tables that outlive the process, until they are [cleared](Self::clear). Only one owner may use `id` at a time.
+    pub fn kept(warehouse: Arc<Warehouse>, id: u128) -> Result<Self> {
+        let id = format!("{id:032x}");
+        let unfinished = warehouse.local.unfinished()?.into_iter().flat_map(|write| write.subjects);
+        let subjects = unfinished.filter(|subject| subject.owner() == Some(&id)).collect();
+        warehouse.once_whole(&*warehouse.local, &subjects, || Ok(()))?;
+        Ok(Self { warehouse, id, alive: None })
+    }
+
+    pub fn clear(&self) -> Result<()> {
+        self.warehouse.clear_staging(&*self.warehouse.local, &self.id, &folder(&self.id))
     }
 
     /// The catalog's name for the private table that its owner calls `name`.
@@ -64,7 +83,7 @@ impl PrivateTables {
 impl Drop for PrivateTables {
     fn drop(&mut self) {
         // If this fails, the next command clears them.
-        let _ = self.warehouse.clear_staging(&*self.warehouse.local, &self.id, &folder(&self.id));
+        let _ = self.alive.as_ref().map(|_| self.clear());
     }
 }
 

@@ -78,6 +78,7 @@ impl Writer {
             .once_whole(ledger, &self.subjects, || ledger.close_gates(&self.id, &self.subjects, &*warehouse.on_wait))?;
         let mut change = Change::new(warehouse, ledger, self.id.clone(), self.subjects.clone());
         let outcome = describe(&mut change)?;
+        change.take_rider()?;
         let filled = std::mem::take(&mut change.filled);
         let trashes = change.trashes.clone();
         if let Some(entry) = change.commit()? {

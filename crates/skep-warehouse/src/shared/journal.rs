@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use skep_error::{Error, Result};
+use skep_error::{Error, Reason, Result};
 
 use super::folder::{new_id, to_json};
 use super::index::key;
@@ -83,9 +83,12 @@ impl Connected {
             }
             Err(error) => {
                 leases.doubt_commit();
-                Err(error.context("it is not known whether the write was committed").hint(
-                    "when the store answers again, run `skep recover`, and look at the target before loading again",
-                ))
+                Err(error
+                    .because(Reason::UnknownResult)
+                    .context("it is not known whether the write was committed")
+                    .hint(
+                        "when the store answers again, run `skep recover`, and look at the target before loading again",
+                    ))
             }
         }
     }

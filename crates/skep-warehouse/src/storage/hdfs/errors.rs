@@ -56,7 +56,7 @@ pub(super) fn explain(error: HdfsError, service: &NameService) -> Error {
         (_, "InvalidPathException") => Error::invalid(text).hint("HDFS allows no `:` in a name"),
         (_, "ParentNotDirectoryException") => Error::invalid(format!("a file stands where a folder is needed: {text}")),
         (HdfsError::PermissionDenied(_), _) if says("is not a directory") => Error::invalid(text),
-        _ if says("in safe mode") => Error::external(format!("HDFS is in safe mode, and takes no changes: {text}"))
+        _ if says("in safe mode") => Error::passing(format!("HDFS is in safe mode, and takes no changes: {text}"))
             .hint("wait until it has left safe mode; its administrator can run hdfs dfsadmin -safemode leave"),
         (_, class) if class.contains("Quota") => Error::external(text)
             .hint("hdfs dfs -count -q shows the quota: remove files, or have it raised")
@@ -83,7 +83,7 @@ pub(super) fn explain(error: HdfsError, service: &NameService) -> Error {
 
 fn unreachable_service(cause: &str, NameService { name, nodes }: &NameService) -> Error {
     let addresses: Vec<_> = nodes.iter().map(|(_, address)| address.as_str()).collect();
-    let error = Error::external(cause).context(format!("no active NameNode answers at {}", addresses.join(" or ")));
+    let error = Error::passing(cause).context(format!("no active NameNode answers at {}", addresses.join(" or ")));
     if nodes.len() > 1 {
         return error.hint("hdfs haadmin -getAllServiceState shows the state of each");
     }
@@ -97,6 +97,7 @@ pub(super) fn explain_transfer(error: HdfsError, service: &NameService) -> Error
     match error {
         HdfsError::IOError(_) | HdfsError::DataTransferError(_) | HdfsError::ChecksumError => {
             Error::external(summary(&error))
+                .passing_if(!matches!(error, HdfsError::ChecksumError))
                 .hint("check that the NameNode and the DataNodes are running")
                 .hint("if this machine reaches DataNodes only by name, set dfs.client.use.datanode.hostname to true")
         }

@@ -155,7 +155,7 @@ impl Client {
             };
             if !may_pass || attempt == ATTEMPTS || start.elapsed() > PATIENCE {
                 return outcome.map_err(|cause| {
-                    Error::external(format!("no answer from {}: {cause}", self.bucket.url(&self.region.lock())))
+                    Error::passing(format!("no answer from {}: {cause}", self.bucket.url(&self.region.lock())))
                         .hint("check the endpoint, and whether it takes http:// or https://; `skep doctor` shows it")
                 });
             }

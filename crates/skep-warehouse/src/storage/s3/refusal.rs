@@ -56,8 +56,10 @@ impl Refusal {
 }
 
 impl From<Refusal> for Error {
-    fn from(Refusal { status, code, other_region }: Refusal) -> Self {
+    fn from(refusal: Refusal) -> Self {
         const SEE_DOCTOR: &str = "`skep doctor` shows where the endpoint and the credentials come from";
+        let may_pass = refusal.may_pass();
+        let Refusal { status, code, other_region } = refusal;
         if let Some(region) = other_region {
             return Self::invalid(format!("the bucket is in the region {region}")).hint(format!(
                 "under [s3] in config.toml, set region = \"{region}\", and that region's endpoint or none"
@@ -82,7 +84,7 @@ impl From<Refusal> for Error {
                 .hint("reading needs s3:ListBucket and s3:GetObject; writing also s3:PutObject and s3:DeleteObject")
                 .hint(SEE_DOCTOR),
             ("NoSuchKey", _) | ("", 404) => Self::not_found("there is no such file"),
-            _ => Self::external(format!("the store answered {status} {code}").trim_end()),
+            _ => Self::external(format!("the store answered {status} {code}").trim_end()).passing_if(may_pass),
         }
     }
 }
