@@ -2,6 +2,8 @@
 
 mod file;
 mod plan;
+mod steps;
 
 pub use file::Pipeline;
 pub use plan::{Check, CheckSource, DatedPartition, Origin, Plan, Task, Work};
+pub use steps::{Assumed, Attempt, Done, execute, holds_day, is_passing};
