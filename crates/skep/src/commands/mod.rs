@@ -7,6 +7,7 @@ mod demo;
 mod doctor;
 mod export;
 mod import;
+mod init;
 mod login;
 mod recover;
 mod shims;
@@ -54,6 +55,7 @@ enum Command {
     Export(export::Args),
     Verify(verify::Args),
     Cursor(cursor::Args),
+    Init(init::Args),
     Doctor(doctor::Args),
     Catalog(catalog::Args),
     Recover(recover::Args),
@@ -72,6 +74,7 @@ impl Cli {
             Command::Export(args) => args.run(&mut open()?, self.json)?,
             Command::Verify(args) => return args.run(&open()?, self.json),
             Command::Cursor(args) => args.run(&open()?, self.json)?,
+            Command::Init(args) => args.run(config, self.json)?,
             Command::Doctor(args) => return args.run(config(), self.json),
             Command::Catalog(args) => return args.run(&config()?, self.json),
             Command::Recover(args) => args.run(&open()?, self.json)?,

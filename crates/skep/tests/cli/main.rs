@@ -20,6 +20,7 @@ mod hive;
 mod home;
 mod import;
 mod incremental;
+mod init;
 mod joining;
 mod merge;
 mod metastore_cluster;
