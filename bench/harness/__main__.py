@@ -11,6 +11,7 @@ from harness.formats import Formats
 from harness.functions import Functions
 from harness.mariadb import MariaDb
 from harness.options import CHOICES, REPOSITORY, Options, parse
+from harness.pipelines import Pipelines
 from harness.postgres import Postgres
 from harness.process import Failure
 from harness.server import Server
@@ -59,6 +60,20 @@ def run_on_servers(options: Options, scratch: Path) -> bool:
     return passed
 
 
+def run_pipelines(options: Options, scratch: Path) -> bool:
+    if not {"pipeline", "skep", "mariadb"} <= options.only:
+        return True
+    passed = True
+    with MariaDb.start((options.data_dir or scratch) / "mariadb", scratch, cache_bytes=0) as server:
+        print(report.setting(options, server.version(), {}), flush=True)
+        for contest, steps in Pipelines(options, server, scratch).contests():
+            results = contest.hold(options.runs)
+            print("\n" + report.pipeline(contest, results, steps), flush=True)
+            passed &= all(result.failure is None for result in results)
+    print()
+    return passed
+
+
 def distinct(plan: dict[str, list[Table]]) -> list[Table]:
     return list(dict.fromkeys(table for sources in plan.values() for table in sources))
 
@@ -92,7 +107,8 @@ def main() -> int:
         if options.build:
             build()
         with tempfile.TemporaryDirectory(prefix="skep-bench-") as scratch:
-            return 0 if run_on_servers(options, Path(scratch)) & run_workloads(options, Path(scratch)) else 1
+            outcomes = [run(options, Path(scratch)) for run in (run_on_servers, run_pipelines, run_workloads)]
+            return 0 if all(outcomes) else 1
     except Failure as failure:
         print(f"error: {failure}", file=sys.stderr)
         return 1

@@ -8,7 +8,19 @@ from harness.layouts import CODECS
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 CHOICES = {
-    "suites": ("import", "export", "memory", "query", "formats", "drop-ins", "hdfs", "functions", "tpch", "shop"),
+    "suites": (
+        "import",
+        "export",
+        "memory",
+        "query",
+        "formats",
+        "drop-ins",
+        "hdfs",
+        "functions",
+        "pipeline",
+        "tpch",
+        "shop",
+    ),
     "servers": ("mariadb", "postgres"),
     "contenders": ("skep", "connectorx", "duckdb", "spark", "sqoop", "limit"),
     "tables to import": ("orders", "narrow"),
@@ -46,7 +58,7 @@ def parse() -> Options:
         default=2_000_000,
         help="orders (2000000); narrow has 5 times, export and formats a quarter",
     )
-    add("--scale", type=_scale, default=1.0, help="of TPC-H, where 1 is about 1 GB as text, and of the shop (1)")
+    add("--scale", type=_scale, default=1.0, help="of TPC-H, where 1 is about 1 GB as text, the shop and pipelines (1)")
     add("--runs", type=_positive, default=3, help="runs of each contender, of which the median is shown (3)")
     add("--only", metavar="A,B", default="", help="run only these; see below")
     add("--spark", action="store_true", help="run Spark too, which needs Java and Maven")

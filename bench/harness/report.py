@@ -54,6 +54,18 @@ def contest(held: Contest, results: list[Result]) -> str:
     return "\n\n".join(parts)
 
 
+def pipeline(held: Contest, results: list[Result], steps: int) -> str:
+    if steps == 1 or _failures(results):
+        return contest(held, results)
+    run, *yardsticks = results
+    lines = [f"- Each of the {steps:,} steps: {_wall(run) / steps * 1e3:.1f} ms"]
+    for other in yardsticks:
+        lines.append(
+            f"- Of that, beyond the same work in one command: {(_wall(run) - _wall(other)) / steps * 1e3:.1f} ms"
+        )
+    return "\n\n".join([contest(held, results), "\n".join(lines)])
+
+
 def formats(table: Table, readings: list[Reading]) -> str:
     header = ["Format", "Files", "skep", "Warm Spark", "Spark over skep", "Note"]
     return "\n\n".join(
