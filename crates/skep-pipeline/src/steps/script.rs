@@ -50,8 +50,8 @@ pub(super) fn run(
     define(&mut trial)?;
     let skipped = script.committed(&mut trial, statements)?.unwrap_or_else(|| script.start_over());
     if skipped == 0 {
-        // The old mark counts on the temporary tables.
-        if script.marks.own.round > 0 {
+        // The old mark counts on the temporary tables. Without any, it holds until the script's next commit.
+        if has_temporaries && script.marks.own.round > 0 {
             script.marks.commit(&warehouse)?;
         }
         clear_temporaries()?;

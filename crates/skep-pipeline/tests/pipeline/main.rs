@@ -1,1 +1,5 @@
 //! Pipelines, from their files to their runs.
+
+#![cfg(test)]
+
+mod steps;
