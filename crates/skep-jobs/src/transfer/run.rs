@@ -8,7 +8,7 @@ use itertools::Itertools;
 use skep_config::{Connection, Tolerance};
 use skep_databases::{Export, Rejected};
 use skep_engine::{Destination, Rejects, Relation, Session, Written};
-use skep_error::{Error, Result};
+use skep_error::{Error, Reason, Result};
 use skep_types::{Column, Printer};
 use skep_warehouse::ReadGuard;
 
@@ -75,7 +75,8 @@ impl Run {
         } else {
             skep_databases::export(connection, &export, batches)?
         };
-        let mut transferred = self.report(exported.rows)?;
+        let after_commit = |error: Error| error.because(Reason::UnknownResult).context("the rows were exported");
+        let mut transferred = self.report(exported.rows).map_err(after_commit)?;
         transferred.rows_read = self.tally.rows_read(exported.rows + exported.skipped);
         Ok(Transferred { exported: Some(exported), ..transferred })
     }

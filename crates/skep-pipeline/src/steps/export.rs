@@ -34,7 +34,7 @@ pub(super) fn run(
     if let Some(done) = marks.done_before() {
         return Ok(done);
     }
-    // With no mode, the export itself refuses a table that holds rows.
+    // With no mode, a restated export is refused anyway if the table holds rows.
     if (job.mode.is_some() || marks.own.is_in_doubt) && !marks.should_send(task, attempt, table)? {
         return Ok(Done { rows: 0, remarks: vec!["skipped, since its rows are taken to be there".to_owned()] });
     }

@@ -25,7 +25,20 @@ struct Site {
 
 impl Site {
     fn new(script: &str) -> Self {
+        Self::at(TempDir::new().unwrap(), script)
+    }
+
+    /// With the ledger that several machines share.
+    fn shared(script: &str) -> Self {
         let home = TempDir::new().unwrap();
+        let settings = format!("[storage]\nwarehouse = 'file://{}/shared'", home.path().display());
+        std::fs::write(home.path().join("config.toml"), settings).unwrap();
+        let site = Self::at(home, script);
+        assert!(site.warehouse.shared_ledger().unwrap().is_some());
+        site
+    }
+
+    fn at(home: TempDir, script: &str) -> Self {
         let warehouse = Arc::new(Warehouse::open(&Config::load_from(home.path()).unwrap()).unwrap());
         let site = Self { warehouse, home };
         site.sql(script);

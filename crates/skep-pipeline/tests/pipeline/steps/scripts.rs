@@ -9,21 +9,27 @@ const DAYS: &str = "create table t (n int) partitioned by (dt string); insert in
 
 #[test]
 fn a_script_resumes_with_its_settings_and_temporary_tables() {
-    let site = Site::new("create database d; create table d.seen (n int); insert into d.seen values (1)");
+    let tables = "create database d; create table d.seen (n int); insert into d.seen values (1)";
+    resume_on(&Site::new(tables));
+    resume_on(&Site::shared(tables));
+}
+
+fn resume_on(site: &Site) {
     let task = script(
         "s",
         "use d; set hivevar:k=10; create temporary macro twice(x int) x * 2;
          create temporary table fresh as select n from (select 1 n union all select 2) s where n not in (select n from seen);
          create temporary view v as select twice(n) + ${k} n from fresh;
          insert into seen select n from fresh;
+         insert into fresh values (3);
          insert into log select n from v;
          select * from fresh",
     );
     assert!(site.failure(&task, first()).contains("d.log does not exist"));
     site.sql("create table d.log (n int)");
-    assert_eq!(site.run(&task, first()).unwrap().remarks, ["resumed after 6 statements"]);
+    assert_eq!(site.run(&task, first()).unwrap().remarks, ["resumed after 7 statements"]);
     site.run(&task, first()).unwrap();
-    assert_eq!(site.sql("select * from d.seen; select * from d.log"), ["1", "14", "2"]);
+    assert_eq!(site.sql("select * from d.seen; select * from d.log"), ["1", "14", "16", "2"]);
     assert_eq!(site.warehouse.catalog().table_locations().unwrap().len(), 2);
     assert!(skep_jobs::cursor::list(&site.warehouse, None).unwrap().is_empty());
 }
@@ -107,7 +113,7 @@ fn a_query_for_missing_rows_does_not_see_those_that_it_replaces() {
 
 #[test]
 fn a_second_writer_is_restated_only_after_the_first() {
-    let site = Site::new(DAYS);
+    let site = Site::shared(DAYS);
     let one = dated(script("one", "insert into t partition (dt='1') values (1)"), true);
     let two = dated(script("two", "insert into t partition (dt='1') values (2)"), false);
     for attempt in [first(), restated("b")] {
