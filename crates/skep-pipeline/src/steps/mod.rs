@@ -15,6 +15,7 @@ use skep_error::{Error, Reason, Result};
 use skep_jobs::options::in_file_terms;
 use skep_warehouse::Warehouse;
 
+pub(crate) use self::partitions::targets;
 use crate::plan::{Task, Work};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -75,7 +76,7 @@ pub fn is_passing(error: &Error) -> bool {
 }
 
 /// Adds the ways in which the user can say whether an append's rows are there.
-fn with_assumptions(error: Error, step: &str) -> Error {
+pub(crate) fn with_assumptions(error: Error, step: &str) -> Error {
     let step = format!("'{}'", step.replace('\'', r"'\''"));
     error
         .hint(format!("if the rows are there as they should be, run again with --assume-done {step}"))

@@ -76,7 +76,7 @@ impl Untouched {
 }
 
 /// The tables that a statement puts rows into, with their partitions, and whether it appends.
-fn targets(statement: &Statement) -> Vec<(&ast::TableName, &[PartitionKey], bool)> {
+pub(crate) fn targets(statement: &Statement) -> Vec<(&ast::TableName, &[PartitionKey], bool)> {
     fn of(insert: &ast::Insert) -> (&ast::TableName, &[PartitionKey], bool) {
         (&insert.table, &insert.partition, !insert.overwrite)
     }

@@ -6,10 +6,12 @@ mod cursor;
 mod demo;
 mod doctor;
 mod export;
+mod history;
 mod import;
 mod init;
 mod login;
 mod recover;
+mod run;
 mod shims;
 mod sql;
 mod verify;
@@ -55,6 +57,8 @@ enum Command {
     Export(export::Args),
     Verify(verify::Args),
     Cursor(cursor::Args),
+    Run(run::Args),
+    History(history::Args),
     Init(init::Args),
     Doctor(doctor::Args),
     Catalog(catalog::Args),
@@ -74,6 +78,8 @@ impl Cli {
             Command::Export(args) => args.run(&mut open()?, self.json)?,
             Command::Verify(args) => return args.run(&open()?, self.json),
             Command::Cursor(args) => args.run(&open()?, self.json)?,
+            Command::Run(args) => args.run(config, self.json)?,
+            Command::History(args) => args.run(&config()?, self.json)?,
             Command::Init(args) => args.run(config, self.json)?,
             Command::Doctor(args) => return args.run(config(), self.json),
             Command::Catalog(args) => return args.run(&config()?, self.json),

@@ -1,0 +1,120 @@
+//! One step on its own thread, tried again after passing errors.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use chrono::NaiveDate;
+use parking_lot::Mutex;
+use skep_config::{Connection, names_a_secret, without_passwords};
+use skep_engine::{Progress, Session};
+use skep_error::{Error, Kind, Result};
+
+use super::Runner;
+use crate::history::Series;
+use crate::steps::{self, Attempt, Done};
+use crate::{Origin, Task, Work};
+
+/// Each pause is twice the last.
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const NAP: Duration = Duration::from_millis(50);
+const MAX_ERROR_BYTES: usize = 4000;
+/// A shorter value of a variable, such as `1`, is a switch, and hiding it would garble the message.
+const SHORTEST_SECRET: usize = 4;
+
+#[derive(Clone)]
+pub(super) struct Job<'a> {
+    runner: Runner<'a>,
+    task: &'a Task,
+    day: NaiveDate,
+    series: Series,
+    /// The tokens of the steps of other days that may yet be resumed.
+    unfinished: Arc<[String]>,
+    /// That of the latest attempt.
+    progress: Arc<Mutex<Arc<Progress>>>,
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn new(
+        runner: Runner<'a>,
+        task: &'a Task,
+        day: NaiveDate,
+        series: Series,
+        unfinished: Arc<[String]>,
+    ) -> Self {
+        Self { runner, task, day, series, unfinished, progress: Arc::default() }
+    }
+
+    pub(super) fn progress(&self) -> Arc<Progress> {
+        Arc::clone(&self.progress.lock())
+    }
+
+    pub(super) fn run(self) -> Result<Done> {
+        let (pipeline, mut pause, mut retries) = (self.runner.pipeline, FIRST_PAUSE, 0);
+        loop {
+            let outcome = catch_unwind(AssertUnwindSafe(|| self.attempt()));
+            let error = match outcome.unwrap_or_else(|_| Err(Error::internal("the step panicked"))) {
+                Ok(done) => return Ok(done),
+                Err(error) => error,
+            };
+            let is_passing = error.kind() != Kind::Interrupted && steps::is_passing(&error);
+            let error = pipeline.conceal(error);
+            if !is_passing || retries == pipeline.retries {
+                return Err(error);
+            }
+            let (name, cause) = (&self.task.name, stored_error(&error, self.task));
+            (self.runner.say)(&format!("{} {name}: trying again in {} s: {cause}", self.day, pause.as_secs()));
+            let paused = Instant::now();
+            while paused.elapsed() < pause {
+                self.progress().check()?;
+                thread::sleep(NAP);
+            }
+            (pause, retries) = (LONGEST_PAUSE.min(pause * 2), retries + 1);
+        }
+    }
+
+    fn attempt(&self) -> Result<Done> {
+        let mut session = Session::new(Arc::clone(self.runner.warehouse));
+        std::mem::replace(&mut *self.progress.lock(), Arc::clone(session.progress())).check()?;
+        let attempt = Attempt {
+            pipeline: &self.runner.pipeline.name,
+            day: self.day,
+            token: &self.series.token,
+            unfinished: &self.unfinished,
+            assumed: self.runner.request.assumed(&self.task.name),
+            is_restated: self.series.is_restated,
+        };
+        steps::execute(self.task, &attempt, &mut session)
+    }
+}
+
+pub(super) fn stored_error(error: &Error, task: &Task) -> String {
+    let connection = match &task.work {
+        Work::Import { source: Origin::Database(connection), .. } | Work::Export { connection, .. } => Some(connection),
+        Work::Check(check) => check.source.as_ref().map(|source| &source.connection),
+        _ => None,
+    };
+    match connection {
+        Some(Connection::Server(server)) => fit_to_keep(error, server.password.as_ref().map(|it| it.expose())),
+        _ => fit_to_keep(error, None),
+    }
+}
+
+/// An error's text, of bounded length, without the password, the environment's secrets, or those of any URL.
+pub(super) fn fit_to_keep(error: &Error, password: Option<&str>) -> String {
+    let variables = env::vars_os().filter(|(name, _)| {
+        name.to_str().is_some_and(|name| names_a_secret(name) && !["PWD", "OLDPWD"].contains(&name))
+    });
+    let secrets = variables.filter_map(|(_, value)| value.into_string().ok()).chain(password.map(str::to_owned));
+    let text = error.to_string();
+    let words = text.split_inclusive(char::is_whitespace).map(|word| {
+        let url = word.trim_end();
+        if url.contains("://") { without_passwords(url) + &word[url.len()..] } else { word.to_owned() }
+    });
+    let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
+    let mut text = secrets.fold(words.collect::<String>(), |text, secret| text.replace(&secret, "***"));
+    text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
+    text.replace('\0', " ")
+}
