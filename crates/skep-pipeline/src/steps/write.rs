@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use skep_engine::{Progress, Session};
 use skep_error::{Error, Result};
 use skep_jobs::shelf;
+use skep_jobs::words::count;
 use skep_warehouse::{Change, Fill, Filling, Rider, Slice, TableName};
 
 use super::marks::Marks;
@@ -125,10 +126,15 @@ impl Write {
             .hint("a step that overwrites, merges by a key or writes a dated partition is always safe to run again")
     }
 
-    fn note_older_state(&self, table: &TableName, fillings: &[Filling], newest_day: &str) {
+    /// Says so when a dated step overwrites rows that may be another day's.
+    fn note_other_days(&self, table: &TableName, fillings: &[Filling], newest_day: &str) {
+        let replaced = fillings.iter().filter(|it| it.fill == Fill::Overwrite && it.had_files).collect_vec();
         let is_shared_by_days = self.dated_tables.as_ref().is_some_and(|dated| !dated.contains(table));
-        let overwrites = fillings.iter().any(|it| it.fill == Fill::Overwrite && it.had_files);
-        if is_shared_by_days && overwrites && *self.day < *newest_day {
+        let Some(first) = replaced.first().filter(|_| is_shared_by_days) else { return };
+        if !first.values.is_empty() {
+            let partitions = count(replaced.len() as u64, "partition");
+            self.remarks.lock().push(format!("replaced the rows that were in {partitions} of {table}"));
+        } else if *self.day < *newest_day {
             let day = &self.day;
             self.remarks.lock().push(format!("{table} was last written for {newest_day}, and now for the older {day}"));
         }
@@ -153,7 +159,7 @@ impl Rider for Write {
             if fillings.iter().any(|filling| filling.fill == Fill::Append && filling.gets_files) {
                 marks.own.appended.insert(name);
             }
-            self.note_older_state(&table, &fillings, marks.newest_day());
+            self.note_other_days(&table, &fillings, marks.newest_day());
         }
         marks.own.rows += self.progress.rows();
         marks.put(change);

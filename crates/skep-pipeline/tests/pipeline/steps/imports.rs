@@ -60,7 +60,8 @@ fn a_day_does_not_overwrite_its_whole_month() {
     site.run(&days("1"), first()).unwrap();
     let next = Attempt { token: "b", ..first() };
     assert!(site.failure(&days("2"), next).contains("overwriting month=3 would lose rows"));
-    site.run(&days("1, 2"), next).unwrap();
+    let done = site.run(&days("1, 2"), next).unwrap();
+    assert!(done.remarks.contains(&"replaced the rows that were in 1 partition of default.t".to_owned()));
     assert_eq!(site.sql("select id from t"), ["1", "2"]);
 }
 
@@ -97,4 +98,21 @@ fn a_refused_connection_passes_and_a_wrong_password_does_not() {
     std::fs::write(site.home.path().join("config.toml"), "[catalog]\nuri = 'thrift://127.0.0.1:1'").unwrap();
     let warehouse = Warehouse::open(&Config::load_from(site.home.path()).unwrap()).unwrap();
     assert!(is_passing(&warehouse.catalog().database_names().unwrap_err()));
+}
+
+#[test]
+fn a_connection_that_is_lost_while_reading_passes() {
+    let (site, shop) = (Site::new(""), MariaDb::shared().database());
+    shop.run(ORDERS);
+    let task = import(&site, &shop.url(), "append = true\nwhere = 'sleep(20) = 0'");
+    let sleepers = "select id from information_schema.processlist where db = database() and state = 'User sleep'";
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| site.run(&task, first()));
+        while !run.is_finished() {
+            shop.lines(sleepers).iter().take(1).for_each(|id| shop.run(&format!("kill {id}")));
+            std::thread::sleep(std::time::Duration::from_millis(200));
+        }
+        let error = run.join().unwrap().unwrap_err();
+        assert!(is_passing(&error), "{error}");
+    });
 }

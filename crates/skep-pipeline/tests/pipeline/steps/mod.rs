@@ -3,6 +3,7 @@
 mod checks;
 mod exports;
 mod imports;
+mod kills;
 mod scripts;
 mod shell;
 
