@@ -177,7 +177,7 @@ impl Config {
     /// A database URL, or the name of one under `[connections]`.
     pub fn connection(&self, url_or_name: &str) -> Result<Connection> {
         if let Some(url) = self.connections.get(url_or_name) {
-            let connection = expand(url.expose(), |name| env::var(name).ok()).and_then(|url| Connection::parse(&url));
+            let connection = Connection::from_setting(url.expose());
             return connection.context(|| format!("cannot use the connection `{url_or_name}`"));
         }
         if url_or_name.contains([':', '@']) {
@@ -194,6 +194,22 @@ impl Config {
 
     pub fn has_connection(&self, name: &str) -> bool {
         self.connections.contains_key(name)
+    }
+}
+
+impl Connection {
+    /// Reads a URL that may hold `${env:NAME}`.
+    pub fn from_setting(url: &str) -> Result<Self> {
+        Self::parse(&expand(url, |name| env::var(name).ok())?)
+    }
+
+    /// Takes `$SKEP_PASSWORD` if it has no password.
+    #[must_use]
+    pub fn or_usual_password(mut self) -> Self {
+        if let Self::Server(server) = &mut self {
+            server.password = server.password.take().or_else(|| env::var("SKEP_PASSWORD").ok().map(Secret::new));
+        }
+        self
     }
 }
 

@@ -36,7 +36,7 @@ pub use resolve::{Relation, Tables, resolve_query};
 pub use resume::Reach;
 pub use rows::{Rows, guarded};
 pub use scan::Portion;
-pub use session::{Outcome, Session, statements};
+pub use session::{Outcome, Session, mask_secrets, statements};
 pub use settings::cluster::is_decisive;
 pub use skep_functions::Dialect;
 pub use write::{Advice, Destination, Rejects, Staged, Written, scratch_file};

@@ -353,7 +353,7 @@ pub fn statements(script: &str, origin: Option<&str>) -> Vec<Excerpt> {
 }
 
 /// Stars out passwords, and the value of a SET whose key names a secret. Every byte keeps its place.
-fn mask_secrets(text: &str) -> String {
+pub fn mask_secrets(text: &str) -> String {
     let is_set = text.split_whitespace().next().is_some_and(|word| word.eq_ignore_ascii_case("set"));
     match text.split_once('=') {
         Some((key, value)) if is_set && skep_config::names_a_secret(key) => {

@@ -126,6 +126,13 @@ impl Error {
         self
     }
 
+    /// Rewrites the text that the marked place is in. Every byte must keep its place.
+    #[must_use]
+    pub fn mask(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+        self.0.excerpt.iter_mut().for_each(|excerpt| excerpt.text = rewrite(&excerpt.text));
+        self
+    }
+
     /// Names a way out.
     #[must_use]
     pub fn hint(mut self, hint: impl fmt::Display) -> Self {

@@ -6,6 +6,7 @@
 pub mod assist;
 pub mod ast;
 mod lexer;
+pub mod lineage;
 mod mask;
 mod parser;
 mod script;
@@ -16,5 +17,5 @@ pub use parser::{
     Reading, backticked, called_functions, parse_expression, parse_mapping, parse_reference, parse_skewed_values,
     parse_statement, parse_statement_with, parse_table_name, parse_type, quote_name, quote_string,
 };
-pub use script::{Piece, Splitter, runs_on, split};
+pub use script::{Piece, Splitter, comments, runs_on, split};
 pub use variables::{Unknown, substitute};

@@ -96,3 +96,12 @@ fn starts_resource_command(verb: Token, rest: &Lexer) -> bool {
 pub fn runs_on(text: &str) -> bool {
     text.lines().skip(1).any(|line| Lexer::new(line).next().is_some_and(|token| token.is_any(&STATEMENT_STARTS)))
 }
+
+/// Where a statement's comments are. A command of plain text has none, since `/*` in it is part of a path.
+pub fn comments(statement: &str) -> Vec<Span> {
+    let mut lexer = Lexer::new(statement);
+    match lexer.next() {
+        Some(first) if first.is_any(&PLAIN_COMMANDS) || starts_resource_command(first, &lexer) => Vec::new(),
+        first => first.into_iter().chain(lexer).filter(|it| it.kind == TokenKind::Comment).map(|it| it.span).collect(),
+    }
+}

@@ -162,8 +162,8 @@ impl LocalFile {
     }
 
     /// The file's name without its endings, as a name that needs no quotes: `Sales 2024-03.csv` is `sales_2024_03`.
-    pub fn table_name(&self) -> String {
-        let stem = without_codec(&self.path).file_stem().unwrap_or_default().to_string_lossy();
+    pub fn table_name_of(path: &Path) -> String {
+        let stem = without_codec(path).file_stem().unwrap_or_default().to_string_lossy();
         tidy(&stem.replace(|it: char| !it.is_alphanumeric() && it != '_', " "))
     }
 

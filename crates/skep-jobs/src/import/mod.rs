@@ -149,7 +149,7 @@ fn from_database(
 }
 
 fn from_file(session: &Session, job: &Import, file: &LocalFile, into: &sources::Target) -> Result<Imported> {
-    let (name, table) = (file.path().display().to_string(), into.table_for(&file.table_name()));
+    let (name, table) = (file.path().display().to_string(), into.table_for(&LocalFile::table_name_of(file.path())));
     // The file is read in the table's types, so those must stay as they are.
     let mut writer = session.warehouse().write([table.clone()], Access::Exclusive)?;
     let copier = Copier::new(session, job, &into.database)?;

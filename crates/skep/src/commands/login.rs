@@ -1,7 +1,7 @@
 //! A database's address, and the places that its password can come from.
 
+use std::fs;
 use std::path::PathBuf;
-use std::{env, fs};
 
 use skep_config::{Config, Connection, Secret};
 use skep_error::{Context, Result};
@@ -31,9 +31,7 @@ impl Login {
             server.password = Some(Secret::first_line(&text));
         } else if self.ask_password {
             server.password = Some(skep_terminal::ask_password(&format!("Password for {server}: "))?);
-        } else if server.password.is_none() {
-            server.password = env::var("SKEP_PASSWORD").ok().map(Secret::new);
         }
-        Ok(connection)
+        Ok(connection.or_usual_password())
     }
 }
