@@ -128,7 +128,10 @@ impl Expansion<'_> {
     }
 
     fn query(&self) -> Result<Option<String>> {
-        self.step.script.as_ref().map(|script| script.text(self.day)).transpose()
+        match self.step.script.as_ref().map(|script| script.text(self.day)).transpose()? {
+            Some(query) if query.is_empty() => Err(self.at("query", Error::invalid("`query` must be one SELECT"))),
+            query => Ok(query),
+        }
     }
 
     fn connection(&mut self, name: Option<String>, key: &str) -> Result<Connection> {

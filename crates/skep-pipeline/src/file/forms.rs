@@ -30,7 +30,7 @@ impl<T: DeserializeOwned + JsonSchema> Form for T {}
 pub(super) fn schema() -> String {
     let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<FileForm>().to_value();
     without_nulls(&mut schema);
-    format!("{schema:#}\n")
+    format!("{schema:#}")
 }
 
 /// TOML has no null, and a default of Rust's is not always what a missing key means.

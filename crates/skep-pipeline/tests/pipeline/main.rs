@@ -2,4 +2,8 @@
 
 #![cfg(test)]
 
+mod files;
+mod order;
+mod planning;
 mod steps;
+mod variables;
