@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use chrono::NaiveDate;
 use itertools::Itertools;
+use skep_error::{Error, Result};
 use skep_hiveql::lineage::Access;
 use skep_warehouse::TableName;
 
@@ -70,7 +71,7 @@ fn overlap(one: &Use, other: &Use) -> bool {
 }
 
 /// Sets `dated` and `reads_other_days`. Both lists are in the order of the plan.
-pub(super) fn settle(tasks: &mut [Task], footprints: &[&Footprint]) {
+pub(super) fn settle(tasks: &mut [Task], footprints: &[&Footprint]) -> Result<()> {
     let is_incremental: Vec<_> = tasks
         .iter()
         .map(|it| matches!(&it.work, Work::Import { options, .. } if !options.incremental.is_empty()))
@@ -99,6 +100,10 @@ pub(super) fn settle(tasks: &mut [Task], footprints: &[&Footprint]) {
                 let is_ahead = other.variation.is_daily && is_later(other, write);
                 is_ahead || (other_index != index && is_incremental[other_index] && overlap(write, other))
             });
+            let follows_another = writes[..place].iter().any(|&(other, it)| other != index && overlap(write, it));
+            if holds_others_rows || (follows_another && !write.variation.is_daily) {
+                require_mode(&tasks[index], &write.table)?;
+            }
             let dated = &mut tasks[index].dated;
             if write.variation.is_daily
                 && (*overwrite || is_incremental[index] || !holds_others_rows)
@@ -109,6 +114,17 @@ pub(super) fn settle(tasks: &mut [Task], footprints: &[&Footprint]) {
             }
         }
     }
+    Ok(())
+}
+
+/// An import with no mode would overwrite the rows of the other steps.
+fn require_mode(task: &Task, table: &TableName) -> Result<()> {
+    let Work::Import { options, .. } = &task.work else { return Ok(()) };
+    if options.append || options.overwrite || !options.merge_key.is_empty() || !options.incremental.is_empty() {
+        return Ok(());
+    }
+    Err(Error::usage(format!("`{}` would overwrite the rows that another step puts into {table}", task.name))
+        .hint("give it a `partition` of its own, or one of `append = true`, `merge_key` and `overwrite = true`"))
 }
 
 /// Whether `one` is in a later day's partition than `other`, so that it has filled the other's on an earlier day.

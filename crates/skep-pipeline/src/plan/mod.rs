@@ -83,7 +83,7 @@ impl Pipeline {
             task.after = graph.waits_of(step).map(|earlier| places[earlier]).sorted().collect();
         }
         let mut tasks = tasks.into_iter().zip(places).sorted_by_key(|(_, place)| *place).map(|it| it.0).collect_vec();
-        days::settle(&mut tasks, &order.iter().map(|&step| &footprints[step]).collect_vec());
+        days::settle(&mut tasks, &order.iter().map(|&step| &footprints[step]).collect_vec())?;
         Ok(Plan { day, tasks })
     }
 }

@@ -116,3 +116,16 @@ fn a_connection_that_is_lost_while_reading_passes() {
         assert!(is_passing(&error), "{error}");
     });
 }
+
+#[test]
+fn two_imports_into_one_table_do_not_overwrite_each_other() {
+    let site = Site::new("");
+    let import = |name| format!("[[import]]\nname = '{name}'\nconnection = 'shop'\ntable = '{name}'\ninto = 'ods.t'\n");
+    let plan = |mode: &str| {
+        let (path, shop) = (site.home.path().join("p.toml"), "[connections]\nshop = 'mysql://etl@127.0.0.1:1/shop'");
+        std::fs::write(&path, format!("{shop}\n{}{}{mode}", import("a"), import("b"))).unwrap();
+        skep_pipeline::Pipeline::load(&path, &[], site.warehouse.config())?.plan(first().day, &site.warehouse).map(drop)
+    };
+    assert!(plan("").unwrap_err().to_string().contains("`b` would overwrite"));
+    plan("append = true").unwrap();
+}
