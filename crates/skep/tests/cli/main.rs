@@ -26,6 +26,7 @@ mod merge;
 mod metastore_cluster;
 mod nightly;
 mod output;
+mod pipelines;
 mod postgres;
 mod prompt;
 mod refusals;

@@ -1,0 +1,6 @@
+//! `skep run` and `skep history`.
+
+mod days;
+mod failures;
+mod kills;
+mod shop;
