@@ -78,7 +78,7 @@ impl Expansion<'_> {
     fn sql(&self, statements: &[Excerpt]) -> Result<Work> {
         self.form::<SqlStep>()?;
         self.one_of("file", "query")?;
-        Ok(Work::Sql { statements: statements.to_vec(), vars: Vec::new() })
+        Ok(Work::Sql { statements: statements.to_vec() })
     }
 
     fn shell(&mut self) -> Result<Work> {

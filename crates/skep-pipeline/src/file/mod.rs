@@ -73,9 +73,9 @@ impl Pipeline {
         Ok(pipeline)
     }
 
-    /// The name alone, for which no variable needs a value.
-    pub fn name_in(path: &Path) -> Result<String> {
-        Ok(Document::read(path)?.name)
+    /// `on_failure` as the shell takes it, for a file that cannot be loaded.
+    pub(crate) fn alert_command(written: &str) -> Result<String> {
+        shell::alert(written, &Variables::new(Zone::UTC, []))
     }
 
     fn read(

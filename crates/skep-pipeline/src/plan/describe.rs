@@ -65,7 +65,7 @@ impl Pipeline {
 
     fn statements(&self, task: &Task) -> Vec<String> {
         let texts = match &task.work {
-            Work::Sql { statements, .. } => statements.iter().map(|statement| statement.text.as_str()).collect(),
+            Work::Sql { statements } => statements.iter().map(|statement| statement.text.as_str()).collect(),
             Work::Check(super::Check { query: Some(query), .. }) => split(query),
             Work::Export { options, .. } => options.query.as_deref().map(split).unwrap_or_default(),
             _ => Vec::new(),

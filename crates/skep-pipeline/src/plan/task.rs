@@ -56,10 +56,9 @@ pub enum Work {
         tables: Vec<String>,
         options: Box<ImportOptions>,
     },
-    /// The statements still hold Hive's own `${name}`, to which `vars` give values.
+    /// No variable is left in them.
     Sql {
         statements: Vec<Excerpt>,
-        vars: Vec<(String, String)>,
     },
     /// The command refers to `environment` for its values, so that they stay text.
     Shell {

@@ -32,7 +32,7 @@ impl Alarm {
         let text = |key| file.get(key).and_then(toml::Value::as_str).map(str::to_owned);
         Some(Self {
             pipeline: text("name").or_else(|| Some(path.file_stem()?.to_string_lossy().into_owned()))?,
-            command: text("on_failure"),
+            command: text("on_failure").map(|written| Pipeline::alert_command(&written).unwrap_or(written)),
             folder: std::path::absolute(path).ok()?.parent()?.to_owned(),
         })
     }

@@ -27,9 +27,9 @@ pub(super) fn find(plan: &Plan, warehouse: &Arc<Warehouse>) -> BTreeMap<String, 
                 .then(|| options.into.clone()),
             Work::Export { table, options, .. } => (!options.upsert && !options.replace).then(|| table.clone()),
             // A script that cannot be read fails when it is run.
-            Work::Sql { statements, vars } => {
+            Work::Sql { statements } => {
                 let session = Session::new(Arc::clone(warehouse));
-                in_script(task, session, statements, vars, &mut emptied).ok().flatten().map(|table| table.to_string())
+                in_script(task, session, statements, &mut emptied).ok().flatten().map(|table| table.to_string())
             }
             Work::Shell { .. } | Work::Check(_) => None,
         };
@@ -42,10 +42,8 @@ fn in_script(
     task: &Task,
     mut session: Session,
     statements: &[Excerpt],
-    vars: &[(String, String)],
     emptied: &mut BTreeSet<TableName>,
 ) -> Result<Option<TableName>> {
-    vars.iter().try_for_each(|(name, value)| session.set_variable(name, value))?;
     for source in statements {
         let (statement, _) = session.inspect(source)?;
         if let Statement::DropTable { name, .. } | Statement::Truncate { table: name, .. } = &statement {

@@ -53,7 +53,7 @@ pub fn execute(task: &Task, attempt: &Attempt, session: &mut Session) -> Result<
         Work::Import { source, tables, options } => {
             import::run(task, attempt, session, source, tables, options).map_err(in_file_terms)
         }
-        Work::Sql { statements, vars } => script::run(task, attempt, session, statements, vars),
+        Work::Sql { statements } => script::run(task, attempt, session, statements),
         Work::Shell { command, environment, folder } => {
             shell::run(task, attempt, session, command, environment, folder)
         }

@@ -26,13 +26,7 @@ struct Script<'a> {
     remarks: Vec<String>,
 }
 
-pub(super) fn run(
-    task: &Task,
-    attempt: &Attempt,
-    session: &mut Session,
-    statements: &[Excerpt],
-    vars: &[(String, String)],
-) -> Result<Done> {
+pub(super) fn run(task: &Task, attempt: &Attempt, session: &mut Session, statements: &[Excerpt]) -> Result<Done> {
     let warehouse = Arc::clone(session.warehouse());
     let mut script =
         Script { task, attempt: *attempt, marks: Marks::load(&warehouse, task, attempt)?, remarks: Vec::new() };
@@ -45,9 +39,7 @@ pub(super) fn run(
         return clear_temporaries().map(|()| done);
     }
 
-    let define = |session: &mut Session| vars.iter().try_for_each(|(name, value)| session.set_variable(name, value));
     let mut trial = Session::new(Arc::clone(&warehouse));
-    define(&mut trial)?;
     let skipped = script.committed(&mut trial, statements)?.unwrap_or_else(|| script.start_over());
     if skipped == 0 {
         // The old mark counts on the temporary tables. Without any, it holds until the script's next commit.
@@ -59,7 +51,6 @@ pub(super) fn run(
         script.remarks.push(format!("resumed after {}", count(skipped as u64, "statement")));
     }
     temporaries.iter().try_for_each(|tables| session.adopt_tables(Arc::clone(tables)))?;
-    define(session)?;
 
     let mut untouched = Untouched::new(task);
     for source in &statements[..skipped] {

@@ -104,8 +104,8 @@ fn yesterday_is_in_the_pipelines_zone() {
 #[test]
 fn the_published_schema_is_current() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/pipeline.schema.json");
-    if env::var_os("SKEP_UPDATE_DOCS").is_some() {
+    if env::var_os("UPDATE_DOCS").is_some() {
         fs::write(&path, Pipeline::schema() + "\n").unwrap();
     }
-    assert!(fs::read_to_string(path).unwrap().trim_end() == Pipeline::schema(), "run this with SKEP_UPDATE_DOCS=1");
+    assert!(fs::read_to_string(path).unwrap().trim_end() == Pipeline::schema(), "run this with UPDATE_DOCS=1");
 }

@@ -75,6 +75,13 @@ fn secrets_are_not_shown() {
     }
 }
 
+#[test]
+fn on_failure_takes_its_values_from_the_environment() {
+    let text = "on_failure = 'tell ${env:CARGO_PKG_NAME} \"${date} ${SKEP_STEP}\"'\n[[sql]]\nquery = 'select 1'";
+    let command = Desk::new().load(text, &[]).unwrap().on_failure.unwrap();
+    assert_eq!(command, r#"tell "${CARGO_PKG_NAME}" "${SKEP_DATE} ${SKEP_STEP}""#);
+}
+
 proptest! {
     #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() })]
 

@@ -100,7 +100,7 @@ fn task(name: &str, work: Work) -> Task {
 }
 
 fn script(name: &str, text: &str) -> Task {
-    task(name, Work::Sql { statements: statements(text, None), vars: Vec::new() })
+    task(name, Work::Sql { statements: statements(text, None) })
 }
 
 /// Has the task write the partition `dt=1` of `default.t`.
