@@ -7,10 +7,7 @@ source ../env.sh
 
 login="-Durl='$JDBC_URL' -Duser='$MYSQL_USER' -Dpassword='$MYSQL_PWD'"
 
-hive -S -e "
-create database if not exists post;
-create table if not exists post.scans (id bigint, parcel string, step string, scanned_at string)
-partitioned by (day string) row format delimited fields terminated by '\t' null defined as '';"
+hive -S -f tables.hql
 
 for day in "$@"; do
     hive -S -e "alter table post.scans add if not exists partition (day = '$day')"

@@ -6,7 +6,7 @@ cd "$(dirname "$0")"
 source ../env.sh
 
 day=$(date -d "${1:-yesterday}" +%F)
-folder=/reports/top_films/$day
+folder=/reports/top_films/dt=$day
 login=(--connect "$JDBC_URL" --username "$MYSQL_USER" --password "$MYSQL_PWD")
 
 hive -S -e "create database if not exists box_office"
@@ -16,7 +16,7 @@ for table in cinemas films bookings; do
         --delete-target-dir -m 1
 done
 
-hive -S --hivevar day="$day" --hivevar folder="$folder" -f top_films.hql
+hive -S --hivevar date="$day" -f top_films.hql
 hdfs dfs -cat "$folder/*"
 
 sqoop eval "${login[@]}" --query "delete from top_films where day = '$day'"

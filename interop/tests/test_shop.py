@@ -60,11 +60,6 @@ def spark(skep, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("spark")
     jars = Path(pyspark.__file__).with_name("jars")
     run("javac", "-proc:none", "-cp", f"{jars}/*", "-d", scratch / "java", ROOT / "interop/shop/ExplodeJsonArray.java")
-    # In place of `hive -e SQL`, to learn what the shell makes of each script.
-    (scratch / "bin").mkdir()
-    (scratch / "bin/hive").write_text('#!/bin/sh\nprintf %s "$2"\n')
-    (scratch / "bin/hive").chmod(0o755)
-    env = os.environ | {"PATH": f"{scratch}/bin:{os.environ['PATH']}"}
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPARK_JARS", f"{os.environ['SPARK_JARS']}:{scratch}/java")
@@ -79,8 +74,10 @@ def spark(skep, tmp_path_factory):
                 run_script(script.replace("'/warehouse/shop", f"'file://{scratch}/shop"))
             run_script("".join(f"msck repair table {table};" for table in TABLES if table.startswith("ods_")))
             for night in NIGHTS:
+                before = str(date.fromisoformat(night) - timedelta(days=1))
                 for layer in LAYERS:
-                    run_script(run(SHOP / f"bin/{layer}.sh", night, env=env))
+                    script = (SHOP / f"sql/{layer}.hql").read_text()
+                    run_script(script.replace("${date}", night).replace("${date-1}", before))
                 run_script("drop temporary function json_items")
             yield spark
 

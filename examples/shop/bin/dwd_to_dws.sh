@@ -3,50 +3,6 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 do_date=$(date -d "${1:-yesterday}" +%F)
-
-# Events come up to a day late, so the day before is written again.
 day_before=$(date -d "$do_date -1 day" +%F)
 
-sql="
-use shop;
-set hive.exec.dynamic.partition.mode=nonstrict;
-
-insert overwrite table dws_user_order_1d partition (dt = '$do_date')
-select i.user_id, u.level, count(distinct i.order_id), sum(i.list_amount - i.discount), sort_array(collect_set(i.sku_id))
-from dwd_order_item i
-left join (select * from dim_user_zip where '$do_date' between start_date and end_date) u on i.user_id = u.id
-where i.dt = '$do_date'
-group by i.user_id, u.level;
-
-insert overwrite table dws_sku_nd partition (dt = '$do_date')
-select sku_id,
-    sum(if(age < 1, quantity, 0)), sum(if(age < 1, list_amount, 0)),
-    sum(if(age < 7, quantity, 0)), sum(if(age < 7, list_amount, 0)),
-    sum(quantity), sum(list_amount), count(distinct user_id)
-from (
-    select *, datediff('$do_date', dt) age from dwd_order_item
-    where dt between date_sub('$do_date', 29) and '$do_date'
-) recent
-group by sku_id;
-
--- A step of the funnel counts only if it follows the one before.
-with pages as (
-    select v.*, min(if(v.page = 'detail', v.ts, null)) over (partition by v.session_id) viewed_ts, c.view_id cart_id
-    from dwd_page_view v
-    left join (
-        select distinct view_id from dwd_action where dt between '$day_before' and '$do_date' and kind = 'cart'
-    ) c on v.id = c.view_id
-    where v.dt between '$day_before' and '$do_date'
-),
-steps as (
-    select *, min(if(cart_id is not null and ts >= viewed_ts, ts, null)) over (partition by session_id) carted_ts
-    from pages
-)
-insert overwrite table dws_session_1d partition (dt)
-select session_id, max(user_id), max(channel), count(*), sum(seconds),
-    max(case when page = 'checkout' and ts > carted_ts then 3 when carted_ts is not null then 2
-        when viewed_ts is not null then 1 else 0 end),
-    dt
-from steps group by session_id, dt;
-"
-hive -e "$sql"
+hive --hivevar date="$do_date" --hivevar date-1="$day_before" -f sql/dwd_to_dws.hql

@@ -32,27 +32,39 @@ fn assert_reports_agree(shop: &Example, day: &str, reports: &[&str]) {
     }
 }
 
-#[test]
-fn the_reports_are_mysqls_own_answers_and_a_night_can_be_run_again() {
+fn every_row(shop: &Example) -> Vec<String> {
+    let tables = shop.home.sql("show tables in shop");
+    let rows = shop.home.sql(&tables.iter().map(|it| format!("select '{it}', * from shop.{it};")).collect::<String>());
+    // Sqoop ends each time with `.0`, and the ODS tables keep times as text.
+    let mut rows: Vec<_> =
+        rows.into_iter().map(|row| if row.starts_with("ods_") { row.replace(".0|", "|") } else { row }).collect();
+    rows.sort();
+    rows
+}
+
+/// Runs three nights and the last one again, and gives the warehouse's rows.
+fn three_nights(run: impl Fn(&Example, &str)) -> Vec<String> {
     let shop = Example::new("shop");
     shop.db.run(include_str!("expected.sql"));
     // Nobody can come back on the first day.
     for (day, reports) in [("2024-02-20", &REPORTS[..4]), ("2024-02-21", &REPORTS), ("2024-02-22", &REPORTS)] {
         trade(&shop, day);
-        shop.run(&[day]);
+        run(&shop, day);
         assert_reports_agree(&shop, day, reports);
     }
 
-    let tables = shop.home.sql("show tables in shop");
-    let every_row = || {
-        let mut rows =
-            shop.home.sql(&tables.iter().map(|it| format!("select '{it}', * from shop.{it};")).collect::<String>());
-        rows.sort();
-        rows
-    };
-    let before = every_row();
-    shop.run(&["2024-02-22"]);
-    assert!(every_row() == before, "the second run changed a table");
+    let before = every_row(&shop);
+    run(&shop, "2024-02-22");
+    assert!(every_row(&shop) == before, "the second run changed a table");
     assert_reports_agree(&shop, "2024-02-22", &REPORTS);
     assert_eq!(shop.db.value("select count(distinct dt) from ads_funnel"), "3");
+    before
+}
+
+#[test]
+fn scripts_and_pipeline_give_mysqls_own_answers_and_a_night_can_be_run_again() {
+    let by_pipeline = three_nights(|shop, day| shop.run_pipeline(&format!("--date {day} --restate --fill-snapshots")));
+    let by_scripts = three_nights(|shop, day| drop(shop.run(&[day])));
+    assert_eq!(by_pipeline.iter().zip(&by_scripts).find(|(ours, theirs)| ours != theirs), None);
+    assert_eq!(by_pipeline.len(), by_scripts.len());
 }
