@@ -83,6 +83,8 @@ impl Args {
 fn create(path: &Path, text: &str) -> Result<()> {
     let write = || -> Result<()> {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        // The library's own message would name the draft.
+        folder.metadata()?;
         let mut draft = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
         draft.write_all(text.as_bytes())?;
         draft.persist_noclobber(path).map(drop).map_err(|failure| match failure.error.kind() {
