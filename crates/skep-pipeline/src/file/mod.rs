@@ -114,6 +114,14 @@ impl Pipeline {
         local.unwrap_or(now).date_naive() - Days::new(1)
     }
 
+    /// The time zone, unless it is the machine's, as a session's setting spells it.
+    pub(crate) fn own_zone(&self) -> Option<String> {
+        (self.zone != Zone::of_machine()).then(|| match self.zone {
+            Zone::Named(zone) => zone.name().to_owned(),
+            Zone::Fixed(offset) => format!("GMT{offset}"),
+        })
+    }
+
     /// How many steps may use a connection at once.
     pub fn max_steps(&self, connection: &str) -> usize {
         self.connections.max_steps(connection)

@@ -77,6 +77,10 @@ impl<'a> Job<'a> {
 
     fn attempt(&self) -> Result<Done> {
         let mut session = Session::new(Arc::clone(self.runner.warehouse));
+        // Otherwise `from_unixtime` would end the day at another moment than `${date}` does.
+        if let Some(zone) = self.runner.pipeline.own_zone() {
+            session.set_setting("hive.local.time.zone", &zone)?;
+        }
         std::mem::replace(&mut *self.progress.lock(), Arc::clone(session.progress())).check()?;
         let attempt = Attempt {
             pipeline: &self.runner.pipeline.name,
