@@ -72,12 +72,12 @@ fn in_both_forms(name: &str, test: impl Fn(&Example, Form)) {
 #[test]
 fn each_run_adds_only_the_new_rows() {
     in_both_forms("incremental", |example, form| {
-        example.night(form, &["20240301"], "--date 2024-03-01");
+        example.night(form, &["20240301"], "--date 2024-03-01 --fill-snapshots");
         example.db.run(
             "UPDATE members SET name = '读者丙', changed_at = '2024-03-02 08:00:00' WHERE id = 1;
          INSERT INTO loans VALUES (3, 1, NULL, 5.5)",
         );
-        example.night(form, &["20240302"], "--date 2024-03-02");
+        example.night(form, &["20240302"], "--date 2024-03-02 --fill-snapshots");
         example.night(form, &["20240302"], "--date 2024-03-02 --restate");
         assert_eq!(
             example.home.sql("select etl_date, name from library.members order by etl_date, id"),

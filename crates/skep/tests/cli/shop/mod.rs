@@ -63,7 +63,11 @@ fn three_nights(run: impl Fn(&Example, &str)) -> Vec<String> {
 
 #[test]
 fn scripts_and_pipeline_give_mysqls_own_answers_and_a_night_can_be_run_again() {
-    let by_pipeline = three_nights(|shop, day| shop.run_pipeline(&format!("--date {day} --restate --fill-snapshots")));
+    // These rebuild tables from themselves, and skep cannot tell that doing so twice is harmless.
+    let again =
+        ["ods_to_dim", "ods_to_dwd", "dws_to_ads"].map(|it| format!("--assume-undone 'sql sql/{it}.hql'")).join(" ");
+    let by_pipeline =
+        three_nights(|shop, day| shop.run_pipeline(&format!("--date {day} --fill-snapshots --restate {again}")));
     let by_scripts = three_nights(|shop, day| drop(shop.run(&[day])));
     assert_eq!(by_pipeline.iter().zip(&by_scripts).find(|(ours, theirs)| ours != theirs), None);
     assert_eq!(by_pipeline.len(), by_scripts.len());
