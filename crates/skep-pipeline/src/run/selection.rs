@@ -40,6 +40,10 @@ impl Run<'_> {
                     !task.dated.is_empty() && others.into_iter().all(|it| log.step(&it.name).series.is_none());
                 match is_proof && steps::holds_day(task, self.runner.warehouse)? {
                     true => Some(Choice::Keep),
+                    // Filling the rest would overwrite what is there.
+                    false if is_proof && steps::holds_part_of_day(task, self.runner.warehouse)? => {
+                        Some(Choice::Missing)
+                    }
                     false => (!self.runner.request.fill_snapshots).then_some(Choice::Missing),
                 }
             };

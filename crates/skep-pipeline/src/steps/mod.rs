@@ -70,6 +70,12 @@ pub fn holds_day(task: &Task, warehouse: &Warehouse) -> Result<bool> {
     task.dated.iter().try_fold(!task.dated.is_empty(), exists)
 }
 
+/// Whether any of the dated partitions that the task writes exists.
+pub(crate) fn holds_part_of_day(task: &Task, warehouse: &Warehouse) -> Result<bool> {
+    let exists = |any: bool, dated| Ok(any || partitions::exists(warehouse, &partitions::slice(dated))?);
+    task.dated.iter().try_fold(false, exists)
+}
+
 /// Whether the step may well succeed, and can do no harm, if it is tried again with the same token.
 pub fn is_passing(error: &Error) -> bool {
     matches!(error.reason(), Some(Reason::Passing | Reason::Overlapped))

@@ -166,3 +166,16 @@ fn a_past_snapshot_is_filled_only_when_asked_and_never_overwritten() {
     home.ok(&format!("run p.toml --date {} --fill-snapshots", days_ago(2)));
     assert_eq!(home.sql("select n from ods.sizes order by dt"), ["3", "1"]);
 }
+
+#[test]
+fn a_past_snapshot_that_is_partly_there_is_not_overwritten() {
+    let whole = "[[import]]\nconnection = 'shop'\ninto = 'ods'\npartition = { dt = '${date}' }\n";
+    let home = shop(days_ago(2), 2, &[whole]);
+    let line = format!("run p.toml --date {} --fill-snapshots", days_ago(2));
+    home.ok(&line);
+    home.sql("create table ods.other (id int) partitioned by (dt string)");
+    source(&home).execute("delete from orders where id > 1", []).unwrap();
+    fs::remove_dir_all(home.path("home/runs")).unwrap();
+    home.ok(&line);
+    assert_eq!(home.sql("select count(*) from ods.orders"), ["2"]);
+}
