@@ -11,4 +11,4 @@ pub use file::Pipeline;
 pub use history::{Day, History, StepRecord, StepState};
 pub use plan::{Check, CheckSource, DatedPartition, Origin, Plan, Task, Work};
 pub use run::{Alarm, Forecast, Report, Request, Runner, parse_day};
-pub use steps::{Assumed, Attempt, Done, execute, holds_day, is_passing};
+pub use steps::{Assumed, Attempt, Done, execute, is_passing};

@@ -27,6 +27,8 @@ pub struct Import {
     pub source: ImportSource,
     /// `database.table`, or a database in which each table keeps its name.
     pub into: String,
+    /// Of a database's tables, those that would go into these are left out.
+    pub except: Vec<TableName>,
     pub columns: Option<Vec<String>>,
     /// In the database's SQL, or in HiveQL for a file.
     pub condition: Option<String>,
@@ -120,6 +122,8 @@ fn from_database(
     into.check(sources)?;
     let source = Source::connect(connection)?;
     let (copies, selections) = sources::list(job, connection, sources, &source, into)?;
+    let wanted = copies.into_iter().zip(selections).filter(|(copy, _)| !job.except.contains(&copy.table));
+    let (copies, selections): (Vec<_>, Vec<_>) = wanted.unzip();
 
     let names = || copies.iter().map(|copy| copy.table.clone());
     let mut is_alone =

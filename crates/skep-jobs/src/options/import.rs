@@ -216,6 +216,7 @@ impl ImportOptions {
             compress: self.codec()?,
             jobs: self.jobs.map(usize::from),
             approve: None,
+            except: Vec::new(),
             tolerance: Tolerance {
                 replace_delimiters: self.replace_delimiters.clone(),
                 round: self.round,

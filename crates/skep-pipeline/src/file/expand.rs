@@ -60,7 +60,7 @@ impl Pipeline {
 
 impl Expansion<'_> {
     fn import(&mut self) -> Result<Work> {
-        let ImportStep { connection, file, table, mut tables, options, .. } = self.form()?;
+        let ImportStep { connection, file, table, mut tables, whole_partitions, options, .. } = self.form()?;
         self.one_of("connection", "file")?;
         if self.has("tables") && (table.is_some() || tables.is_empty()) {
             let cause = if table.is_some() { "`table` cannot be used with `tables`" } else { "`tables` is empty" };
@@ -72,7 +72,7 @@ impl Expansion<'_> {
             Some(file) => Origin::File(self.pipeline.folder.join(file)),
             None => Origin::Database(self.connection(connection, "connection")?),
         };
-        Ok(Work::Import { source, tables, options: Box::new(options) })
+        Ok(Work::Import { source, tables, options: Box::new(options), has_whole_partitions: whole_partitions })
     }
 
     fn sql(&self, statements: &[Excerpt]) -> Result<Work> {

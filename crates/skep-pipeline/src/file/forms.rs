@@ -138,6 +138,8 @@ pub(super) struct ImportStep {
     #[serde(deserialize_with = "read_names")]
     #[schemars(schema_with = "names_schema")]
     pub tables: Vec<String>,
+    /// The source gives every row of each dynamic partition that it fills, so `overwrite` loses none
+    pub whole_partitions: bool,
     #[serde(flatten)]
     pub options: ImportOptions,
 }

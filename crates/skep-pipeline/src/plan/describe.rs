@@ -100,7 +100,7 @@ fn settings(task: &Task) -> Vec<(&'static str, String)> {
     let count = |value: Option<u64>| value.map(|it| it.to_string()).unwrap_or_default();
     let mode = |modes: &[(&str, bool)]| modes.iter().filter(|it| it.1).map(|it| it.0).join("");
     let own = match &task.work {
-        Work::Import { source, tables, options } => vec![
+        Work::Import { source, tables, options, .. } => vec![
             ("file", if let Origin::File(path) = source { path.display().to_string() } else { String::new() }),
             ("tables", tables.join(", ")),
             ("query", text(&options.query)),

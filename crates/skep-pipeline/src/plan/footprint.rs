@@ -88,7 +88,7 @@ impl Footprint {
         let mut footprint = Self::default();
         footprint.script(&step.statements, !matches!(step.work, Work::Sql { .. }))?;
         match &step.work {
-            Work::Import { source, tables, options } => footprint.import(source, tables, options)?,
+            Work::Import { source, tables, options, .. } => footprint.import(source, tables, options)?,
             Work::Sql { .. } => {}
             Work::Shell { .. } => {
                 let [reads, writes] = &step.declared;

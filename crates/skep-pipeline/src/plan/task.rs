@@ -55,6 +55,7 @@ pub enum Work {
         source: Origin,
         tables: Vec<String>,
         options: Box<ImportOptions>,
+        has_whole_partitions: bool,
     },
     /// No variable is left in them.
     Sql {

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use skep_config::{Connection, names_a_secret, without_passwords};
 use skep_engine::{Progress, Session};
 use skep_error::{Error, Kind, Result};
+use skep_warehouse::TableName;
 
 use super::Runner;
 use crate::history::Series;
@@ -32,6 +33,7 @@ pub(super) struct Job<'a> {
     series: Series,
     /// The tokens of the steps of other days that may yet be resumed.
     unfinished: Arc<[String]>,
+    held: Option<Arc<[TableName]>>,
     /// That of the latest attempt.
     progress: Arc<Mutex<Arc<Progress>>>,
 }
@@ -43,8 +45,9 @@ impl<'a> Job<'a> {
         day: NaiveDate,
         series: Series,
         unfinished: Arc<[String]>,
+        held: Option<Arc<[TableName]>>,
     ) -> Self {
-        Self { runner, task, day, series, unfinished, progress: Arc::default() }
+        Self { runner, task, day, series, unfinished, held, progress: Arc::default() }
     }
 
     pub(super) fn progress(&self) -> Arc<Progress> {
@@ -87,6 +90,7 @@ impl<'a> Job<'a> {
             day: self.day,
             token: &self.series.token,
             unfinished: &self.unfinished,
+            held: self.held.as_deref(),
             assumed: self.runner.request.assumed(&self.task.name),
             is_restated: self.series.is_restated,
         };

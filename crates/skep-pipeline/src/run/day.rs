@@ -10,6 +10,7 @@ use chrono::{NaiveDate, Utc};
 use skep_engine::STACK_BYTES;
 use skep_error::{Error, Kind, Result};
 use skep_jobs::words::count;
+use skep_warehouse::TableName;
 use uuid::Uuid;
 
 use super::attempt::{Job, stored_error};
@@ -33,6 +34,8 @@ struct Board<'a> {
     running: BTreeMap<usize, (Job<'a>, Instant)>,
     is_settled: Vec<bool>,
     unfinished: Arc<[String]>,
+    /// For each snapshot of a past day that is to be filled, the tables that it leaves alone.
+    held: BTreeMap<usize, Arc<[TableName]>>,
     failure: Option<Error>,
 }
 
@@ -44,6 +47,12 @@ impl Run<'_> {
         let is_settled = vec![true; plan.tasks.len()];
         let has_work = choices.iter().any(|choice| matches!(choice, Choice::Run { .. }));
         let unfinished = if has_work { self.open(day)? } else { Arc::default() };
+        let mut held = BTreeMap::new();
+        for (index, task) in plan.tasks.iter().enumerate() {
+            if day < self.yesterday && is_dated_snapshot(task) && matches!(choices[index], Choice::Run { .. }) {
+                held.insert(index, self.held(&plan, task, &log)?.into());
+            }
+        }
         let mut board = Board {
             plan: &plan,
             log,
@@ -51,6 +60,7 @@ impl Run<'_> {
             running: BTreeMap::new(),
             is_settled,
             unfinished,
+            held,
             failure: None,
         };
         self.set_out(&mut board, &choices, report);
@@ -119,12 +129,16 @@ impl Run<'_> {
                 }
                 Choice::Keep => (StepState::Done, "kept, since it is the snapshot of a past day"),
                 Choice::Missing => (StepState::Missing, "missing, since the source no longer shows that day"),
+                Choice::Occupied => (
+                    StepState::Missing,
+                    "missing, since filling it would replace the day's rows; drop its partition first",
+                ),
                 Choice::LeaveOut => (StepState::LeftOut, "left out, since it depends on a missing snapshot"),
             };
             self.say(format!("{day} {}: {remark}", task.name));
             board.log.set(StepRecord { state, rows: 0, error: None, remarks: vec![remark.to_owned()], ..old });
         }
-        if choices.contains(&Choice::Missing) {
+        if choices.iter().any(|choice| matches!(choice, Choice::Missing | Choice::Occupied)) {
             report.incomplete_days.push(day);
         }
     }
@@ -187,7 +201,8 @@ impl Run<'_> {
                 series: Some(series.clone()),
                 ..StepRecord::default()
             });
-            let job = Job::new(self.runner, task, plan.day, series, Arc::clone(&board.unfinished));
+            let job =
+                Job::new(self.runner, task, plan.day, series, Arc::clone(&board.unfinished), board.held.remove(&index));
             board.waiting.remove(&index);
             board.running.insert(index, (job.clone(), Instant::now()));
             started.push((index, job));

@@ -1,11 +1,12 @@
 //! What becomes of each step of one day.
 
 use skep_error::Result;
+use skep_warehouse::TableName;
 
 use super::Run;
 use super::effects::{is_dated_snapshot, share_a_partition};
 use crate::history::{DayLog, StepState};
-use crate::{Plan, steps};
+use crate::{Plan, Task, steps};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Choice {
@@ -17,6 +18,8 @@ pub(super) enum Choice {
     /// The snapshot of a past day, which is there and is not touched.
     Keep,
     Missing,
+    /// It is missing, and its partition has another step's rows, which filling it would replace.
+    Occupied,
     LeaveOut,
 }
 
@@ -26,30 +29,41 @@ impl Run<'_> {
         let mut bars: Vec<Option<Choice>> = Vec::new();
         for task in &plan.tasks {
             let is_done = log.step(&task.name).state == StepState::Done;
-            let bar = if task.after.iter().any(|it| matches!(bars[*it], Some(Choice::Missing | Choice::LeaveOut))) {
+            let bar = if task
+                .after
+                .iter()
+                .any(|it| matches!(bars[*it], Some(Choice::Missing | Choice::Occupied | Choice::LeaveOut)))
+            {
                 Some(if is_done { Choice::Leave } else { Choice::LeaveOut })
             } else if plan.day >= self.yesterday || !is_dated_snapshot(task) {
                 None
             } else if is_done {
                 Some(Choice::Leave)
             } else {
-                // The partition proves nothing if another step has made it.
-                let others =
-                    plan.tasks.iter().filter(|other| other.name != task.name && share_a_partition(task, other));
-                let is_proof =
-                    !task.dated.is_empty() && others.into_iter().all(|it| log.step(&it.name).series.is_none());
-                match is_proof && steps::holds_day(task, self.runner.warehouse)? {
-                    true => Some(Choice::Keep),
-                    // Filling the rest would overwrite what is there.
-                    false if is_proof && steps::holds_part_of_day(task, self.runner.warehouse)? => {
-                        Some(Choice::Missing)
-                    }
-                    false => (!self.runner.request.fill_snapshots).then_some(Choice::Missing),
-                }
+                self.bar_snapshot(plan, task, log)?
             };
             bars.push(bar);
         }
         Ok(bars)
+    }
+
+    fn bar_snapshot(&self, plan: &Plan, task: &Task, log: &DayLog) -> Result<Option<Choice>> {
+        let held = self.held(plan, task, log)?;
+        Ok(if task.dated.is_empty() || task.dated.iter().any(|dated| !held.contains(&dated.table)) {
+            (!self.runner.request.fill_snapshots).then_some(Choice::Missing)
+        } else if is_filled_by_another(plan, task, log) {
+            Some(Choice::Occupied)
+        } else {
+            Some(Choice::Keep)
+        })
+    }
+
+    /// The tables in which a snapshot would replace or double what its day already has.
+    pub(super) fn held(&self, plan: &Plan, task: &Task, log: &DayLog) -> Result<Vec<TableName>> {
+        // A snapshot that follows another step only adds to that one's rows.
+        let follows = is_filled_by_another(plan, task, log);
+        let existing = steps::existing(task, self.runner.warehouse)?.into_iter();
+        Ok(existing.filter(|dated| dated.is_first_writer || !follows).map(|dated| dated.table.clone()).collect())
     }
 
     /// Whether all the day's unfinished steps are to be run.
@@ -72,4 +86,10 @@ impl Run<'_> {
         }
         Ok(choices)
     }
+}
+
+/// If so, that a partition is there does not show that the task has filled it.
+fn is_filled_by_another(plan: &Plan, task: &Task, log: &DayLog) -> bool {
+    let mut others = plan.tasks.iter().filter(|other| other.name != task.name && share_a_partition(task, other));
+    others.any(|other| log.step(&other.name).series.is_some())
 }

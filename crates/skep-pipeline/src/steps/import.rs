@@ -1,20 +1,17 @@
 //! An import, in the mode that makes its day safe to run again.
 
-use std::collections::HashSet;
-
 use itertools::Itertools;
 use skep_engine::Session;
-use skep_error::{Error, Kind, Result};
-use skep_hiveql::backticked;
+use skep_error::{Error, Result};
 use skep_jobs::words::count;
-use skep_jobs::{Approve, Import, ImportMode, ImportOptions, Imported};
-use skep_types::Printer;
-use skep_warehouse::{Slice, Table, partition_name};
+use skep_jobs::{Import, ImportMode, ImportOptions, Imported};
+use skep_warehouse::Slice;
 
 use super::marks::Marks;
+use super::overwrite::{OwnPartitions, keep_other_days};
 use super::write::Write;
 use super::{Attempt, Done, partitions};
-use crate::plan::{Origin, Task};
+use crate::plan::{Origin, Task, Work};
 
 pub(super) fn run(
     task: &Task,
@@ -32,13 +29,27 @@ pub(super) fn run(
         Origin::Database(connection) => options.database_job(connection.clone(), tables)?,
         Origin::File(path) => options.file_job(path, tables)?,
     };
-    let replaces = settle_mode(task, &mut job)?;
+    let (mut replaces, mut remarks) = (settle_mode(task, &mut job)?, Vec::new());
+    if let Some(held) = attempt.held {
+        job.except = held.to_vec();
+        replaces.retain(|slice| !held.contains(&slice.table));
+        if task.dated.is_empty() {
+            // With no mode, an import stops rather than replace rows.
+            job.mode.take_if(|mode| *mode == ImportMode::Overwrite);
+        }
+        remarks.extend(held.iter().map(|table| format!("kept the day's rows in {table}")));
+    }
+    let may_take_part = task.dated.is_empty()
+        && !task.is_snapshot
+        && matches!(task.work, Work::Import { has_whole_partitions: false, .. });
+    let own = (may_take_part && job.mode == Some(ImportMode::Overwrite)).then(|| OwnPartitions::new(task, attempt));
+    job.approve = own.clone().map(|own| keep_other_days(own, job.condition.clone()));
     if !options.overwrite {
         replaces.iter().try_for_each(|slice| partitions::refuse_increments(session.warehouse(), slice))?;
     }
     marks.own.is_done = true;
-    let (write, mut remarks) = (Write::new(task, attempt, session, &marks, replaces), Vec::new());
-    let write = write.repeatable(!job.incremental.is_empty());
+    let write =
+        Write::new(task, attempt, session, &marks, replaces).repeatable(!job.incremental.is_empty()).noting(own);
     let imported = write.run(session, (&mut marks, &mut remarks), |session| skep_jobs::import(session, &job))?;
     let mut done = imported.map(summary).unwrap_or_default();
     done.remarks.extend(remarks);
@@ -63,60 +74,9 @@ fn settle_mode(task: &Task, job: &mut Import) -> Result<Vec<Slice>> {
                 .hint("keep each day apart: partition = { dt = \"${date}\" }")
                 .hint("or say what becomes of other days' rows: --merge-key COLUMNS, --append or --overwrite"));
         }
-        Some(ImportMode::Overwrite) if !task.is_snapshot => job.approve = job.condition.clone().map(keep_other_days),
         Some(_) => {}
     }
     Ok(Vec::new())
-}
-
-/// A day's rows must not replace a dynamic partition, such as a month's, that also holds rows which were not read.
-fn keep_other_days(condition: String) -> Approve {
-    Box::new(move |session: &Session, table: &Table, staged: &[&Vec<String>]| {
-        if table.partition_keys.is_empty() || staged.is_empty() {
-            return Ok(());
-        }
-        let staged = HashSet::from_iter(staged.iter().copied());
-        match find_outsider(session, table, &condition, &staged) {
-            Ok(Some(values)) => {
-                let partition = partition_name(&table.partition_keys, &values);
-                Err(Error::refused(format!("overwriting {partition} would lose rows that do not meet --where"))
-                    .hint("partition by the day, widen --where to whole partitions, or use --merge-key COLUMNS"))
-            }
-            Err(error) if matches!(error.kind(), Kind::External | Kind::Interrupted) => Err(error),
-            // The condition is in the source's SQL, and need not be valid here.
-            Ok(None) | Err(_) => Ok(()),
-        }
-    })
-}
-
-/// One of the `staged` partitions that now holds a row outside the condition.
-fn find_outsider(
-    session: &Session,
-    table: &Table,
-    condition: &str,
-    staged: &HashSet<&Vec<String>>,
-) -> Result<Option<Vec<String>>> {
-    let keys = table.partition_keys.iter().map(|key| backticked(&key.name)).collect_vec();
-    let among = keys.iter().enumerate().map(|(place, key)| {
-        let values = staged.iter().map(|values| &values[place]).unique().map(|it| skep_hiveql::quote_string(it));
-        format!("CAST({key} AS string) IN ({})", values.format(", "))
-    });
-    let sql = format!(
-        "SELECT DISTINCT {} FROM {}.{} WHERE {} AND NOT coalesce((\n{condition}\n), false)",
-        keys.join(", "),
-        backticked(&table.name.database),
-        backticked(&table.name.table),
-        among.format(" AND "),
-    );
-    for batch in Session::new(session.warehouse().clone()).query(&sql, None)? {
-        let batch = batch?;
-        let columns = batch.columns().iter().map(|array| Printer::new(array)).collect::<Result<Vec<_>>>()?;
-        let mut rows = (0..batch.num_rows()).map(|row| columns.iter().filter_map(|it| it.text(row)).collect_vec());
-        if let Some(values) = rows.find(|values| staged.contains(values)) {
-            return Ok(Some(values));
-        }
-    }
-    Ok(None)
 }
 
 fn summary(Imported { tables, created_database, .. }: Imported) -> Done {

@@ -4,6 +4,7 @@ mod check;
 mod export;
 mod import;
 mod marks;
+mod overwrite;
 mod partitions;
 mod script;
 mod shell;
@@ -13,9 +14,9 @@ use chrono::NaiveDate;
 use skep_engine::Session;
 use skep_error::{Error, Reason, Result};
 use skep_jobs::options::in_file_terms;
-use skep_warehouse::Warehouse;
+use skep_warehouse::TableName;
 
-pub(crate) use self::partitions::targets;
+pub(crate) use self::partitions::{existing, targets};
 use crate::plan::{Task, Work};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -29,6 +30,8 @@ pub struct Attempt<'a> {
     /// The tokens of the step's other days that may yet be resumed. The marks of all others are forgotten.
     pub unfinished: &'a [String],
     pub assumed: Option<Assumed>,
+    /// For the snapshot of a past day: the tables that have that day already, and are left as they are.
+    pub held: Option<&'a [TableName]>,
 }
 
 /// The user's word on an append that skep cannot tell is safe: `--assume-done STEP` or `--assume-undone STEP`.
@@ -50,7 +53,7 @@ pub struct Done {
 pub fn execute(task: &Task, attempt: &Attempt, session: &mut Session) -> Result<Done> {
     session.progress().check()?;
     match &task.work {
-        Work::Import { source, tables, options } => {
+        Work::Import { source, tables, options, .. } => {
             import::run(task, attempt, session, source, tables, options).map_err(in_file_terms)
         }
         Work::Sql { statements } => script::run(task, attempt, session, statements),
@@ -62,18 +65,6 @@ pub fn execute(task: &Task, attempt: &Attempt, session: &mut Session) -> Result<
             export::run(task, attempt, session, connection, table, options).map_err(in_file_terms)
         }
     }
-}
-
-/// Whether the task writes dated partitions, and they all exist.
-pub fn holds_day(task: &Task, warehouse: &Warehouse) -> Result<bool> {
-    let exists = |all: bool, dated| Ok(all && partitions::exists(warehouse, &partitions::slice(dated))?);
-    task.dated.iter().try_fold(!task.dated.is_empty(), exists)
-}
-
-/// Whether any of the dated partitions that the task writes exists.
-pub(crate) fn holds_part_of_day(task: &Task, warehouse: &Warehouse) -> Result<bool> {
-    let exists = |any: bool, dated| Ok(any || partitions::exists(warehouse, &partitions::slice(dated))?);
-    task.dated.iter().try_fold(false, exists)
 }
 
 /// Whether the step may well succeed, and can do no harm, if it is tried again with the same token.

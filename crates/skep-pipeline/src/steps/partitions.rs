@@ -7,7 +7,7 @@ use skep_warehouse::{Slice, TableName, Warehouse};
 
 use crate::plan::{DatedPartition, Task};
 
-pub(super) fn slice(dated: &DatedPartition) -> Slice {
+fn slice(dated: &DatedPartition) -> Slice {
     Slice { table: dated.table.clone(), values: dated.values.clone() }
 }
 
@@ -16,9 +16,18 @@ pub(super) fn own_slices(task: &Task) -> Vec<Slice> {
     task.dated.iter().filter(|dated| dated.is_first_writer).map(slice).collect()
 }
 
-pub(super) fn exists(warehouse: &Warehouse, slice: &Slice) -> Result<bool> {
-    let Some(table) = warehouse.catalog().table(&slice.table)? else { return Ok(false) };
-    Ok(slice.values.is_empty() || !warehouse.partitions_matching(&table, &slice.fixed(&table)?)?.is_empty())
+/// Those of the task's dated partitions that are there.
+pub(crate) fn existing<'a>(task: &'a Task, warehouse: &Warehouse) -> Result<Vec<&'a DatedPartition>> {
+    let mut found = Vec::new();
+    for dated in &task.dated {
+        let Some(table) = warehouse.catalog().table(&dated.table)? else { continue };
+        // A table without these keys is not one that the task writes.
+        let Ok(fixed) = slice(dated).fixed(&table) else { continue };
+        if dated.values.is_empty() || !warehouse.partitions_matching(&table, &fixed)?.is_empty() {
+            found.push(dated);
+        }
+    }
+    Ok(found)
 }
 
 pub(super) fn holds_files(warehouse: &Warehouse, slice: &Slice) -> Result<bool> {

@@ -14,6 +14,7 @@ use skep_jobs::words::count;
 use skep_warehouse::{Change, Fill, Filling, Rider, Slice, TableName};
 
 use super::marks::Marks;
+use super::overwrite::OwnPartitions;
 use super::{Assumed, Attempt, with_assumptions};
 use crate::plan::Task;
 
@@ -30,6 +31,7 @@ pub(super) struct Write {
     /// If the step depends on the date, its tables that keep days apart.
     dated_tables: Option<Vec<TableName>>,
     replaces: Vec<Slice>,
+    own_partitions: Option<OwnPartitions>,
     progress: Arc<Progress>,
     /// As they are to be once the write is made.
     marks: Mutex<Marks>,
@@ -57,6 +59,7 @@ impl Write {
             may_repeat: false,
             dated_tables: task.is_dated.then(|| task.dated.iter().map(|dated| dated.table.clone()).collect()),
             replaces,
+            own_partitions: None,
             progress: Arc::clone(session.progress()),
             marks: Mutex::new(marks.clone()),
             remarks: Mutex::default(),
@@ -66,6 +69,10 @@ impl Write {
 
     pub(super) fn repeatable(self, may_repeat: bool) -> Self {
         Self { may_repeat, ..self }
+    }
+
+    pub(super) fn noting(self, own_partitions: Option<OwnPartitions>) -> Self {
+        Self { own_partitions, ..self }
     }
 
     /// `None` if `work` would have doubled rows, and the user has said to leave them as they are.
@@ -161,6 +168,7 @@ impl Rider for Write {
             }
             self.note_other_days(&table, &fillings, marks.newest_day());
         }
+        self.own_partitions.iter().try_for_each(|own| own.record(change))?;
         marks.own.rows += self.progress.rows();
         marks.put(change);
         Ok(())

@@ -20,7 +20,7 @@ fn steps_hold_the_options_of_the_commands() {
     assert_eq!(["shop", "report", "other"].map(|name| pipeline.max_steps(name)), [1, 5, 2]);
     let plan = pipeline.plan(DAY, &desk.warehouse).unwrap();
     assert_eq!([&plan.tasks[0].name, &plan.tasks[1].name], ["import ods.t_${date:yyyyMMdd}", "export r"]);
-    let Work::Import { source: Origin::Database(source), tables, options } = &plan.tasks[0].work else { panic!() };
+    let Work::Import { source: Origin::Database(source), tables, options, .. } = &plan.tasks[0].work else { panic!() };
     assert_eq!(*source, Connection::Sqlite(desk.folder.path().join("shop.db")));
     assert_eq!([&tables[0], &options.merge_key[0]], ["t_20240301", "id"]);
     assert_eq!(format!("{:?}", options.partition), r#"[("year", "2024"), ("day", "0301"), ("area", "1.10")]"#);

@@ -9,7 +9,12 @@ const ORDERS: &str = "create table orders (id int primary key, day int, city var
 
 fn import(site: &Site, url: &str, keys: &str) -> Task {
     let options: Box<ImportOptions> = toml::from_str(&format!("into = 'default.t'\n{keys}")).unwrap();
-    let work = Work::Import { source: Origin::Database(site.connection(url)), tables: vec!["orders".into()], options };
+    let work = Work::Import {
+        source: Origin::Database(site.connection(url)),
+        tables: vec!["orders".into()],
+        options,
+        has_whole_partitions: false,
+    };
     Task { writes: [TableName::new("default", "t")].into(), ..task("import", work) }
 }
 
@@ -63,6 +68,25 @@ fn a_day_does_not_overwrite_its_whole_month() {
     let done = site.run(&days("1, 2"), next).unwrap();
     assert!(done.remarks.contains(&"replaced the rows that were in 1 partition of default.t".to_owned()));
     assert_eq!(site.sql("select id from t"), ["1", "2"]);
+}
+
+#[test]
+fn rows_that_cannot_be_told_apart_are_replaced_only_by_their_own_day() {
+    let (site, shop) = (Site::new(""), MariaDb::shared().database());
+    shop.run(ORDERS);
+    // Only MySQL can evaluate this condition.
+    let keys = |day| format!("where = 'day = bit_count({day})'\noverwrite = true\npartition_by = {{ month = '3' }}");
+    let (one, mut two) = (import(&site, &shop.url(), &keys(1)), import(&site, &shop.url(), &keys(3)));
+    site.run(&one, first()).unwrap();
+    site.run(&one, restated("b")).unwrap();
+    let next = Attempt { token: "c", day: first().day.succ_opt().unwrap(), ..first() };
+    assert!(site.failure(&two, next).contains("overwriting month=3 could lose rows"));
+    assert_eq!(site.sql("select id from t"), ["1"]);
+
+    let Work::Import { has_whole_partitions, .. } = &mut two.work else { panic!() };
+    *has_whole_partitions = true;
+    site.run(&two, next).unwrap();
+    assert_eq!(site.sql("select id from t"), ["2"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use std::thread;
 use std::time::Duration;
 
-use skep_pipeline::{Assumed, holds_day};
+use skep_pipeline::Assumed;
 
 use super::*;
 
@@ -80,7 +80,6 @@ fn a_dated_partition_is_replaced_once_and_even_by_no_rows() {
         script("s", "insert into t partition (dt='1') values (1); insert into t partition (DT=1) values (2)"),
         true,
     );
-    assert!(!holds_day(&twice, &site.warehouse).unwrap());
     for attempt in [first(), first(), restated("b"), restated("c")] {
         assert_eq!(site.run(&twice, attempt).unwrap().rows, 2);
         assert_eq!(site.sql("select * from t"), ["0 0", "1 1", "2 1"]);
@@ -88,7 +87,6 @@ fn a_dated_partition_is_replaced_once_and_even_by_no_rows() {
     site.run(&dated(script("s", "insert into t partition (dt='1') select 1 where false"), true), restated("d"))
         .unwrap();
     assert_eq!(site.sql("select * from t"), ["0 0"]);
-    assert!(holds_day(&twice, &site.warehouse).unwrap());
 }
 
 #[test]

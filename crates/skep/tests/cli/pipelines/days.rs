@@ -168,14 +168,31 @@ fn a_past_snapshot_is_filled_only_when_asked_and_never_overwritten() {
 }
 
 #[test]
-fn a_past_snapshot_that_is_partly_there_is_not_overwritten() {
+fn a_past_snapshot_that_is_partly_there_gets_only_its_missing_tables() {
     let whole = "[[import]]\nconnection = 'shop'\ninto = 'ods'\npartition = { dt = '${date}' }\n";
     let home = shop(days_ago(2), 2, &[whole]);
     let line = format!("run p.toml --date {} --fill-snapshots", days_ago(2));
     home.ok(&line);
-    home.sql("create table ods.other (id int) partitioned by (dt string)");
-    source(&home).execute("delete from orders where id > 1", []).unwrap();
-    fs::remove_dir_all(home.path("home/runs")).unwrap();
+    home.sql("create table ods.other (id int) partitioned by (dt string); create table ods.plain (id int)");
+    for change in ["delete from orders where id > 1", "create table late as select 7 as id"] {
+        source(&home).execute(change, []).unwrap();
+        fs::remove_dir_all(home.path("home/runs")).unwrap();
+        assert_mentions(&home.ok(&line).stderr, &["kept the day's rows in ods.orders"]);
+        assert_eq!(home.sql("select count(*) from ods.orders"), ["2"]);
+    }
+    assert_eq!(home.sql("select id from ods.late"), ["7"]);
+}
+
+#[test]
+fn a_renamed_snapshot_does_not_replace_a_partition_that_it_shares() {
+    let snapshot = "[[import]]\nname = 'old'\nconnection = 'shop'\ntable = 'orders'\ninto = 'ods.t'\ncolumns = 'id'\n\
+                    partition = { dt = '${date}' }\n";
+    let more = "[[sql]]\nquery = \"insert into ods.t partition (dt = '${date}') values (9)\"\n";
+    let home = shop(days_ago(2), 2, &[snapshot, more]);
+    let line = format!("run p.toml --date {} --fill-snapshots", days_ago(2));
     home.ok(&line);
-    assert_eq!(home.sql("select count(*) from ods.orders"), ["2"]);
+    source(&home).execute("delete from orders", []).unwrap();
+    fs::write(home.path("p.toml"), read(&home, "p.toml").replace("'old'", "'new'")).unwrap();
+    assert_mentions(&home.ok(&line).stderr, &["filling it would replace the day's rows"]);
+    assert_eq!(home.sql("select id from ods.t order by id"), ["1", "2", "9"]);
 }
