@@ -24,7 +24,6 @@ pub(super) struct Copier<'a> {
     session: &'a Session,
     job: &'a Import,
     database: Database,
-    is_database_new: bool,
 }
 
 /// Where a copy's rows come from.
@@ -56,9 +55,8 @@ pub(super) fn may_redefine(session: &Session, job: &Import, copy: &Copy) -> bool
 impl<'a> Copier<'a> {
     pub(super) fn new(session: &'a Session, job: &'a Import, database: &str) -> Result<Self> {
         let existing = session.warehouse().catalog().database(database)?;
-        let is_database_new = existing.is_none();
         let database = existing.map_or_else(|| session.warehouse().new_database(database), Ok)?;
-        Ok(Self { session, job, database, is_database_new })
+        Ok(Self { session, job, database })
     }
 
     pub(super) fn tolerance(&self, table: &TableName) -> Tolerance {
@@ -158,14 +156,15 @@ impl<'a> Copier<'a> {
     /// Publishes all the copies together.
     pub(super) fn publish(self, copies: &[Copy], staged: Vec<StagedCopy>, writer: Writer) -> Result<Imported> {
         let (warehouse, database) = (self.session.warehouse(), self.database);
+        let mut created_database = None;
         let tables = writer.publish(|change| {
             if warehouse.catalog().database(&database.name)?.is_none() {
                 change.put_database(database.clone());
+                created_database = Some(database.name.clone());
             }
             let published = staged.into_iter().zip(copies);
             published.map(|(staged, copy)| staged.publish(warehouse, change).context(|| copy.failure())).collect()
         })?;
-        let created_database = self.is_database_new.then_some(database.name);
         Ok(Imported { tables, created_database, snapshot: None, connections: 0 })
     }
 }
