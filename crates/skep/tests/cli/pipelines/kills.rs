@@ -27,10 +27,23 @@ reads = ["ods.orders"]
 command = "echo ${date} >> entered; while [ -e hold ]; do sleep 0.05; done"
 "#;
 
+fn sorted_rows(home: &Home, table: &str) -> Vec<String> {
+    let mut rows = home.sql(&format!("select * from ods.{table}"));
+    rows.sort();
+    rows
+}
+
+/// The rows that `EXPORT` has left.
+fn report(home: &Home) -> String {
+    let all = "select group_concat(dt || '|' || total, ' ' order by dt) from report";
+    source(home).query_row(all, [], |row| row.get(0)).unwrap()
+}
+
 #[test]
-fn a_year_that_is_killed_again_and_again_has_each_row_once() {
-    let home = shop(march(1), 365, &[EXPORT, CHECK, TOTALS, APPEND, ORDERS]);
+fn a_year_that_is_killed_again_and_again_has_the_rows_of_one_that_is_not() {
+    let [home, calm] = [(); 2].map(|()| shop(march(1), 365, &[EXPORT, CHECK, TOTALS, APPEND, ORDERS]));
     let line = "run p.toml --start 2024-03-01 --end 2025-02-28";
+    let mut calm_run = start(&calm, line, "log");
     let (mut random, mut kills) = (fastrand::Rng::with_seed(365), 0);
     loop {
         let (mut child, steps) = (start(&home, line, "log"), random.usize(0..60));
@@ -46,6 +59,15 @@ fn a_year_that_is_killed_again_and_again_has_each_row_once() {
         }
     }
     assert!(kills > 30, "only {kills} kills");
+    assert!(calm_run.wait().unwrap().success(), "{}", read(&calm, "log"));
+
+    let tables = calm.sql("show tables in ods");
+    assert_eq!(tables, ["all_orders", "orders", "sales", "totals"]);
+    assert_eq!(home.sql("show tables in ods"), tables);
+    for table in tables {
+        assert_eq!(sorted_rows(&home, &table), sorted_rows(&calm, &table), "{table}");
+    }
+    assert_eq!(report(&home), report(&calm));
 
     let days = || march(1).iter_days().zip(1..=365_u64);
     let amounts: Vec<_> = days().map(|(day, amount)| format!("{day}|{amount}")).collect();
@@ -54,8 +76,7 @@ fn a_year_that_is_killed_again_and_again_has_each_row_once() {
     }
     let sums: Vec<_> = days().map(|(day, n)| format!("{day}|{}", n * (n + 1) / 2)).collect();
     assert_eq!(home.sql("select dt, total from ods.totals order by dt"), sums);
-    let all = "select group_concat(dt || '|' || total, ' ' order by dt) from report";
-    assert_eq!(source(&home).query_row(all, [], |row| row.get::<_, String>(0)).unwrap(), sums.join(" "));
+    assert_eq!(report(&home), sums.join(" "));
     assert_eq!(history(&home).iter().filter(|day| day["state"] == "done").count(), 365);
     assert_eq!(home.ok(&format!("{line} --json")).json()["steps"], 0);
 }

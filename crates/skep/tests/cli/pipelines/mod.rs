@@ -3,4 +3,5 @@
 mod days;
 mod failures;
 mod kills;
+mod locks;
 mod shop;
