@@ -27,33 +27,46 @@ pub const STACK_BYTES: usize = 256 << 20;
 /// The rows of one stream, a batch at a time.
 pub type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
-pub(crate) struct Executor {
+/// The threads and the memory that plans run in. Sessions may share one, and then share its limit too.
+pub struct Engine {
     runtime: Option<Runtime>,
     handle: runtime::Handle,
     state: SessionState,
     frugal_state: SessionState,
     memory_limit: usize,
+}
+
+impl Engine {
+    pub fn new(config: &Config) -> Result<Arc<Self>> {
+        let runtime = runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_time().build();
+        let runtime = runtime.context(|| "cannot start the engine's threads")?;
+        let memory_limit = memory_limit(config);
+        let state = session_state(memory_limit, &config.home.join("tmp"))?;
+        let (handle, frugal_state) = (runtime.handle().clone(), frugal(&state, memory_limit)?);
+        Ok(Arc::new(Self { runtime: Some(runtime), handle, state, frugal_state, memory_limit }))
+    }
+}
+
+impl Drop for Engine {
+    fn drop(&mut self) {
+        // A scan that a LIMIT or a failure has abandoned is not worth waiting for.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+/// Runs the plans of one job.
+pub(crate) struct Executor {
+    engine: Arc<Engine>,
     progress: Arc<Progress>,
     /// Whether a plan of the current statement has run out of memory.
     is_short_of_memory: AtomicBool,
 }
 
 impl Executor {
-    pub(crate) fn new(config: &Config, progress: Arc<Progress>) -> Result<Arc<Self>> {
-        let runtime = runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_time().build();
-        let runtime = runtime.context(|| "cannot start the engine's threads")?;
-        let memory_limit = memory_limit(config);
-        let state = session_state(memory_limit, &config.home.join("tmp"))?;
-        let (handle, is_short_of_memory) = (runtime.handle().clone(), AtomicBool::new(false));
-        Ok(Arc::new(Self {
-            handle,
-            runtime: Some(runtime),
-            frugal_state: frugal(&state, memory_limit)?,
-            state,
-            memory_limit,
-            progress,
-            is_short_of_memory,
-        }))
+    pub(crate) fn new(engine: Arc<Engine>, progress: Arc<Progress>) -> Arc<Self> {
+        Arc::new(Self { engine, progress, is_short_of_memory: AtomicBool::new(false) })
     }
 
     /// Runs `attempt` once more, frugally, if it runs out of memory. A failed one must have changed nothing.
@@ -75,7 +88,7 @@ impl Executor {
     }
 
     fn state(&self) -> &SessionState {
-        if self.is_short_of_memory() { &self.frugal_state } else { &self.state }
+        if self.is_short_of_memory() { &self.engine.frugal_state } else { &self.engine.state }
     }
 
     pub(crate) fn plan(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
@@ -86,18 +99,18 @@ impl Executor {
     }
 
     pub(crate) fn compile(&self, expr: Expr, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
-        self.state.create_physical_expr(expr, schema).map_err(from_datafusion)
+        self.engine.state.create_physical_expr(expr, schema).map_err(from_datafusion)
     }
 
     /// All the plan's rows as one stream.
     pub(crate) fn merged(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
-        let _inside = self.handle.enter();
+        let _inside = self.engine.handle.enter();
         Ok(self.batches(execute_stream(plan, self.state().task_ctx()).map_err(from_datafusion)?))
     }
 
     /// The plan's streams, each computed on the thread that iterates it.
     pub(crate) fn streams(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Vec<Batches>> {
-        let _inside = self.handle.enter();
+        let _inside = self.engine.handle.enter();
         let streams = execute_stream_partitioned(plan, self.state().task_ctx()).map_err(from_datafusion)?;
         Ok(streams.into_iter().map(|stream| self.batches(stream)).collect())
     }
@@ -130,7 +143,7 @@ impl Executor {
     }
 
     fn wait<T>(&self, work: impl Future<Output = DataFusionResult<T>>) -> Result<T> {
-        self.handle.block_on(async {
+        self.engine.handle.block_on(async {
             tokio::select! {
                 biased;
                 error = self.progress.cancellation() => Err(error),
@@ -145,16 +158,7 @@ impl Executor {
         }
         self.is_short_of_memory.store(true, Ordering::Relaxed);
         from_datafusion(error)
-            .context(format_args!("the query needs more than its {} MB of memory", self.memory_limit >> 20))
-    }
-}
-
-impl Drop for Executor {
-    fn drop(&mut self) {
-        // A scan that a LIMIT or a failure has abandoned is not worth waiting for.
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
+            .context(format_args!("the query needs more than its {} MB of memory", self.engine.memory_limit >> 20))
     }
 }
 

@@ -28,7 +28,7 @@ mod transform;
 mod write;
 
 pub use error::{from_datafusion, to_datafusion};
-pub use executor::{Batches, STACK_BYTES};
+pub use executor::{Batches, Engine, STACK_BYTES};
 pub use planner::session_state;
 pub use progress::Progress;
 pub use rehearsal::Rehearsal;
@@ -39,4 +39,4 @@ pub use scan::Portion;
 pub use session::{Outcome, Session, mask_secrets, statements};
 pub use settings::cluster::is_decisive;
 pub use skep_functions::Dialect;
-pub use write::{Advice, Destination, Rejects, Staged, Written, scratch_file};
+pub use write::{Advice, Destination, Place, Rejects, Spill, Staged, Written, scratch_file};

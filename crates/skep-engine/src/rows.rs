@@ -26,7 +26,7 @@ impl Rows {
         Self { columns, tables, batches: guarded(batches, guard), progress: Some(progress) }
     }
 
-    pub(crate) fn ready(columns: Vec<Column>, batch: RecordBatch) -> Self {
+    pub fn ready(columns: Vec<Column>, batch: RecordBatch) -> Self {
         Self { columns, tables: Vec::new(), batches: Box::new(iter::once(Ok(batch))), progress: None }
     }
 

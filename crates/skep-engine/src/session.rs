@@ -13,7 +13,7 @@ use skep_hiveql::Unknown;
 use skep_hiveql::ast::{self, Statement};
 use skep_warehouse::{DEFAULT_DATABASE, Function, ReadGuard, Staging, Table, TableName, Warehouse};
 
-use crate::executor::Executor;
+use crate::executor::{Engine, Executor};
 use crate::functions::Functions;
 use crate::settings::Settings;
 use crate::tables::RecordedTables;
@@ -35,7 +35,8 @@ pub struct Session {
     /// The statement that is being run, without its passwords.
     pub(crate) running: Excerpt,
     progress: Arc<Progress>,
-    /// Started by the first statement that reads rows.
+    /// Without a shared one, the first statement that reads rows starts its own.
+    engine: Option<Arc<Engine>>,
     executor: OnceLock<Arc<Executor>>,
 }
 
@@ -65,12 +66,22 @@ impl Session {
             programs: Programs::default(),
             running: Excerpt { origin: None, first_line: 1, text: String::new() },
             progress: Arc::default(),
+            engine: None,
             executor: OnceLock::new(),
         }
     }
 
     pub fn with_dialect(self, dialect: Dialect) -> Self {
         Self { dialect, ..self }
+    }
+
+    pub fn with_engine(self, engine: Arc<Engine>) -> Self {
+        Self { engine: Some(engine), ..self }
+    }
+
+    /// Reports later statements to `progress`. The rows of earlier ones go on, and are cancelled through their own.
+    pub fn report_to(&mut self, progress: Arc<Progress>) {
+        (self.progress, self.executor) = (progress, OnceLock::new());
     }
 
     /// Refuses TRANSFORM, for a session whose user must not run programs on this machine.
@@ -299,8 +310,8 @@ impl Session {
         if let Some(executor) = self.executor.get() {
             return Ok(executor);
         }
-        let executor = Executor::new(self.warehouse.config(), Arc::clone(&self.progress))?;
-        Ok(self.executor.get_or_init(|| executor))
+        let engine = self.engine.clone().map_or_else(|| Engine::new(self.warehouse.config()), Ok)?;
+        Ok(self.executor.get_or_init(|| Executor::new(engine, Arc::clone(&self.progress))))
     }
 
     pub(crate) fn resolve(&self, query: &ast::Query) -> Result<Resolved> {

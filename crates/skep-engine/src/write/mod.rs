@@ -21,7 +21,7 @@ use self::conform::Conformer;
 use self::partitions::PartitionedWriter;
 pub use self::rejects::{Advice, Rejects};
 pub use self::spill::scratch_file;
-pub(crate) use self::spill::{Place, Spill};
+pub use self::spill::{Place, Spill};
 use crate::Session;
 use crate::buckets::Placement;
 

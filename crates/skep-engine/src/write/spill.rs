@@ -14,18 +14,18 @@ pub fn scratch_file(folder: &Path) -> Result<File> {
     tempfile::tempfile_in(folder).context(|| format!("cannot make a scratch file in {}", folder.display()))
 }
 
-pub(crate) struct Spill(File);
+pub struct Spill(File);
 
 /// Where a batch was put.
 #[derive(Clone, Copy)]
-pub(crate) struct Place(u64);
+pub struct Place(u64);
 
 impl Spill {
-    pub(crate) fn new(folder: &Path) -> Result<Self> {
+    pub fn new(folder: &Path) -> Result<Self> {
         scratch_file(folder).map(Self)
     }
 
-    pub(crate) fn put(&mut self, batch: &RecordBatch) -> Result<Place> {
+    pub fn put(&mut self, batch: &RecordBatch) -> Result<Place> {
         let place = Place(self.0.seek(SeekFrom::End(0))?);
         StreamWriter::try_new(BufWriter::with_capacity(64 << 10, &self.0), batch.schema_ref())
             .and_then(|mut writer| writer.write(batch).and_then(|()| writer.finish()).and_then(|()| writer.flush()))
@@ -33,7 +33,7 @@ impl Spill {
         Ok(place)
     }
 
-    pub(crate) fn get(&mut self, place: Place) -> Result<RecordBatch> {
+    pub fn get(&mut self, place: Place) -> Result<RecordBatch> {
         self.0.seek(SeekFrom::Start(place.0))?;
         StreamReader::try_new(BufReader::new(&self.0), None)
             .and_then(|mut reader| reader.next().transpose())

@@ -1,0 +1,106 @@
+//! One session, and the statements that it has open.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use skep_engine::{Outcome, STACK_BYTES, Session};
+use skep_error::{Context, Error, Result};
+use uuid::Uuid;
+
+use super::Operation;
+use super::results::Room;
+
+/// How soon a statement that waits for its turn sees that it is cancelled.
+const TICK: Duration = Duration::from_millis(50);
+
+pub(crate) struct Client {
+    /// Random, so only its owner can name it.
+    id: Uuid,
+    session: Mutex<Session>,
+    operations: Mutex<HashMap<Uuid, Arc<Operation>>>,
+    most_operations: usize,
+    room: Arc<Room>,
+    last_used: Mutex<Instant>,
+}
+
+impl Client {
+    pub(super) fn new(session: Session, room: Arc<Room>, most_operations: usize) -> Self {
+        let (session, last_used) = (Mutex::new(session), Mutex::new(Instant::now()));
+        Self { id: Uuid::new_v4(), session, operations: Mutex::default(), most_operations, room, last_used }
+    }
+
+    pub(crate) fn id(&self) -> Uuid {
+        self.id
+    }
+
+    /// Runs `work` on a thread of its own, when the session's other statements have their first rows.
+    pub(crate) fn start(
+        self: &Arc<Self>,
+        timeout: Option<Duration>,
+        work: impl FnOnce(&mut Session) -> Result<Outcome> + Send + 'static,
+    ) -> Result<Arc<Operation>> {
+        let mut operations = self.operations.lock();
+        if operations.len() >= self.most_operations {
+            return Err(Error::refused(format!("the session has its limit of {} open statements", operations.len()))
+                .hint("close each statement or cursor when its rows have been read"));
+        }
+        let operation = Arc::new(Operation::new(timeout));
+        let (client, running) = (Arc::clone(self), Arc::clone(&operation));
+        let run = move || {
+            let complete = || running.complete(client.in_turn(&running, work), &client.room);
+            if catch_unwind(AssertUnwindSafe(complete)).is_err() {
+                running.complete(Err(Error::internal("the statement panicked")), &client.room);
+            }
+        };
+        thread::Builder::new().stack_size(STACK_BYTES).spawn(run).context(|| "cannot start the statement")?;
+        operations.insert(operation.id(), Arc::clone(&operation));
+        Ok(operation)
+    }
+
+    fn in_turn(&self, operation: &Operation, work: impl FnOnce(&mut Session) -> Result<Outcome>) -> Result<Outcome> {
+        loop {
+            operation.progress().check()?;
+            if let Some(mut session) = self.session.try_lock_for(TICK) {
+                session.report_to(Arc::clone(operation.progress()));
+                let outcome = work(&mut session);
+                session.report_to(Arc::default());
+                return outcome;
+            }
+        }
+    }
+
+    /// For brief work, on a thread with a stack of [`STACK_BYTES`]. `None` while a statement is running.
+    pub(crate) fn with_session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> Option<T> {
+        self.session.try_lock_for(TICK).map(|mut session| work(&mut session))
+    }
+
+    pub(crate) fn operation(&self, id: Uuid) -> Result<Arc<Operation>> {
+        self.operations.lock().get(&id).cloned().ok_or_else(|| Error::not_found("the statement has been closed"))
+    }
+
+    /// Cancels it, if it is still running.
+    pub(crate) fn close_operation(&self, id: Uuid) {
+        let operation = self.operations.lock().remove(&id);
+        operation.inspect(|operation| operation.cancel());
+    }
+
+    pub(super) fn close(&self) {
+        std::mem::take(&mut *self.operations.lock()).values().for_each(|operation| operation.cancel());
+    }
+
+    pub(super) fn touch(&self) {
+        *self.last_used.lock() = Instant::now();
+    }
+
+    /// Applies the statements' time limits, and says how long the session has been idle.
+    pub(super) fn sweep(&self) -> Duration {
+        if self.operations.lock().values().filter(|operation| operation.sweep()).count() > 0 {
+            self.touch();
+        }
+        self.last_used.lock().elapsed()
+    }
+}
