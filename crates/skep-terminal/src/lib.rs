@@ -17,7 +17,7 @@ pub use error::{INTERRUPTED, report_failure, report_usage, show_error, show_erro
 pub use password::ask_password;
 pub use progress::show_progress;
 pub use prompt::run_prompt;
-pub use signal::exit_on_signal_with;
+pub use signal::{StopSignal, exit_on_signal_with};
 use skep_config::Config;
 use skep_engine::Session;
 use skep_error::{Error, Kind, Result};

@@ -6,8 +6,8 @@ use std::time::Duration;
 use std::{io, process, thread};
 
 use skep_engine::Progress;
-use tokio::runtime;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::runtime::{self, Runtime};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::error::INTERRUPTED;
 use super::say;
@@ -32,6 +32,31 @@ pub(crate) fn stay_after_signal() {
 /// For a drop-in command whose original has a code of its own for that.
 pub fn exit_on_signal_with(code: u8) {
     EXIT_CODE.store(code, Ordering::Relaxed);
+}
+
+/// Ctrl-C or `kill`, for a command that runs until it is told to stop.
+pub struct StopSignal {
+    signals: [Signal; 2],
+    runtime: Runtime,
+}
+
+impl StopSignal {
+    /// From now on, neither ends the process.
+    pub fn listen() -> io::Result<Self> {
+        let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+        let _inside = runtime.enter();
+        Ok(Self { signals: [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?], runtime })
+    }
+
+    pub fn wait(self) {
+        let [mut interrupt, mut terminate] = self.signals;
+        self.runtime.block_on(async {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+            }
+        });
+    }
 }
 
 async fn watch(progress: Weak<Progress>) -> io::Result<()> {

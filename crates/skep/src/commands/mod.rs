@@ -12,6 +12,7 @@ mod init;
 mod login;
 mod recover;
 mod run;
+mod serve;
 mod shims;
 mod sql;
 mod verify;
@@ -54,6 +55,7 @@ enum Command {
     Demo(demo::Args),
     Import(Box<import::Args>),
     Sql(sql::Args),
+    Serve(serve::Args),
     Export(export::Args),
     Verify(verify::Args),
     Cursor(cursor::Args),
@@ -75,6 +77,7 @@ impl Cli {
             Command::Demo(args) => args.run()?,
             Command::Import(args) => args.run(&open()?, self.json)?,
             Command::Sql(args) => args.run(&mut open()?, self.json)?,
+            Command::Serve(args) => args.run(&config()?, self.json)?,
             Command::Export(args) => args.run(&mut open()?, self.json)?,
             Command::Verify(args) => return args.run(&open()?, self.json),
             Command::Cursor(args) => args.run(&open()?, self.json)?,

@@ -1,0 +1,5 @@
+//! A running server, met over its sockets.
+
+#![allow(clippy::expect_used, clippy::unwrap_used, reason = "a helper that fails must fail its test")]
+
+mod site;
