@@ -36,6 +36,17 @@ impl Rows {
         Ok(Self { batches: Box::new(first.map(Ok).into_iter().chain(self.batches)), ..self })
     }
 
+    /// Ends after so many rows, and computes no more.
+    pub fn first(self, mut rows: usize) -> Self {
+        let mut batches = self.batches;
+        let first = iter::from_fn(move || {
+            let batch = if rows > 0 { batches.next()? } else { return None };
+            let batch = batch.map(|batch| batch.slice(0, rows.min(batch.num_rows())));
+            Some(batch.inspect(|batch| rows -= batch.num_rows()))
+        });
+        Self { batches: Box::new(first), ..self }
+    }
+
     /// The batches' own field names mean nothing.
     pub fn columns(&self) -> &[Column] {
         &self.columns

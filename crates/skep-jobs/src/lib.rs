@@ -4,6 +4,7 @@ pub mod catalog;
 pub mod cursor;
 mod export;
 mod import;
+pub mod layout;
 mod merge;
 pub mod options;
 pub mod shelf;

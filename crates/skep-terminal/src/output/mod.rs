@@ -1,7 +1,7 @@
 //! Printing a query's rows, or writing them to a file.
 
 mod files;
-mod lines;
+mod json;
 mod table;
 
 use std::fs::{File, Permissions};
@@ -14,11 +14,12 @@ use clap::ValueEnum;
 use skep_engine::Rows;
 use skep_error::{Context, Error, Result};
 use skep_formats::Workbook;
+use skep_jobs::layout::Delimited;
+pub use skep_jobs::layout::Layout;
 pub use skep_jobs::words::draw_table;
-use skep_types::{Printer, pad_chars};
 use tempfile::TempPath;
 
-use self::lines::{Delimited, Json};
+use self::json::Json;
 use self::table::Pages;
 use crate::output_error;
 
@@ -50,13 +51,6 @@ impl Format {
     fn is_binary(self) -> bool {
         matches!(self, Self::Parquet | Self::Xlsx)
     }
-}
-
-/// Turns rows into bytes.
-pub trait Layout {
-    fn begin(&mut self, _out: &mut Vec<u8>) {}
-    fn row(&mut self, values: &[Printer], row: usize, out: &mut Vec<u8>);
-    fn end(&mut self, _out: &mut Vec<u8>) {}
 }
 
 pub struct Output {
@@ -144,10 +138,7 @@ pub fn print_rows(sink: &mut impl Write, mut layout: impl Layout, rows: Rows) ->
     let columns = rows.columns().to_vec();
     for batch in rows {
         let batch = batch?;
-        let shown = batch.columns().iter().zip(&columns).map(|(array, column)| pad_chars(array, &column.hive_type));
-        let shown = shown.collect::<Result<Vec<_>>>()?;
-        let values = shown.iter().map(|array| Printer::new(array)).collect::<Result<Vec<_>>>()?;
-        (0..batch.num_rows()).for_each(|row| layout.row(&values, row, &mut bytes));
+        layout.batch(&batch, &columns, &mut bytes)?;
         count += batch.num_rows() as u64;
         send(&mut bytes)?;
     }
