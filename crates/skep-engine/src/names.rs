@@ -1,9 +1,29 @@
-//! What a session offers for completion.
+//! What a session offers for completion and for listings.
 
+use std::collections::BTreeMap;
+
+use skep_error::Result;
 use skep_hiveql::assist::Names;
 use skep_hiveql::ast::TableName;
+use skep_warehouse::Outline;
 
 use crate::{Session, Tables};
+
+impl Session {
+    /// The wanted tables and views of a database, by name. A temporary table hides the catalog's.
+    pub fn outlines(&self, database: &str, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Outline>> {
+        let catalog = self.warehouse().catalog();
+        let mut outlines = catalog.outlines(database, is_wanted)?;
+        for name in self.temporaries.tables.iter().flat_map(|tables| tables.names.iter()) {
+            if name.public().database == database && is_wanted(&name.table) {
+                outlines.push(Outline::of_table(name.table.clone(), catalog.table(name)?));
+            }
+        }
+        let mut by_name = BTreeMap::new();
+        by_name.extend(outlines.into_iter().map(|outline| (outline.name.clone(), outline)));
+        Ok(by_name.into_values().collect())
+    }
+}
 
 impl Names for Session {
     fn databases(&self) -> Vec<String> {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use skep_error::Result;
 
-use crate::{BucketHash, Database, Function, KeyFilter, Layout, Location, Partition, Table, TableName, View};
+use crate::{BucketHash, Database, Function, KeyFilter, Layout, Location, Outline, Partition, Table, TableName, View};
 
 /// Names come back sorted. Only the publish protocol calls [`Catalog::apply`].
 pub trait Catalog: Send + Sync {
@@ -25,6 +25,15 @@ pub trait Catalog: Send + Sync {
     fn partitions_near(&self, folder: &Location) -> Result<Vec<(TableName, Vec<String>, Location)>>;
     fn view_names(&self, database: &str) -> Result<Vec<String>>;
     fn view(&self, name: &TableName) -> Result<Option<View>>;
+    /// The tables and views of a database whose names are wanted, in any order. A metastore gives these in batches.
+    fn outlines(&self, database: &str, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Outline>> {
+        let wanted = |names: Vec<String>| {
+            names.into_iter().filter(|name| is_wanted(name)).map(|name| (TableName::new(database, &name), name))
+        };
+        let table = |(full, name)| Outline::of_table(name, self.table(&full).unwrap_or_default());
+        let view = |(full, name)| Outline::of_view(name, self.view(&full).unwrap_or_default());
+        Ok(wanted(self.table_names(database)?).map(table).chain(wanted(self.view_names(database)?).map(view)).collect())
+    }
     /// Those of every database.
     fn functions(&self) -> Result<Vec<Function>>;
     /// The hash for the buckets of a new table that names none. Hive 2 knows only Java's.

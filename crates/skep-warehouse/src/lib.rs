@@ -14,6 +14,7 @@ mod ledger;
 mod location;
 mod metastore;
 mod notes;
+mod outline;
 mod partition;
 mod partition_lookup;
 mod places;
@@ -31,6 +32,7 @@ pub use key_filter::{KeyFilter, KeyTest};
 pub use ledger::Cursor;
 pub use location::{Location, StoreKind};
 pub use notes::{Note, Notes, Owner, Rule};
+pub use outline::Outline;
 pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
 pub use places::{Places, Tenant};
 pub use publish::{

@@ -67,7 +67,7 @@ impl Session {
         show::names("tab_name", self.function_names()?, pattern)
     }
 
-    pub(crate) fn function_names(&self) -> Result<Vec<String>> {
+    pub fn function_names(&self) -> Result<Vec<String>> {
         let built_in = skep_functions::functions().map(|function| function.name.to_owned());
         let permanent = self.warehouse().catalog().functions()?.into_iter().map(|function| function.name.to_string());
         Ok(built_in.chain(permanent).chain(self.functions.keys().cloned()).sorted().dedup().collect())

@@ -1,5 +1,7 @@
 //! HiveServer2's protocol.
 
+mod metadata;
+
 use std::io::{Read, Write};
 use std::sync::Arc;
 

@@ -149,6 +149,6 @@ impl Metastore {
 }
 
 /// A database that this user may not see must not stop work on the others.
-fn unless_refused<T>(found: Result<Vec<T>>) -> Result<Vec<T>> {
+pub(super) fn unless_refused<T>(found: Result<Vec<T>>) -> Result<Vec<T>> {
     found.or_else(|error| if is_refusal(&error) { Ok(Vec::new()) } else { Err(error) })
 }

@@ -32,10 +32,10 @@ use skep_error::{Context, Error, Result};
 use skep_formats::Properties;
 
 use self::client::Client;
-use self::folders::Folders;
+use self::folders::{Folders, unless_refused};
 use crate::{
-    BucketHash, Catalog, CatalogChange, DEFAULT_DATABASE, Database, Function, KeyFilter, Location, Partition, Storage,
-    StoreKind, Table, TableName, View,
+    BucketHash, Catalog, CatalogChange, DEFAULT_DATABASE, Database, Function, KeyFilter, Location, Outline, Partition,
+    Storage, StoreKind, Table, TableName, View,
 };
 
 pub(crate) struct Metastore {
@@ -146,6 +146,19 @@ impl Catalog for Metastore {
 
     fn view(&self, name: &TableName) -> Result<Option<View>> {
         self.client.table(name)?.filter(wire::Table::is_view).map(|stored| self.read_view(&stored)).transpose()
+    }
+
+    fn outlines(&self, database: &str, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Outline>> {
+        let (mut names, mut outlines) = (listed(unless_refused(self.client.table_names(database))?), Vec::new());
+        names.retain(|name| is_wanted(name));
+        for batch in names.chunks(calls::BATCH) {
+            let found = unless_refused(self.client.tables(database, batch.to_vec()))?;
+            outlines.extend(batch.iter().map(|name| match found.iter().find(|stored| stored.name == *name) {
+                Some(stored) if stored.is_view() => Outline::of_view(name.clone(), self.read_view(stored).ok()),
+                stored => Outline::of_table(name.clone(), stored.and_then(|stored| self.read_table(stored).ok())),
+            }));
+        }
+        Ok(outlines)
     }
 
     fn functions(&self) -> Result<Vec<Function>> {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use skep_error::Result;
 
-use crate::{Catalog, CatalogChange, Database, Function, KeyFilter, Location, Partition, Table, TableName, View};
+use crate::{
+    Catalog, CatalogChange, Database, Function, KeyFilter, Location, Outline, Partition, Table, TableName, View,
+};
 
 pub(crate) struct WithPrivateTables {
     pub(crate) public: Arc<dyn Catalog>,
@@ -99,6 +101,10 @@ impl Catalog for WithPrivateTables {
 
     fn view(&self, name: &TableName) -> Result<Option<View>> {
         self.of(name).view(name)
+    }
+
+    fn outlines(&self, database: &str, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Outline>> {
+        self.of(&TableName::new(database, "")).outlines(database, is_wanted)
     }
 
     fn functions(&self) -> Result<Vec<Function>> {
