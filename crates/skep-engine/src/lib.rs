@@ -8,6 +8,7 @@ mod error;
 mod executor;
 mod files;
 mod functions;
+mod hive_failure;
 mod jdbc;
 mod names;
 mod planner;
@@ -29,6 +30,7 @@ mod write;
 
 pub use error::{from_datafusion, to_datafusion};
 pub use executor::{Batches, Engine, STACK_BYTES};
+pub use hive_failure::HiveFailure;
 pub use planner::session_state;
 pub use progress::Progress;
 pub use rehearsal::Rehearsal;

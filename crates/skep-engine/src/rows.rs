@@ -9,7 +9,7 @@ use skep_error::Result;
 use skep_types::Column;
 use skep_warehouse::ReadGuard;
 
-use crate::{Batches, Progress, Relation};
+use crate::{Batches, Progress, Relation, Session};
 
 /// Rows that are computed as they are taken. Until the last is, or this is dropped, writes to their tables wait;
 /// on a shared warehouse, such a write ends them with an error.
@@ -59,6 +59,14 @@ impl Rows {
             _ => column.name.clone(),
         };
         self.columns.iter().enumerate().map(name).collect()
+    }
+
+    /// Takes the tables out of [`Self::qualified_names`], if the session's settings ask for that.
+    pub fn named_for(mut self, session: &Session) -> Self {
+        if !session.qualifies_names() {
+            self.tables.clear();
+        }
+        self
     }
 }
 

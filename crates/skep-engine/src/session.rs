@@ -122,6 +122,11 @@ impl Session {
         self.settings.is(key, value)
     }
 
+    /// Whether the headers of results have `table.column`.
+    pub fn qualifies_names(&self) -> bool {
+        self.dialect == Dialect::Hive && !self.has_setting("hive.resultset.use.unique.column.names", "false")
+    }
+
     /// Leaves a variable with no value as it is written wherever that can do no harm, for Hive's own scripts.
     pub fn keep_harmless_variables(&mut self) {
         self.settings.unknown_variables = Unknown::KeptIfHarmless;

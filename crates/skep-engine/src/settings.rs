@@ -2,6 +2,7 @@
 
 pub(crate) mod cluster;
 mod keys;
+mod overlay;
 
 use std::collections::BTreeMap;
 use std::env;

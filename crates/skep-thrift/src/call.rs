@@ -11,7 +11,7 @@ use crate::{Reader, Unknown, Value, WireResult, Writer, structs};
 structs! {
     /// Each of Hive's exceptions starts with its message.
     struct Exception { 1 message: String }
-    struct ApplicationException { 1 message: String, 2 kind: i32 }
+    pub(crate) struct ApplicationException { 1 message: String, 2 kind: i32 }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

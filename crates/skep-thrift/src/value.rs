@@ -10,7 +10,7 @@ use thrift::protocol::{
 use thrift::{ProtocolErrorKind, Result, TConfiguration, new_protocol_error};
 
 /// The most that one message may take, in its bytes and in the memory of its collections together.
-const MAX_MESSAGE_BYTES: u64 = 256 << 20;
+const MAX_MESSAGE_BYTES: usize = 256 << 20;
 const MAX_DEPTH: usize = 32;
 const MAX_METHOD_NAME: usize = 256;
 
@@ -19,14 +19,23 @@ pub type Writer = TBinaryOutputProtocol<Vec<u8>>;
 /// Reads one message. It believes no length: memory is taken only as bytes arrive.
 pub struct Reader<'a> {
     pub(crate) protocol: TBinaryInputProtocol<Take<&'a mut dyn Read>>,
+    limit: usize,
     depth: usize,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(source: &'a mut dyn Read) -> Result<Self> {
+        Self::with_limit(source, MAX_MESSAGE_BYTES)
+    }
+
+    pub(crate) fn with_limit(source: &'a mut dyn Read, limit: usize) -> Result<Self> {
         // The method's name is the only string that the protocol reads by itself.
         let limits = TConfiguration::builder().max_string_size(Some(MAX_METHOD_NAME)).build()?;
-        Ok(Self { protocol: TBinaryInputProtocol::with_config(source.take(MAX_MESSAGE_BYTES), true, limits), depth: 0 })
+        Ok(Self {
+            protocol: TBinaryInputProtocol::with_config(source.take(limit as u64), true, limits),
+            limit,
+            depth: 0,
+        })
     }
 
     /// Calls `field` with the id and the type of each field of a struct. It must read the value.
@@ -52,10 +61,13 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    fn check_room(&self, bytes: u64) -> Result<u64> {
+    pub(crate) fn check_room(&self, bytes: u64) -> Result<u64> {
         self.protocol.transport.limit().checked_sub(bytes).ok_or_else(|| {
-            let message = format!("the message is larger than {} MiB", MAX_MESSAGE_BYTES >> 20);
-            new_protocol_error(ProtocolErrorKind::SizeLimit, message)
+            let limit = match self.limit {
+                bytes if bytes % (1 << 20) == 0 => format!("{} MiB", bytes >> 20),
+                bytes => format!("{bytes} bytes"),
+            };
+            new_protocol_error(ProtocolErrorKind::SizeLimit, format!("the message is larger than {limit}"))
         })
     }
 
@@ -113,8 +125,17 @@ pub(crate) fn invalid(message: impl Into<String>) -> thrift::Error {
     new_protocol_error(ProtocolErrorKind::InvalidData, message)
 }
 
-fn begin_field(writer: &mut Writer, id: i16, field_type: TType) -> Result<()> {
+/// For a value that is written by hand, as [`begin_list`] is.
+pub fn begin_field(writer: &mut Writer, id: i16, field_type: TType) -> Result<()> {
     writer.write_field_begin(&TFieldIdentifier { name: None, field_type, id: Some(id) })
+}
+
+pub fn begin_list(writer: &mut Writer, item_type: TType, length: usize) -> Result<()> {
+    writer.write_list_begin(&TListIdentifier::new(item_type, count(length)?))
+}
+
+pub fn end_struct(writer: &mut Writer) -> Result<()> {
+    writer.write_field_stop()
 }
 
 fn count(length: usize) -> Result<i32> {
@@ -262,7 +283,7 @@ impl<T: Value> Value for Vec<T> {
     }
 
     fn write(&self, writer: &mut Writer) -> Result<()> {
-        writer.write_list_begin(&TListIdentifier::new(T::TYPE, count(self.len())?))?;
+        begin_list(writer, T::TYPE, self.len())?;
         self.iter().try_for_each(|item| item.write(writer))
     }
 }

@@ -112,10 +112,10 @@ impl Layout for Separated {
 
 /// The names of a result's columns in a header.
 pub(super) fn header(session: &Session, rows: &Rows) -> Vec<String> {
-    if session.dialect() == Dialect::Spark || session.has_setting("hive.resultset.use.unique.column.names", "false") {
-        rows.columns().iter().map(|column| column.name.clone()).collect()
-    } else {
+    if session.qualifies_names() {
         rows.qualified_names()
+    } else {
+        rows.columns().iter().map(|column| column.name.clone()).collect()
     }
 }
 

@@ -1,14 +1,20 @@
-//! HiveServer2's protocol.
+//! HiveServer2's protocol, answered as Hive 3.1 answers it.
+//!
+//! [`binary`] and [`http`] carry calls to [`service`], which reads each and writes its answer into one buffer.
 
+mod binary;
+mod caller;
+mod handles;
+mod http;
+mod info;
+mod messages;
 mod metadata;
+mod page;
+mod schema;
+mod searches;
+mod service;
+mod statements;
+mod status;
 
-use std::io::{Read, Write};
-use std::sync::Arc;
-
-use crate::site::Site;
-
-pub(crate) fn serve_binary(_site: &Arc<Site>, _stream: impl Read + Write, _logged_in: impl FnOnce()) {}
-
-pub(crate) fn routes() -> axum::Router<Arc<Site>> {
-    axum::Router::new()
-}
+pub(crate) use self::binary::serve_binary;
+pub(crate) use self::http::routes;

@@ -17,7 +17,7 @@ use skep_warehouse::Warehouse;
 use uuid::Uuid;
 
 pub(crate) use self::client::Client;
-pub(crate) use self::operation::{Operation, State};
+pub(crate) use self::operation::{Answer, Operation, State};
 use self::results::Room;
 use crate::Limits;
 

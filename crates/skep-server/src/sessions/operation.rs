@@ -42,6 +42,7 @@ pub(crate) struct Operation {
     state: Mutex<State>,
     settled: Condvar,
     log: Mutex<Vec<String>>,
+    log_lines_read: Mutex<usize>,
     results: Results,
 }
 
@@ -56,6 +57,7 @@ impl Operation {
             state: Mutex::new(State::Running),
             settled: Condvar::new(),
             log: Mutex::default(),
+            log_lines_read: Mutex::default(),
             results: Results::default(),
         }
     }
@@ -92,6 +94,15 @@ impl Operation {
     /// Lines for people to read. It only grows.
     pub(crate) fn log(&self) -> Vec<String> {
         self.log.lock().clone()
+    }
+
+    /// Up to so many lines of the log, from its start or from where the last call stopped.
+    pub(crate) fn read_log(&self, from_start: bool, most: usize) -> Vec<String> {
+        let mut read = self.log_lines_read.lock();
+        let first = if from_start { 0 } else { *read };
+        let lines: Vec<_> = self.log().into_iter().skip(first).take(most).collect();
+        *read = first + lines.len();
+        lines
     }
 
     pub(crate) fn cancel(&self) {

@@ -1,6 +1,6 @@
 //! The two shapes on the wire, for either end: a step of a SASL login, and a frame of data.
 
-use std::io::{Read, Write};
+use std::io::{Read, Take, Write};
 
 use skep_error::{Error, Result};
 
@@ -21,11 +21,15 @@ pub enum Status {
 }
 
 pub fn read_step(input: &mut impl Read) -> Result<(Status, Vec<u8>)> {
+    read_step_within(input, MAX_LOGIN_BYTES)
+}
+
+pub(super) fn read_step_within(input: &mut impl Read, limit: usize) -> Result<(Status, Vec<u8>)> {
     let mut code = [0];
     input.read_exact(&mut code)?;
     let statuses = [Status::Start, Status::Ok, Status::Bad, Status::Error, Status::Complete];
     let status = statuses.into_iter().find(|status| [*status as u8] == code);
-    Ok((status.ok_or_else(|| Error::external("the answer is not SASL"))?, read_counted(input, MAX_LOGIN_BYTES)?))
+    Ok((status.ok_or_else(|| Error::external("the answer is not SASL"))?, read_counted(input, limit)?))
 }
 
 pub fn write_step(output: &mut impl Write, status: Status, payload: &[u8]) -> Result<()> {
@@ -42,27 +46,44 @@ pub fn write_frame(output: &mut impl Write, payload: &[u8]) -> Result<()> {
     write_counted(output, &[], payload, MAX_FRAME_BYTES)
 }
 
-/// Memory grows with the bytes that arrive, not with the length that is claimed.
-fn read_counted(input: &mut impl Read, limit: usize) -> Result<Vec<u8>> {
+/// The bytes of the next frame, for a reader that takes them as they come.
+pub fn open_frame<R: Read>(mut input: R) -> Result<Take<R>> {
     let mut length = [0; 4];
     input.read_exact(&mut length)?;
-    let length = u32::from_be_bytes(length);
-    if length as usize > limit {
+    Ok(input.take(u32::from_be_bytes(length).into()))
+}
+
+/// A frame of what `fill` appends, which is not copied.
+pub fn build_frame(fill: impl FnOnce(Vec<u8>) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    let mut frame = fill(vec![0; 4])?;
+    let length = length_within(&frame[4..], MAX_FRAME_BYTES)?;
+    frame[..4].copy_from_slice(&length);
+    Ok(frame)
+}
+
+/// Memory grows with the bytes that arrive, not with the length that is claimed.
+fn read_counted(input: &mut impl Read, limit: usize) -> Result<Vec<u8>> {
+    let mut frame = open_frame(input)?;
+    let length = frame.limit();
+    if length > limit as u64 {
         return Err(Error::external(format!("a frame of {length} bytes is announced, and the limit is {limit}")));
     }
     let mut payload = Vec::new();
-    if input.take(length.into()).read_to_end(&mut payload)? < length as usize {
+    if (frame.read_to_end(&mut payload)? as u64) < length {
         return Err(Error::passing("the connection ended in the middle of a frame"));
     }
     Ok(payload)
 }
 
 fn write_counted(output: &mut impl Write, prefix: &[u8], payload: &[u8], limit: usize) -> Result<()> {
-    let length = u32::try_from(payload.len()).ok().filter(|_| payload.len() <= limit).ok_or_else(|| {
-        Error::invalid(format!("a message of {} bytes cannot be sent: the limit is {limit}", payload.len()))
-    })?;
-    output.write_all(&[prefix, &length.to_be_bytes(), payload].concat())?;
+    output.write_all(&[prefix, &length_within(payload, limit)?, payload].concat())?;
     Ok(output.flush()?)
+}
+
+fn length_within(payload: &[u8], limit: usize) -> Result<[u8; 4]> {
+    u32::try_from(payload.len()).ok().filter(|_| payload.len() <= limit).map(u32::to_be_bytes).ok_or_else(|| {
+        Error::invalid(format!("a message of {} bytes cannot be sent: the limit is {limit}", payload.len()))
+    })
 }
 
 #[cfg(test)]

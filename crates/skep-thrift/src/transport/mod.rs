@@ -1,5 +1,6 @@
 //! The connection under Thrift's protocol: a socket with time limits, and frames and SASL where the server wants them.
 
+mod accept;
 pub mod frames;
 mod gssapi;
 mod kerberos;
@@ -11,6 +12,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
 
 use skep_error::{Error, Result};
 
+pub use self::accept::accept_plain;
 use self::kerberos::Layer;
 pub use self::options::{Options, Protection, Security};
 use self::socket::Socket;
