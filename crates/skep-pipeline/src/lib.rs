@@ -8,7 +8,7 @@ mod run;
 mod steps;
 
 pub use file::Pipeline;
-pub use history::{Day, History, StepRecord, StepState};
+pub use history::{Day, Flow, History, Node, NodeKind, StepRecord, StepState};
 pub use plan::{Check, CheckSource, DatedPartition, Origin, Plan, Task, Work};
 pub use run::{Alarm, Forecast, Report, Request, Runner, parse_day};
 pub use steps::{Assumed, Attempt, Done, execute, is_passing};

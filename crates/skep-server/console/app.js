@@ -35,10 +35,10 @@ const t = words({
 /** @typedef {{render(root: HTMLElement, route: import("./route.js").Route): unknown}} Page */
 /** @type {[Parameters<typeof t>[0], () => Promise<Page>][]} */
 const PAGES = [
-  ["tables", () => import("./tables.js")],
+  ["tables", () => import("./tables/page.js")],
   ["sql", () => import("./sql.js")],
-  ["pipelines", () => import("./pipelines.js")],
-  ["lineage", () => import("./lineage.js")],
+  ["pipelines", () => import("./pipelines/page.js")],
+  ["lineage", () => import("./lineage/page.js")],
 ];
 
 let login = { loggedIn: false, allowsWrites: false };

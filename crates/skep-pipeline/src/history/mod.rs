@@ -14,7 +14,7 @@ use skep_warehouse::{Location, Subject, Warehouse};
 
 use self::log::{Log, Store};
 pub(crate) use self::records::{Date, DayRecord, Head, Redo, Series};
-pub use self::records::{StepRecord, StepState};
+pub use self::records::{Flow, Node, NodeKind, StepRecord, StepState};
 
 const FOLDER: &str = "runs";
 const MAX_NAME_BYTES: usize = 200;
@@ -84,6 +84,11 @@ impl History {
         Ok(days
             .map(|(day, log)| Day { day, steps: log.steps.into_values().map(|it| shown(day, it)).collect() })
             .collect())
+    }
+
+    /// Which table feeds which, as of the latest run.
+    pub fn flows(&self) -> Result<Vec<Flow>> {
+        Ok(self.head()?.head.flows)
     }
 
     /// What a run holds. No database has such a name, and it reads well in "waiting for ...".

@@ -1,7 +1,10 @@
 //! What a history holds. All of it is stored.
 
+use std::collections::BTreeSet;
+
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
+use skep_warehouse::TableName;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -87,6 +90,42 @@ pub(crate) struct Head {
     pub(crate) redo: Vec<Redo>,
     /// The days that may have a step which was started and not finished.
     pub(crate) open: Vec<Date>,
+    #[serde(default)]
+    pub(crate) flows: Vec<Flow>,
+}
+
+/// A step fills a table from some others.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Flow {
+    pub step: String,
+    pub from: BTreeSet<Node>,
+    pub to: Node,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Node {
+    pub kind: NodeKind,
+    /// Empty for a file.
+    pub database: String,
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeKind {
+    /// A table that is imported.
+    Source,
+    File,
+    /// A table or a view of the warehouse.
+    Table,
+    /// A table that is exported to.
+    Target,
+}
+
+impl From<&TableName> for Node {
+    fn from(name: &TableName) -> Self {
+        Self { kind: NodeKind::Table, database: name.database.clone(), name: name.table.clone() }
+    }
 }
 
 /// Steps that are to be done again, on each of some days.

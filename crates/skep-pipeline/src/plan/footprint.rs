@@ -147,11 +147,7 @@ impl Footprint {
         let fill = Access::Fill { partition, overwrite: options.overwrite };
         self.uses.extend(targets.into_iter().map(|table| plain_use(table, fill.clone())));
         if let Origin::Database(connection) = source {
-            // Most queries for a database are HiveQL too. One that is not may read any table.
-            let query = options.query.as_deref().and_then(|sql| parse_statement(sql).ok());
-            let queried = query.iter().flat_map(lineage::accesses).map(|(name, _)| name.to_string());
-            self.sources
-                .extend(queried.chain(tables.iter().cloned()).map(|name| Outside::new(connection, Some(&name))));
+            self.sources.extend(source_tables(tables, options).iter().map(|name| Outside::new(connection, Some(name))));
             if self.sources.is_empty() {
                 self.sources.push(Outside::new(connection, None));
             }
@@ -245,6 +241,13 @@ impl Session {
     fn name(&self, name: &ast::TableName) -> TableName {
         qualified(name, &self.database)
     }
+}
+
+/// Most queries for a database are HiveQL too. One that is not gives no names, and may read any table.
+pub(super) fn source_tables(tables: &[String], options: &ImportOptions) -> Vec<String> {
+    let query = options.query.as_deref().and_then(|sql| parse_statement(sql).ok());
+    let queried = query.iter().flat_map(lineage::accesses).map(|(name, _)| name.to_string());
+    queried.chain(tables.iter().cloned()).collect()
 }
 
 pub(super) fn qualified(name: &ast::TableName, database: &str) -> TableName {

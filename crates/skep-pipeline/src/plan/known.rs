@@ -44,7 +44,7 @@ pub(super) fn complete(footprints: &mut [Footprint], catalog: Option<&dyn Catalo
     Ok(())
 }
 
-fn stored_view(name: &TableName, catalog: Option<&dyn Catalog>) -> Result<Option<Vec<Use>>> {
+pub(super) fn stored_view(name: &TableName, catalog: Option<&dyn Catalog>) -> Result<Option<Vec<Use>>> {
     let Some(view) = catalog.map(|catalog| catalog.view(name)).transpose()?.flatten() else { return Ok(None) };
     // The step that reads a view which cannot be parsed says so when it runs.
     let query = skep_hiveql::parse_statement(&view.expanded_text);

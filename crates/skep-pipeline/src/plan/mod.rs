@@ -2,6 +2,7 @@
 
 mod days;
 mod describe;
+mod flows;
 mod footprint;
 mod graph;
 mod known;

@@ -103,6 +103,7 @@ impl<'a> Runner<'a> {
         let _lock = self.warehouse.write([history.lock()], Access::Exclusive)?;
         self.progress.check()?;
         let mut run = self.prepare(history)?;
+        run.note_flows();
         // All that is to be done again is recorded at once, before any of it is touched.
         run.state.save()?;
         for day in run.agenda() {
@@ -117,6 +118,10 @@ impl<'a> Runner<'a> {
         }
         report.day = None;
         run.pass_finished_days()?;
+        if report.steps > 0 {
+            // Only now are the tables known of a database that is imported whole.
+            run.note_flows();
+        }
         run.state.save()
     }
 
@@ -170,6 +175,13 @@ impl Run<'_> {
     fn plan(&self, day: NaiveDate) -> Result<Plan> {
         self.runner.progress.check()?;
         self.runner.pipeline.plan(day, self.runner.warehouse)
+    }
+
+    /// A fault of the plan is left for its day to report.
+    fn note_flows(&mut self) {
+        if let Ok(plan) = self.plan(*self.days.end()) {
+            self.state.head.flows = self.runner.pipeline.flows(&plan);
+        }
     }
 
     /// The days that were asked for, and those on which something is to be done again.

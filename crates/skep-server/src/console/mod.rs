@@ -2,8 +2,13 @@
 
 mod assets;
 mod failure;
+mod files;
+mod lineage;
 mod login;
+mod pipelines;
+mod reading;
 mod rows;
+mod tables;
 
 use std::sync::Arc;
 
@@ -12,19 +17,30 @@ use axum::response::Response;
 use axum::{Extension, Router, middleware};
 
 use self::login::Logins;
+use self::reading::reading;
 use crate::site::Site;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 pub(crate) fn routes(site: &Arc<Site>) -> Router<Arc<Site>> {
-    let api = Router::new();
-    api.layer(middleware::from_fn(login::require))
+    let api = Router::new()
+        .route("/api/databases", reading(tables::databases))
+        .route("/api/database", reading(tables::database))
+        .route("/api/names", reading(tables::names))
+        .route("/api/table", reading(tables::table))
+        .route("/api/preview", reading(tables::preview))
+        .route("/api/partitions", reading(files::partitions))
+        .route("/api/files", reading(files::files))
+        .route("/api/pipelines", reading(pipelines::list))
+        .route("/api/days", reading(pipelines::days))
+        .route("/api/lineage", reading(lineage::graph));
+    api.route_layer(middleware::from_fn(login::require))
         .merge(login::routes())
-        .layer(middleware::from_fn(login::require_same_origin))
-        .layer(Extension(Arc::new(Logins::new(site))))
+        .route_layer(middleware::from_fn(login::require_same_origin))
+        .route_layer(Extension(Arc::new(Logins::new(site))))
         .merge(assets::routes())
-        .layer(middleware::map_response(add_headers))
+        .route_layer(middleware::map_response(add_headers))
 }
 
 async fn add_headers(mut response: Response) -> Response {
