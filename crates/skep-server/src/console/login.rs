@@ -19,7 +19,7 @@ use uuid::Uuid;
 
 use super::failure::{Failure, Reply};
 use crate::sessions::Client;
-use crate::site::{Site, blocking};
+use crate::site::{LoggedIn, Site, blocking};
 
 /// Past this, a new login ends the one that was used longest ago.
 const MOST_LOGINS: usize = 1000;
@@ -121,7 +121,7 @@ async fn log_in(
 ) -> Reply<impl IntoResponse> {
     let site = Arc::clone(&logins.site);
     blocking(move || site.gate.check(credentials.password.as_bytes())).await?;
-    Ok((StatusCode::NO_CONTENT, logins.cookie(&headers, &logins.add().to_string())))
+    Ok((StatusCode::NO_CONTENT, Extension(LoggedIn), logins.cookie(&headers, &logins.add().to_string())))
 }
 
 async fn log_out(Extension(logins): Extension<Arc<Logins>>, headers: HeaderMap) -> Reply<impl IntoResponse> {
@@ -146,7 +146,7 @@ pub(super) async fn require(
 ) -> Reply<Response> {
     let token = logins.find(request.headers()).ok_or_else(|| Failure::new(StatusCode::UNAUTHORIZED, logged_out()))?;
     request.extensions_mut().insert(Token(token));
-    Ok(next.run(request).await)
+    Ok((Extension(LoggedIn), next.run(request).await).into_response())
 }
 
 /// SameSite lets the cookie through from another port of this host. Such a page cannot send JSON without asking first.

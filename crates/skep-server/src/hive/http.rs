@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::extract::State;
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use axum::{Extension, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use skep_error::Error;
 
 use super::caller::Caller;
 use super::service::Exchange;
-use crate::site::{Site, blocking};
+use crate::site::{LoggedIn, Site, blocking};
 
 pub(crate) fn routes() -> Router<Arc<Site>> {
     Router::new().route("/cliservice", post(answer)).route("/cliservice/", post(answer))
@@ -33,7 +33,7 @@ async fn answer(State(site): State<Arc<Site>>, headers: HeaderMap, body: Body) -
         return (StatusCode::PAYLOAD_TOO_LARGE, format!("a call may have {limit} bytes at most")).into_response();
     };
     match blocking(move || Exchange::run(&mut Caller::of_checked_request(&site), &mut &*call, Vec::new())).await {
-        Ok((reply, _)) => ([(CONTENT_TYPE, "application/x-thrift")], reply).into_response(),
+        Ok((reply, _)) => (Extension(LoggedIn), [(CONTENT_TYPE, "application/x-thrift")], reply).into_response(),
         Err(error) => (StatusCode::BAD_REQUEST, error.to_string()).into_response(),
     }
 }

@@ -9,6 +9,8 @@ mod tests;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use skep_engine::{Engine, Session};
@@ -75,8 +77,14 @@ impl Sessions {
         client.inspect(|client| client.close());
     }
 
-    pub(crate) fn close_all(&self) {
-        self.all().iter().for_each(|client| self.close(client.id()));
+    /// Waits for their statements to clear up after themselves, but no longer than `grace`.
+    pub(crate) fn close_all(&self, grace: Duration) {
+        let (clients, started) = (self.all(), Instant::now());
+        clients.iter().for_each(|client| self.close(client.id()));
+        // A running statement holds its client. Dropping the client here lets its session tidy up before we return.
+        while clients.iter().any(|client| Arc::strong_count(client) > 1) && started.elapsed() < grace {
+            thread::sleep(Duration::from_millis(10));
+        }
     }
 
     /// Ends the statements that are past their time, and closes the idle sessions.

@@ -2,4 +2,7 @@
 
 #![allow(clippy::expect_used, clippy::unwrap_used, reason = "a helper that fails must fail its test")]
 
+mod connections;
+mod requests;
 mod site;
+mod tls;

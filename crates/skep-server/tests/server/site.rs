@@ -69,7 +69,9 @@ pub(crate) fn exchange(
 ) -> Reply {
     let (host, length) = (address.to_string(), body.len().to_string());
     let usual = [("Host", &*host), ("Content-Length", &*length)];
-    let missing = usual.iter().filter(|(name, _)| !headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name)));
+    let has = |name: &str| headers.iter().any(|(given, _)| given.eq_ignore_ascii_case(name));
+    let missing =
+        usual.iter().filter(|(name, _)| !(has(name) || *name == "Content-Length" && has("Transfer-Encoding")));
     let lines: String = headers.iter().chain(missing).map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     stream.write_all(&[format!("{line} HTTP/1.1\r\n{lines}\r\n").as_bytes(), body].concat()).unwrap();
     Reply::read(stream)

@@ -9,6 +9,7 @@ use clap::builder::RangedU64ValueParser;
 use serde_json::json;
 use skep_config::{Config, Secret};
 use skep_error::{Error, Result};
+use skep_jobs::cursor::Lookback;
 use skep_server::{Limits, Options, Server, TlsFiles, random_password};
 use skep_terminal::{StopSignal, open_warehouse, print, say};
 
@@ -89,6 +90,7 @@ impl Args {
     fn options(self, password: Secret) -> Options {
         let limits = Limits::default();
         let idle_time = self.idle_timeout.unwrap_or(limits.idle_time);
+        let connections = limits.connections.max(self.max_sessions * (limits.connections / limits.sessions));
         Options {
             address: self.listen,
             hive_port: self.hive_port,
@@ -98,7 +100,7 @@ impl Args {
             allows_plaintext: self.allow_plaintext,
             hosts: self.host,
             allows_writes: self.allow_writes,
-            limits: Limits { sessions: self.max_sessions, idle_time, ..limits },
+            limits: Limits { sessions: self.max_sessions, connections, idle_time, ..limits },
         }
     }
 }
@@ -113,9 +115,9 @@ fn authority(address: SocketAddr, hosts: &[String]) -> String {
 }
 
 fn idle_time(text: &str) -> Result<Duration, &'static str> {
-    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400)];
-    let (number, unit) =
-        units.iter().find_map(|&(suffix, unit)| Some((text.strip_suffix(suffix)?, unit))).unwrap_or((text, 1));
-    let number = number.parse::<u32>().ok().filter(|number| *number > 0);
-    number.map(|number| Duration::from_secs(u64::from(number) * unit)).ok_or("write a time such as 90s, 30m, 8h or 2d")
+    match text.parse() {
+        Ok(Lookback::Time(micros @ 1..)) => Ok(Duration::from_micros(micros.unsigned_abs())),
+        Ok(Lookback::Rows(seconds @ 1..)) => Ok(Duration::from_secs(seconds as u64)),
+        _ => Err("expected a time such as 90s, 30m, 8h or 2d"),
+    }
 }

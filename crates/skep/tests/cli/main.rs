@@ -30,6 +30,7 @@ mod pipelines;
 mod postgres;
 mod prompt;
 mod refusals;
+mod serve;
 mod shims;
 mod shop;
 mod snapshot;
