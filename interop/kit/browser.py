@@ -28,10 +28,13 @@ def visiting(browser: Any, server: Server, link: str, *, logs_in: bool = True, *
     """A page of a new profile. It must end with no error in its console, and no request to another origin."""
     origin = f"http://127.0.0.1:{server.web_port}/"
     faults: list[str] = []
+    requested: list[str] = []
 
     def note(message: Any) -> None:
         # Chromium logs every request that the server refuses.
-        is_refusal = "status of 4" in message.text and message.location["url"].startswith((f"{origin}api/", f"{origin}log"))
+        is_refusal = "status of 4" in message.text and message.location["url"].startswith(
+            (f"{origin}api/", f"{origin}log")
+        )
         if message.type in {"error", "warning"} and not is_refusal:
             faults.append(f"{message.text} at {message.location}")
 
@@ -40,9 +43,10 @@ def visiting(browser: Any, server: Server, link: str, *, logs_in: bool = True, *
         page = context.new_page()
         page.on("console", note)
         page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("request", lambda request: request.url.startswith(origin) or faults.append(request.url))
+        page.on("request", lambda request: requested.append(request.url))
         if logs_in:
             assert context.request.post("/login", data={"password": server.password}).ok
         page.goto(f"/{link}")
         yield page
+    faults += [url for url in requested if not url.removeprefix("blob:").startswith(origin)]
     assert not faults, faults

@@ -10,7 +10,7 @@ const t = words({
     password: "Password",
     submit: "Log in",
     wrong: "The password is wrong.",
-    help: "It is the value of SKEP_SERVE_PASSWORD, or the one that skep serve printed when it started.",
+    help: "The password is the value of SKEP_SERVE_PASSWORD, or else skep serve printed it when it started.",
   },
   zh: {
     title: "登录 skep",

@@ -4,7 +4,7 @@ import { h, icon } from "./dom.js";
 import { language, switchLanguage, words } from "./words.js";
 
 const t = words({ en: { dark: "Dark theme" }, zh: { dark: "深色主题" } });
-const HALF_MOON = "M8 1.8a6.2 6.2 0 1 0 0 12.4A6.2 6.2 0 0 0 8 1.8v12.4M8 5l3.6-2M8 8.2l5.6-3M8 11.4l6.2-3.4";
+const MOON = "M13.8 9.6A6 6 0 1 1 6.4 2.2a5.3 5.3 0 0 0 7.4 7.4z";
 const system = matchMedia("(prefers-color-scheme: dark)");
 
 function isDark() {
@@ -37,6 +37,6 @@ export function switches(redraw) {
   const theme = { "aria-label": t("dark"), title: t("dark"), "aria-pressed": isDark(), onclick: switchTheme };
   return [
     h("button", { id: "language", class: "quiet", lang, onclick: translate }, name),
-    h("button", { id: "theme", class: "quiet", ...theme }, icon(HALF_MOON)),
+    h("button", { id: "theme", class: "quiet", ...theme }, icon(MOON)),
   ];
 }

@@ -1,9 +1,9 @@
 // The tabs for a table's partitions and files.
 
 import { get } from "../api.js";
-import { h } from "../dom.js";
+import { h, icon } from "../dom.js";
 import { count, moment, size } from "../format.js";
-import { empty, facts, filterBox, listing, loader, pager } from "../parts.js";
+import { ICONS, empty, facts, filterBox, listing, loader, pager } from "../parts.js";
 import { link } from "../route.js";
 import { t } from "./words.js";
 
@@ -46,6 +46,7 @@ export async function partitions(table, params) {
 export async function files(table, params) {
   const [place, partition] = [h("div", { class: "panel" }), params.get("partition")];
   const load = loader(place);
+  const back = link(["tables", table.database, table.name], { tab: "partitions" });
   const line = (/** @type {File} */ it) => [h("code", {}, it.name), size(it.bytes), moment(it.modified)];
   /** @type {(offset: number) => Promise<void>} */
   const show = (offset) =>
@@ -55,6 +56,7 @@ export async function files(table, params) {
       const address = link(["tables", table.database, table.name], { tab: params.get("tab"), partition, offset });
       if (place.isConnected) history.replaceState(null, "", address);
       return [
+        partition && h("a", { class: "back", href: back }, icon(ICONS.left), t("allPartitions")),
         facts([
           [t("files"), count(page.total)],
           [t("size"), size(page.bytes)],

@@ -51,7 +51,7 @@ export async function tableContent(database, name, params) {
       "div",
       { class: "title" },
       icon(ICONS[table.kind]),
-      h("h1", {}, h("a", { href: link(["tables", database]) }, database), ".", name),
+      h("h1", {}, h("a", { href: link(["tables", database]) }, `${database}.`), name),
       h("span", { class: "badge" }, t(table.kind)),
       h("span", { class: "gap" }),
       h("a", { class: "button", href: link(["lineage", "table", database, name]) }, t("lineage")),
