@@ -29,6 +29,7 @@ pub(super) fn acceptor(files: &TlsFiles) -> Result<TlsAcceptor> {
     let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or_else(no_certificate)?;
     let key = PrivateKeyDer::from_pem_slice(&read(&files.key, "--tls-key")?).map_err(|_| no_key())?;
 
+    #[allow(deprecated, reason = "rustls prefers aws-lc, and the MySQL driver is built with ring")]
     let builder = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()));
     let builder = builder.with_safe_default_protocol_versions().map_err(Error::internal)?;
     let config = builder.with_no_client_auth().with_single_cert(chain, key).map_err(|error| match error {

@@ -18,6 +18,7 @@ fn files(folder: &Certificates, chain: &str, key: &str) -> Option<TlsFiles> {
 fn secure(folder: &Certificates, address: SocketAddr) -> StreamOwned<ClientConnection, TcpStream> {
     let mut roots = RootCertStore::empty();
     roots.add(CertificateDer::from_pem_file(folder.path("ca.pem")).unwrap()).unwrap();
+    #[allow(deprecated, reason = "rustls prefers aws-lc, and the MySQL driver is built with ring")]
     let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let config = builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
     let session = ClientConnection::new(Arc::new(config.with_no_client_auth()), "localhost".try_into().unwrap());
