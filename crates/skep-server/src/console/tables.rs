@@ -1,13 +1,14 @@
 //! Databases, tables and views, as the catalog has them, and their first rows.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use skep_config::{names_a_secret, without_passwords};
 use skep_engine::{Outcome, mask_secrets};
-use skep_error::{Error, Result};
+use skep_error::{Error, Kind, Result};
 use skep_hiveql::backticked;
 use skep_warehouse::{Catalog, Table, TableKind, TableName, View};
 
@@ -50,7 +51,8 @@ pub(super) fn database(site: &Site, asked: &Asked) -> Result<Value> {
     // One table that skep cannot read must not hide the others.
     let describe = |name: &TableName| match definition(site, name) {
         Ok(mut table) => {
-            table["columns"] = table["columns"].as_array().map_or(0, Vec::len).into();
+            let count = |key: &str| table[key].as_array().map_or(0, Vec::len);
+            table["columns"] = (count("columns") + count("partitionKeys")).into();
             table
         }
         Err(error) => json!({ "name": name.table, "error": error.to_string() }),
@@ -112,9 +114,19 @@ fn masked(properties: &BTreeMap<String, String>) -> Vec<(&String, String)> {
 /// In a session of its own, so that it neither waits for the editor's statement nor sees its temporary tables.
 pub(super) fn preview(site: &Site, asked: &Asked) -> Result<Value> {
     let client = site.sessions.open()?;
-    let rows = first_rows(&client, &asked.name());
-    site.sessions.close(client.id());
-    rows
+    let (name, id, (done, waiting)) = (asked.name(), client.id(), mpsc::channel::<()>());
+    let rows = thread::scope(|scope| {
+        // Closing the session also ends a fetch that is still waiting for rows.
+        let close_in_time = move || {
+            _ = waiting.recv_timeout(PREVIEW_TIME);
+            site.sessions.close(id);
+        };
+        thread::Builder::new().spawn_scoped(scope, close_in_time)?;
+        let rows = first_rows(&client, &name);
+        drop(done);
+        rows
+    });
+    rows.map_err(|error| if error.kind() == Kind::Interrupted { too_slow(&name) } else { error })
 }
 
 fn first_rows(client: &Arc<Client>, name: &TableName) -> Result<Value> {
@@ -127,9 +139,11 @@ fn first_rows(client: &Arc<Client>, name: &TableName) -> Result<Value> {
             Ok(json!({ "columns": columns_json(&answer.columns), "rows": rows }))
         }
         State::Failed(error) => Err(error),
-        State::Running | State::Cancelled | State::TimedOut => {
-            Err(Error::refused(format!("{name} gave no rows within {} s", PREVIEW_TIME.as_secs()))
-                .hint("query it on the SQL page, which waits for as long as it takes"))
-        }
+        State::Running | State::Cancelled | State::TimedOut => Err(too_slow(name)),
     }
+}
+
+fn too_slow(name: &TableName) -> Error {
+    Error::refused(format!("the first rows of {name} did not come within {} s", PREVIEW_TIME.as_secs()))
+        .hint("query it on the SQL page, which waits for as long as it takes")
 }

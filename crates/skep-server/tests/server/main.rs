@@ -3,6 +3,7 @@
 #![allow(clippy::expect_used, clippy::unwrap_used, reason = "a helper that fails must fail its test")]
 
 mod connections;
+mod console;
 mod requests;
 mod site;
 mod tls;
