@@ -9,22 +9,22 @@ use skep_thrift::transport::frames::{Status, build_frame, open_frame};
 
 use super::caller::{Caller, LOGIN_BYTES};
 use super::service::Exchange;
+use crate::sessions::HangUp;
 use crate::site::Site;
 
 /// Serves one connection until it ends, and then closes the sessions that it opened.
-pub(crate) fn serve_binary(site: &Arc<Site>, stream: impl Read + Write, logged_in: impl FnOnce()) {
-    let mut stream = BufReader::new(stream);
+pub(crate) fn serve_binary(site: &Arc<Site>, stream: impl Read + Write, hang_up: HangUp, logged_in: impl FnOnce()) {
+    let (mut stream, caller) = (BufReader::new(stream), Caller::of_connection(site, hang_up));
     // The client has been told whatever it could still be told.
     _ = match stream.fill_buf() {
-        Ok([first, ..]) if *first == Status::Start as u8 => serve_framed(site, &mut stream, logged_in),
-        _ => serve_bare(site, &mut stream, logged_in),
+        Ok([first, ..]) if *first == Status::Start as u8 => serve_framed(caller, &mut stream, logged_in),
+        _ => serve_bare(caller, &mut stream, logged_in),
     };
 }
 
-fn serve_framed(site: &Site, stream: &mut BufReader<impl Read + Write>, logged_in: impl FnOnce()) -> Result<()> {
-    accept_plain(stream, LOGIN_BYTES, |password| site.gate.check(password))?;
+fn serve_framed(mut caller: Caller, stream: &mut BufReader<impl Read + Write>, logged_in: impl FnOnce()) -> Result<()> {
+    accept_plain(stream, LOGIN_BYTES, |password| caller.log_in(password))?;
     logged_in();
-    let mut caller = Caller::of_connection(site, true);
     loop {
         let mut frame = open_frame(&mut *stream)?;
         let reply = build_frame(|out| Ok(Exchange::run(&mut caller, &mut frame, out)?.0))?;
@@ -34,8 +34,8 @@ fn serve_framed(site: &Site, stream: &mut BufReader<impl Read + Write>, logged_i
     }
 }
 
-fn serve_bare(site: &Site, stream: &mut BufReader<impl Read + Write>, logged_in: impl FnOnce()) -> Result<()> {
-    let (mut caller, mut logged_in) = (Caller::of_connection(site, false), Some(logged_in));
+fn serve_bare(mut caller: Caller, stream: &mut BufReader<impl Read + Write>, logged_in: impl FnOnce()) -> Result<()> {
+    let mut logged_in = Some(logged_in);
     loop {
         let (reply, is_in_step) = Exchange::run(&mut caller, stream, Vec::new())?;
         if let Some(logged_in) = logged_in.take_if(|_| caller.is_logged_in()) {

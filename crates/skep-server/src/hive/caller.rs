@@ -1,6 +1,7 @@
 //! Whoever is at the other end: whether they have given the password, and the sessions that they open.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use skep_engine::{Session, statements};
 use skep_error::{Error, Result};
@@ -9,7 +10,7 @@ use uuid::Uuid;
 
 use super::messages::{OpenSession, Opened, SessionHandle};
 use super::statements::FETCH_ROWS;
-use crate::sessions::Sessions;
+use crate::sessions::{HangUp, Sessions};
 use crate::site::Site;
 
 /// What a message may take before its sender has logged in.
@@ -24,18 +25,19 @@ const DRIVER_FETCH_SIZE: &str = "1000";
 pub(super) struct Caller<'a> {
     site: &'a Site,
     is_logged_in: bool,
-    /// The sessions that end with the caller, if its transport is one whose sessions do.
-    owned: Option<Vec<Uuid>>,
+    /// Set for a connection whose sessions end with it.
+    hang_up: Option<HangUp>,
+    opened: Vec<Uuid>,
 }
 
 impl<'a> Caller<'a> {
-    pub(super) fn of_connection(site: &'a Site, is_logged_in: bool) -> Self {
-        Self { site, is_logged_in, owned: Some(Vec::new()) }
+    pub(super) fn of_connection(site: &'a Site, hang_up: HangUp) -> Self {
+        Self { site, is_logged_in: false, hang_up: Some(hang_up), opened: Vec::new() }
     }
 
     /// Over HTTP, a session outlives its connections.
     pub(super) fn of_checked_request(site: &'a Site) -> Self {
-        Self { site, is_logged_in: true, owned: None }
+        Self { site, is_logged_in: true, hang_up: None, opened: Vec::new() }
     }
 
     pub(super) fn sessions(&self) -> &'a Sessions {
@@ -46,6 +48,10 @@ impl<'a> Caller<'a> {
         self.is_logged_in
     }
 
+    pub(super) fn log_in(&mut self, password: &[u8]) -> Result<()> {
+        self.site.gate.check(password).inspect(|()| self.is_logged_in = true)
+    }
+
     pub(super) fn message_limit(&self) -> usize {
         if self.is_logged_in { self.sessions().limits().message_bytes } else { LOGIN_BYTES }
     }
@@ -53,8 +59,7 @@ impl<'a> Caller<'a> {
     pub(super) fn open_session(&mut self, request: &OpenSession) -> Result<Opened> {
         if !self.is_logged_in {
             let hint = "without SASL, the driver must send it in OpenSession; if yours cannot, connect with SASL PLAIN";
-            self.site.gate.check(&request.password).map_err(|error| error.hint(hint))?;
-            self.is_logged_in = true;
+            self.log_in(&request.password).map_err(|error| error.hint(hint))?;
         }
         if request.protocol < OLDEST_PROTOCOL {
             return Err(Error::unsupported("the driver speaks a protocol older than V6")
@@ -66,7 +71,10 @@ impl<'a> Caller<'a> {
             self.sessions().close(client.id());
             return Err(error);
         }
-        self.owned.iter_mut().for_each(|owned| owned.push(client.id()));
+        if let Some(hang_up) = &self.hang_up {
+            client.end_with(Arc::clone(hang_up));
+            self.opened.push(client.id());
+        }
         Ok(Opened {
             protocol: request.protocol.min(NEWEST_PROTOCOL),
             session: Some(SessionHandle::new(&client)),
@@ -81,7 +89,7 @@ impl<'a> Caller<'a> {
 
     pub(super) fn close_session(&mut self, handle: &SessionHandle) -> Result<()> {
         let id = handle.client_id()?;
-        self.owned.iter_mut().for_each(|owned| owned.retain(|other| *other != id));
+        self.opened.retain(|other| *other != id);
         self.sessions().close(id);
         Ok(())
     }
@@ -89,7 +97,7 @@ impl<'a> Caller<'a> {
 
 impl Drop for Caller<'_> {
     fn drop(&mut self) {
-        self.owned.iter().flatten().for_each(|id| self.site.sessions.close(*id));
+        self.opened.iter().for_each(|id| self.site.sessions.close(*id));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skep_error::{Error, Result};
+use skep_error::{Error, Reason, Result};
 use uuid::Uuid;
 
 use super::messages::{Identifier, OperationHandle, SessionHandle};
@@ -12,6 +12,11 @@ impl Identifier {
     /// The guid is what drivers log, and the session's id is what gives access.
     fn new(guid: Uuid, client: &Client) -> Self {
         Self { guid: Box::new(guid.into_bytes()), secret: Box::new(client.id().into_bytes()), ..Self::default() }
+    }
+
+    /// To a driver, a session that has gone is a lost connection, which its pool replaces.
+    fn client(&self, sessions: &Sessions) -> Result<Arc<Client>> {
+        sessions.find(uuid(&self.secret)?).map_err(|error| error.because(Reason::Passing))
     }
 }
 
@@ -25,7 +30,7 @@ impl SessionHandle {
     }
 
     pub(super) fn find(&self, sessions: &Sessions) -> Result<Arc<Client>> {
-        sessions.find(self.client_id()?)
+        self.id.client(sessions)
     }
 }
 
@@ -35,11 +40,11 @@ impl OperationHandle {
     }
 
     pub(super) fn find(&self, sessions: &Sessions) -> Result<Arc<Operation>> {
-        sessions.find(uuid(&self.id.secret)?)?.operation(uuid(&self.id.guid)?)
+        self.id.client(sessions)?.operation(uuid(&self.id.guid)?)
     }
 
     pub(super) fn close(&self, sessions: &Sessions) -> Result<()> {
-        sessions.find(uuid(&self.id.secret)?)?.close_operation(uuid(&self.id.guid)?);
+        self.id.client(sessions)?.close_operation(uuid(&self.id.guid)?);
         Ok(())
     }
 }

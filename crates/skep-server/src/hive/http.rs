@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use axum::body::{Body, to_bytes};
+use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
@@ -20,7 +20,7 @@ pub(crate) fn routes() -> Router<Arc<Site>> {
     Router::new().route("/cliservice", post(answer)).route("/cliservice/", post(answer))
 }
 
-async fn answer(State(site): State<Arc<Site>>, headers: HeaderMap, body: Body) -> Response {
+async fn answer(State(site): State<Arc<Site>>, headers: HeaderMap, call: Bytes) -> Response {
     let Some(password) = basic_password(&headers) else {
         return challenge(&Error::refused("the server needs a user name and its password, by Basic authentication"));
     };
@@ -28,10 +28,6 @@ async fn answer(State(site): State<Arc<Site>>, headers: HeaderMap, body: Body) -
     if let Err(error) = blocking(move || gate.gate.check(&password)).await {
         return challenge(&error);
     }
-    let limit = site.sessions.limits().message_bytes;
-    let Ok(call) = to_bytes(body, limit).await else {
-        return (StatusCode::PAYLOAD_TOO_LARGE, format!("a call may have {limit} bytes at most")).into_response();
-    };
     match blocking(move || Exchange::run(&mut Caller::of_checked_request(&site), &mut &*call, Vec::new())).await {
         Ok((reply, _)) => (Extension(LoggedIn), [(CONTENT_TYPE, "application/x-thrift")], reply).into_response(),
         Err(error) => (StatusCode::BAD_REQUEST, error.to_string()).into_response(),

@@ -151,3 +151,55 @@ fn printed(array: &dyn Array, out: &mut Vec<u8>) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use arrow::array::{BooleanArray, Decimal128Array, Int64Array, StringArray};
+    use arrow::compute::nullif;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
+    use skep_thrift::{Reader, structs};
+
+    use super::*;
+
+    structs! {
+        struct Fetched { 3 rows: RowSet }
+        struct RowSet { 3 columns: Vec<Column> }
+        struct Column { 5 numbers: Numbers, 7 texts: Texts }
+        struct Numbers { 1 values: Vec<i64>, 2 nulls: Box<[u8]> }
+        struct Texts { 1 values: Vec<String>, 2 nulls: Box<[u8]> }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn slices_read_back_as_one_page_with_nothing_under_a_null(rows in vec(any::<(i64, bool)>(), 1..70), cut: Index) {
+            let (numbers, mask) = (rows.iter().map(|row| row.0), rows.iter().map(|row| Some(row.1)).collect::<BooleanArray>());
+            let arrays: [ArrayRef; 3] = [
+                Arc::new(Int64Array::from_iter_values(numbers.clone())),
+                Arc::new(StringArray::from_iter_values(numbers.clone().map(|number| number.to_string()))),
+                Arc::new(Decimal128Array::from_iter_values(numbers.map(i128::from)).with_precision_and_scale(20, 0)?),
+            ];
+            let batch = RecordBatch::try_from_iter(arrays.map(|array| ("", nullif(&array, &mask).unwrap())))?;
+            let (cut, types) = (cut.index(rows.len()), vec![HiveType::BigInt, HiveType::String, HiveType::Decimal(20, 0)]);
+            let mut writer = Writer::new(Vec::new(), true);
+            Page { types, batches: vec![batch.slice(0, cut), batch.slice(cut, rows.len() - cut)], has_more: true }.write_to(&mut writer)?;
+
+            let columns = Fetched::read(&mut Reader::new(&mut &*writer.transport)?)?.rows.columns;
+            let bitmap = &columns[0].numbers.nulls;
+            prop_assert_eq!(&columns[1], &columns[2]);
+            prop_assert_eq!(bitmap, &columns[1].texts.nulls);
+            for row in 0..rows.len().max(bitmap.len() * 8) {
+                let is_null = bitmap.get(row / 8).is_some_and(|byte| byte >> (row % 8) & 1 == 1);
+                prop_assert_eq!(is_null, rows.get(row).is_some_and(|row| row.1));
+            }
+            let expected = rows.iter().map(|&(number, is_null)| if is_null { Default::default() } else { (number, number.to_string()) });
+            prop_assert!(expected.eq(columns[0].numbers.values.iter().copied().zip(columns[1].texts.values.clone())));
+        }
+    }
+}

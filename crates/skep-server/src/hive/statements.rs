@@ -15,6 +15,8 @@ use crate::sessions::{Answer, Client, Operation, Sessions, State};
 
 /// The rows in a page, unless the client has a wish of its own.
 pub(super) const FETCH_ROWS: u16 = 10_000;
+/// A page is limited by its size in Arrow, where NULLs and the padding of CHAR take no room.
+const MOST_FETCH_ROWS: usize = 100_000;
 /// How long a call waits for a statement to end, so that a quick one costs its client no sleep. It is short, because
 /// a driver cannot cancel while it waits.
 const POLL: Duration = Duration::from_millis(250);
@@ -62,6 +64,9 @@ pub(super) fn execute(sessions: &Sessions, request: Execute) -> Result<Started> 
 /// Waits for an operation. A client gets no handle to one that fails, so that is closed here.
 pub(super) fn finish(client: &Client, operation: &Operation, kind: i32) -> Result<Started> {
     let answer = answer(operation).inspect_err(|_| client.close_operation(operation.id()))?;
+    if answer.columns.is_empty() {
+        operation.release();
+    }
     Ok(started(client, operation, kind, !answer.columns.is_empty()))
 }
 
@@ -113,7 +118,11 @@ pub(super) fn status(operation: &Operation) -> OperationStatus {
         State::Cancelled => Phase::Cancelled,
         State::TimedOut => Phase::TimedOut,
     };
-    match answer(operation) {
+    let answer = answer(operation);
+    if !answer.as_ref().is_ok_and(|answer| !answer.columns.is_empty()) {
+        operation.release();
+    }
+    match answer {
         Ok(answer) => OperationStatus {
             has_result_set: Some(!answer.columns.is_empty()),
             rows_written: answer.rows_written.map(u64::cast_signed),
@@ -144,6 +153,9 @@ pub(super) fn fetch(sessions: &Sessions, request: &Fetch) -> Result<Page> {
     if from_start {
         operation.rewind()?;
     }
-    let batches = operation.fetch(rows)?;
-    Ok(Page { types, batches, has_more: !operation.is_exhausted() })
+    let (batches, has_more) = (operation.fetch(rows.min(MOST_FETCH_ROWS))?, !operation.is_exhausted());
+    if !has_more {
+        operation.release();
+    }
+    Ok(Page { types, batches, has_more })
 }

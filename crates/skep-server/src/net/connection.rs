@@ -90,7 +90,7 @@ fn serve_on_thread(front: &Front, socket: TcpStream, session: Option<ServerConne
         Some(session) => Box::new(StreamOwned::new(session, socket)),
         None => Box::new(socket),
     };
-    let serve = move || hive::serve_binary(&site, &mut stream, || place.enter(Stage::Known));
+    let serve = move || hive::serve_binary(&site, &mut stream, place.hang_up(), || place.enter(Stage::Known));
     thread::Builder::new().stack_size(STACK_BYTES).spawn(serve)?;
     Ok(())
 }

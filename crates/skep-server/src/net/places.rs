@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::io;
+use std::mem::MaybeUninit;
 use std::net::{IpAddr, Shutdown};
 use std::os::fd::AsFd;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use socket2::{SockRef, Socket};
 
 use crate::Limits;
 use crate::gate::Gate;
+use crate::sessions::HangUp;
 
 pub(super) const MOST_STRANGERS: usize = 256;
 
@@ -121,6 +123,15 @@ impl Table {
     }
 }
 
+impl Entry {
+    fn has_hung_up(&self) -> bool {
+        match self.socket.recv_with_flags(&mut [MaybeUninit::uninit()], libc::MSG_PEEK | libc::MSG_DONTWAIT) {
+            Ok(waiting) => waiting == 0,
+            Err(error) => !matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted),
+        }
+    }
+}
+
 impl Drop for Entry {
     fn drop(&mut self) {
         let _ = self.socket.shutdown(Shutdown::Both);
@@ -150,6 +161,11 @@ impl Place {
             tokio::time::sleep(pause).await;
         }
         self.stage().map(drop).ok_or_else(|| Error::refused("the connection did not log in in time"))
+    }
+
+    pub(super) fn hang_up(&self) -> HangUp {
+        let (places, id) = (Arc::clone(&self.places), self.id);
+        Arc::new(move || places.table.lock().entries.get(&id).is_none_or(Entry::has_hung_up))
     }
 
     fn stage(&self) -> Option<Stage> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,9 @@ use super::results::Room;
 /// How soon a statement that waits for its turn sees that it is cancelled.
 const TICK: Duration = Duration::from_millis(50);
 
+/// Tells whether the other end of a connection has gone.
+pub(crate) type HangUp = Arc<dyn Fn() -> bool + Send + Sync>;
+
 pub(crate) struct Client {
     /// Random, so only its owner can name it.
     id: Uuid,
@@ -25,12 +28,21 @@ pub(crate) struct Client {
     most_operations: usize,
     room: Arc<Room>,
     last_used: Mutex<Instant>,
+    hang_up: OnceLock<HangUp>,
 }
 
 impl Client {
     pub(super) fn new(session: Session, room: Arc<Room>, most_operations: usize) -> Self {
         let (session, last_used) = (Mutex::new(session), Mutex::new(Instant::now()));
-        Self { id: Uuid::new_v4(), session, operations: Mutex::default(), most_operations, room, last_used }
+        Self {
+            id: Uuid::new_v4(),
+            session,
+            operations: Mutex::default(),
+            most_operations,
+            room,
+            last_used,
+            hang_up: OnceLock::new(),
+        }
     }
 
     pub(crate) fn id(&self) -> Uuid {
@@ -45,8 +57,12 @@ impl Client {
     ) -> Result<Arc<Operation>> {
         let mut operations = self.operations.lock();
         if operations.len() >= self.most_operations {
-            return Err(Error::refused(format!("the session has its limit of {} open statements", operations.len()))
-                .hint("close each statement or cursor when its rows have been read"));
+            let released = operations.values().filter_map(|operation| Some((operation.released()?, operation.id())));
+            let (_, oldest) = released.min().ok_or_else(|| {
+                Error::refused(format!("the session has its limit of {} open statements", operations.len()))
+                    .hint("close each statement or cursor when its rows have been read")
+            })?;
+            operations.remove(&oldest);
         }
         let operation = Arc::new(Operation::new(timeout));
         let (client, running) = (Arc::clone(self), Arc::clone(&operation));
@@ -90,6 +106,15 @@ impl Client {
 
     pub(super) fn close(&self) {
         std::mem::take(&mut *self.operations.lock()).values().for_each(|operation| operation.cancel());
+    }
+
+    /// Has a sweep close the session when its connection ends, which a thread that waits for rows would not see.
+    pub(crate) fn end_with(&self, hang_up: HangUp) {
+        self.hang_up.get_or_init(|| hang_up);
+    }
+
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.hang_up.get().is_some_and(|has_hung_up| has_hung_up())
     }
 
     pub(super) fn touch(&self) {

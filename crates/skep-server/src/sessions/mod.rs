@@ -18,7 +18,7 @@ use skep_error::{Error, Result};
 use skep_warehouse::Warehouse;
 use uuid::Uuid;
 
-pub(crate) use self::client::Client;
+pub(crate) use self::client::{Client, HangUp};
 pub(crate) use self::operation::{Answer, Operation, State};
 use self::results::Room;
 use crate::Limits;
@@ -87,10 +87,10 @@ impl Sessions {
         }
     }
 
-    /// Ends the statements that are past their time, and closes the idle sessions.
+    /// Ends the statements that are past their time, and closes the idle and the abandoned sessions.
     pub(crate) fn sweep(&self) {
         for client in self.all() {
-            if client.sweep() > self.limits.idle_time {
+            if client.sweep() > self.limits.idle_time || client.is_abandoned() {
                 self.close(client.id());
             }
         }

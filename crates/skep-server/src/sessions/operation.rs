@@ -43,6 +43,7 @@ pub(crate) struct Operation {
     settled: Condvar,
     log: Mutex<Vec<String>>,
     log_lines_read: Mutex<usize>,
+    released: Mutex<Option<Instant>>,
     results: Results,
 }
 
@@ -58,6 +59,7 @@ impl Operation {
             settled: Condvar::new(),
             log: Mutex::default(),
             log_lines_read: Mutex::default(),
+            released: Mutex::default(),
             results: Results::default(),
         }
     }
@@ -88,7 +90,7 @@ impl Operation {
     }
 
     pub(crate) fn rewind(&self) -> Result<()> {
-        self.results.rewind()
+        self.results.rewind().inspect(|()| *self.released.lock() = None)
     }
 
     /// Lines for people to read. It only grows.
@@ -103,6 +105,15 @@ impl Operation {
         let lines: Vec<_> = self.log().into_iter().skip(first).take(most).collect();
         *read = first + lines.len();
         lines
+    }
+
+    /// Notes that its client has had all of it. Many never close such a statement, so it makes way for a new one.
+    pub(crate) fn release(&self) {
+        *self.released.lock() = Some(Instant::now());
+    }
+
+    pub(super) fn released(&self) -> Option<Instant> {
+        *self.released.lock()
     }
 
     pub(crate) fn cancel(&self) {

@@ -4,6 +4,7 @@
 
 mod connections;
 mod console;
+mod hive;
 mod requests;
 mod site;
 mod tls;
