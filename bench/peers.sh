@@ -17,11 +17,12 @@ install_requirements() {
     "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --requirement "$1" >&2 && cp "$1" "$venv"
 }
 
-# fetch_jar GROUP NAME VERSION. Prints the library's path.
+# fetch_jar GROUP NAME VERSION [CLASSIFIER]. Prints the library's path.
 fetch_jar() {
-    local jar=$peers/$2-$3.jar
+    local jar=$peers/$2-$3${4:+-$4}.jar
     [[ -f $jar ]] ||
-        (cd "$peers" && mvn --quiet --batch-mode dependency:copy -Dartifact="$1:$2:$3" -DoutputDirectory=. >&2) || return
+        (cd "$peers" && mvn --quiet --batch-mode dependency:copy -Dartifact="$1:$2:$3:jar${4:+:$4}" -DoutputDirectory=. >&2) ||
+        return
     echo "$jar"
 }
 

@@ -14,7 +14,9 @@ from harness.options import CHOICES, REPOSITORY, Options, parse
 from harness.pipelines import Pipelines
 from harness.postgres import Postgres
 from harness.process import Failure
+from harness.serve import Serve
 from harness.server import Server
+from harness.soak import Soak
 from harness.suites import Suites, tables_of
 from harness.tables import Table
 from harness.workloads import Runner
@@ -74,6 +76,24 @@ def run_pipelines(options: Options, scratch: Path) -> bool:
     return passed
 
 
+def run_clients(options: Options, scratch: Path) -> bool:
+    if not (options.only & {"serve", "soak"} and {"skep", "mariadb"} <= options.only):
+        return True
+    passed = True
+    with MariaDb.start((options.data_dir or scratch) / "mariadb", scratch, cache_bytes=0) as source:
+        print(report.clients(options), flush=True)
+        if "serve" in options.only:
+            contests = dict(Serve(options, source, scratch).hold_each())
+            print("\n" + report.serve(contests), flush=True)
+            passed &= all(result.failure is None for results in contests.values() for result in results)
+        if "soak" in options.only:
+            record = Soak(options, source, scratch).run()
+            print("\n" + report.soak(record), flush=True)
+            passed &= not record.errors
+    print()
+    return passed
+
+
 def distinct(plan: dict[str, list[Table]]) -> list[Table]:
     return list(dict.fromkeys(table for sources in plan.values() for table in sources))
 
@@ -107,7 +127,8 @@ def main() -> int:
         if options.build:
             build()
         with tempfile.TemporaryDirectory(prefix="skep-bench-") as scratch:
-            outcomes = [run(options, Path(scratch)) for run in (run_on_servers, run_pipelines, run_workloads)]
+            parts = (run_on_servers, run_pipelines, run_workloads, run_clients)
+            outcomes = [run(options, Path(scratch)) for run in parts]
             return 0 if all(outcomes) else 1
     except Failure as failure:
         print(f"error: {failure}", file=sys.stderr)

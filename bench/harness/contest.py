@@ -41,13 +41,14 @@ class Contest:
     ratios: Sequence[Ratio] = ()
     """To report besides those between roles."""
 
-    def hold(self, runs: int) -> list[Result]:
+    def hold(self, runs: int, is_quiet: bool = False) -> list[Result]:
         results = [Result(contender) for contender in self.contenders]
         for run in range(1, runs + 1):
             for result in results:
                 if result.failure is not None:
                     continue
-                print(f"{self.title}: {result.contender.name}, run {run} of {runs}", file=sys.stderr)
+                if not is_quiet:
+                    print(f"{self.title}: {result.contender.name}, run {run} of {runs}", file=sys.stderr)
                 try:
                     result.runs.append(result.contender.run())
                 except Failure as failure:

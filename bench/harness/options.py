@@ -20,6 +20,8 @@ CHOICES = {
         "pipeline",
         "tpch",
         "shop",
+        "serve",
+        "soak",
     ),
     "servers": ("mariadb", "postgres"),
     "contenders": ("skep", "connectorx", "duckdb", "spark", "sqoop", "limit"),
@@ -47,6 +49,7 @@ def parse() -> Options:
         prog="bench/run",
         description="Times skep and its peers on a private MariaDB and PostgreSQL, and prints Markdown tables.",
         epilog=f"--only takes these names, and keeps all of a kind when it names none of that kind:{kinds}\n\n"
+        "serve and soak need Java and Maven. serve runs when it is named or with --spark, and soak only when named.\n\n"
         "example:\n  bench/run --data-dir ~/bench-data --only import,postgres,orders,skep,limit",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -56,9 +59,14 @@ def parse() -> Options:
         "--rows",
         type=_positive,
         default=2_000_000,
-        help="orders (2000000); narrow has 5 times, export and formats a quarter",
+        help="orders (2000000); narrow has 5 times, serve half, export and formats a quarter",
     )
-    add("--scale", type=_scale, default=1.0, help="of TPC-H, where 1 is about 1 GB as text, the shop and pipelines (1)")
+    add(
+        "--scale",
+        type=_scale,
+        default=1.0,
+        help="of TPC-H, where 1 is about 1 GB as text, the shop, pipelines and soak (1)",
+    )
     add("--runs", type=_positive, default=3, help="runs of each contender, of which the median is shown (3)")
     add("--only", metavar="A,B", default="", help="run only these; see below")
     add("--spark", action="store_true", help="run Spark too, which needs Java and Maven")
@@ -74,6 +82,7 @@ def parse() -> Options:
     left_out = {name for name in ("spark", "hdfs") if not getattr(given, name)}
     for name in named & left_out:
         parser.error(f"--only {name} needs --{name}")
+    left_out |= ({"soak"} if given.spark else {"serve", "soak"}) - named
     only = {name for names in CHOICES.values() for name in named.intersection(names) or names}
     return Options(
         rows=given.rows,

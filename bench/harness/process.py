@@ -51,7 +51,7 @@ def measure(command: Command) -> Measurement:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+", errors="replace") as errors:
         shell = subprocess.Popen(
             ["sh", "-c", LAUNCH, "sh", *command.arguments],
-            env={**_inherited(), **command.environment},
+            env={**inherited(), **command.environment},
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=errors,
@@ -96,7 +96,7 @@ def output_of(*arguments: str | Path) -> str:
     return done.stdout.strip()
 
 
-def _inherited() -> dict[str, str]:
+def inherited() -> dict[str, str]:
     """The environment, without what would lead a tool to the machine's own cluster."""
     cluster = ("HADOOP_", "HIVE_", "SPARK_CONF_DIR", "SPARK_HOME", "KRB5CCNAME", "KRB5_CLIENT_KTNAME")
     return {name: value for name, value in os.environ.items() if not name.startswith(cluster)}

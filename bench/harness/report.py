@@ -1,8 +1,10 @@
 """The results, as Markdown."""
 
+import math
 import os
 import platform
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -10,8 +12,10 @@ from statistics import median
 
 from harness.contest import Contest, Ratio, Result
 from harness.formats import AGGREGATE, Reading
+from harness.jdbc import driver
 from harness.options import Options
 from harness.process import output_of
+from harness.soak import CLIENTS, PERIODS, Record
 from harness.tables import Table
 from harness.tools import CORES
 from harness.workloads import Timings, Workload
@@ -102,6 +106,56 @@ def timings(timed: Workload, taken: Timings) -> str:
     ours = totals.pop("skep", None)
     ratios = "\n".join(f"- {name} over skep: {total / ours:.2f}" for name, total in totals.items() if ours)
     return f"## {timed.title}, in {taken.stored_as}\n\n{_table(['Query', *names, 'Note'], rows)}\n\n{ratios}"
+
+
+def clients(options: Options) -> str:
+    rows = [*_machine(options), ("Client", f"{driver().stem} on the same cores, over loopback, without TLS")]
+    return "# Clients of a server\n\n" + _table(["What", "Setting"], rows)
+
+
+def serve(contests: dict[str, list[Result]]) -> str:
+    rows = []
+    for title, results in contests.items():
+        skep = results[0]
+        for result in results:
+            times = [run.wall_seconds for run in result.runs]
+            figures = ["failed", "", ""] if result.failure else _spread(times)
+            ratio = "" if result is skep or _failures([skep, result]) else f"{_wall(result) / _wall(skep):.2f}"
+            rows.append(
+                [title, result.contender.name, str(len(times)), *figures, ratio, *(_failures([result]) or [""])]
+            )
+    header = ["Query", "Server", "Runs", "Median", "99th percentile", "Slowest", "Over skep", "Note"]
+    return "## From the start of a query to its last value\n\n" + _table(header, rows)
+
+
+def soak(record: Record) -> str:
+    work = {"Queries, read whole and checked": record.queries, "Imports": record.imports}
+    rows = [[name, f"{len(times):,}", *_spread(times)] for name, times in work.items()]
+    rows += [
+        [name, f"{count:,}", "", "", ""]
+        for name, count in [("Results left unread", record.left), ("Errors", len(record.errors))]
+    ]
+    samples, memory = record.resident_bytes, []
+    for period in range(PERIODS):
+        if sizes := samples[len(samples) * period // PERIODS : len(samples) * (period + 1) // PERIODS]:
+            memory.append(
+                [f"{period + 1} of {PERIODS}", *(f"{pick(sizes) / 1e6:,.0f} MB" for pick in (min, median, max))]
+            )
+    parts = [
+        f"## {CLIENTS} clients for {record.seconds:.0f} s, during imports",
+        _table(["What", "Count", "Median", "99th percentile", "Slowest"], rows),
+        _table(["Part of the run", "The server's least resident memory", "Median", "Most"], memory),
+        "\n".join(f"- {count} times: {error[:400]}" for error, count in Counter(record.errors).most_common(10)),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _spread(times: list[float]) -> list[str]:
+    """The median, the 99th percentile where there are enough for one, and the greatest."""
+    if not times:
+        return ["", "", ""]
+    high = sorted(times)[math.ceil(len(times) * 0.99) - 1] if len(times) >= 100 else None
+    return ["" if time is None else f"{time * 1e3:,.1f} ms" for time in (median(times), high, max(times))]
 
 
 def _seconds(results: Sequence[Result]) -> str:

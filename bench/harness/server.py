@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
-from harness.process import Command, Failure, end_with_parent
+from harness.process import Command, Failure, end_with_parent, inherited
 from harness.tables import Table
 from peers.job import Login
 
@@ -53,11 +53,18 @@ class Server(Protocol):
 
 
 @contextmanager
-def serving(command: Sequence[str | Path], log: Path, ready: str, user: int | None = None) -> Iterator[None]:
-    """Runs a server, from the moment that its log says `ready`."""
+def serving(
+    command: Sequence[str | Path],
+    log: Path,
+    ready: str,
+    user: int | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> Iterator[int]:
+    """Runs a server, from the moment that its log says `ready`, and gives its process id."""
     with log.open("w") as output:
         process = subprocess.Popen(
             command,
+            env={**inherited(), **environment} if environment else None,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -72,7 +79,7 @@ def serving(command: Sequence[str | Path], log: Path, ready: str, user: int | No
             if process.poll() is not None or time.monotonic() > deadline:
                 raise Failure(f"{command[0]} did not start\n{log.read_text()}")
             time.sleep(0.1)
-        yield
+        yield process.pid
     finally:
         process.terminate()
         process.wait()
