@@ -31,15 +31,28 @@ def maven_libraries(name: str, pom: Path) -> Path:
     """The folder that holds the jars on which `pom` depends. They are fetched again when it changes."""
 
     def install(folder: Path) -> None:
-        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={folder}"]
-        # Maven reports errors on its standard output.
-        output_of("sh", "-c", '"$@" >&2', "sh", "mvn", "--quiet", "--batch-mode", "--file", pom, *goal)
+        _maven("--file", pom, "dependency:copy-dependencies", f"-DoutputDirectory={folder}")
 
     return _cached(name, pom.read_text(), install)
 
 
+def maven_jars(name: str, *artifacts: str) -> Path:
+    """The folder that holds these jars, without those on which they depend."""
+
+    def install(folder: Path) -> None:
+        for artifact in artifacts:
+            _maven("dependency:copy", f"-Dartifact={artifact}", f"-DoutputDirectory={folder}")
+
+    return _cached(name, " ".join(artifacts), install)
+
+
 def java_8() -> Path:
     return conda_package("java-8", "openjdk=8") / "bin/java"
+
+
+def _maven(*arguments: str | Path) -> None:
+    # Maven reports errors on its standard output.
+    output_of("sh", "-c", '"$@" >&2', "sh", "mvn", "--quiet", "--batch-mode", *arguments)
 
 
 def _cached(name: str, recipe: str, install: Callable[[Path], None]) -> Path:
