@@ -6,6 +6,7 @@ import platform
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
@@ -109,7 +110,8 @@ def timings(timed: Workload, taken: Timings) -> str:
 
 
 def clients(options: Options) -> str:
-    rows = [*_machine(options), ("Client", f"{driver().stem} on the same cores, over loopback, without TLS")]
+    machine = _machine(replace(options, only=options.only & {"skep", "spark"}))
+    rows = [*machine, ("Client", f"{driver().stem} on the same cores, over loopback, without TLS")]
     return "# Clients of a server\n\n" + _table(["What", "Setting"], rows)
 
 

@@ -21,7 +21,7 @@ from peers.job import url
 SMALL = tables.orders(1_000)
 # For each of `--runs`.
 SMALL_RUNS = 50
-FETCH_SIZES = {0: "the driver's fetch size", 10_000: "a fetch size of 10,000"}
+FETCH_SIZES = {0: "no fetch size set", 10_000: "a fetch size of 10,000"}
 # A query is warm after this many runs, or this many seconds of them.
 WARM_RUNS, WARM_SECONDS = 50, 3.0
 

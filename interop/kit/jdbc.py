@@ -31,6 +31,7 @@ def driver(version: str) -> Iterator[Any]:
     standalone = f"org.apache.hive:hive-jdbc:{version}:jar:standalone"
     libraries = _SPARK if version == "2.3.9" else f"{maven_jars(f'jdbc-{version}', standalone)}/*"
     gateway = JavaGateway.launch_gateway(classpath=libraries, javaopts=_OPTIONS, die_on_exit=True, enable_auth=True)
+    gateway.gateway_parameters.read_timeout = SECONDS
     try:
         yield gateway.jvm
     finally:

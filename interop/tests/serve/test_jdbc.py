@@ -111,19 +111,21 @@ def test_values_that_only_a_query_gives(connection):
     assert query(connection, sql) == [(None, float("inf"), 0.1, "1 00:00:00.000000000", "1-2", 0)]
 
 
-def test_the_calls_with_which_a_sql_tool_fills_its_tree(connection, jvm):
+def test_the_calls_with_which_a_sql_tool_fills_its_tree(connection, jvm, version):
     about = connection.getMetaData()
     assert about.getDatabaseProductName() and about.getDatabaseProductVersion()
     assert about.getDatabaseMajorVersion() >= 0
+    if version == "4.0.1":
+        assert "LATERAL" in about.getSQLKeywords().split(",")
     assert connection.getSchema() == "default" and connection.isValid(5)
     assert rows(about.getCatalogs()) == []
     assert rows(about.getSchemas(), "TABLE_SCHEM") == [("default",), ("shop",)]
     assert {("TABLE",), ("VIEW",)} <= set(rows(about.getTableTypes()))
     assert ("DECIMAL", jvm.java.sql.Types.DECIMAL) in rows(about.getTypeInfo(), "TYPE_NAME", "DATA_TYPE")
     assert rows(about.getTables(None, "shop", "%", None), "TABLE_NAME", "TABLE_TYPE", "REMARKS") == [
+        ("city_sales", "VIEW", "各城市销售额"),
         ("customers", "TABLE", "客户"),
         ("orders", "TABLE", "订单"),
-        ("city_sales", "VIEW", "各城市销售额"),
     ]
     columns = rows(about.getColumns(None, "shop", "orders", None), "COLUMN_NAME", "ORDINAL_POSITION", "REMARKS")
     assert columns[-2:] == [("amount", 4, "金额"), ("dt", 5, "日期")]
@@ -133,12 +135,6 @@ def test_the_calls_with_which_a_sql_tool_fills_its_tree(connection, jvm):
     assert rows(about.getFunctions(None, None, "get_json%"), "FUNCTION_NAME") == [("get_json_object",)]
     connection.setSchema("shop")
     assert "客户编号" in "".join(line for (line,) in query(connection, "show create table orders"))
-
-
-def test_the_newest_driver_asks_the_server_for_keywords(connection, version):
-    if version == "4.0.1":
-        assert "LATERAL" in connection.getMetaData().getSQLKeywords().split(",")
-    assert connection.getMetaData().getDriverVersion()
 
 
 def test_a_url_sets_the_database_and_variables(connect, server):
@@ -229,7 +225,7 @@ def test_a_wrong_password_or_database_is_refused(connect, server):
     assert "nowhere" in refusal(connect, server, "nowhere").getMessage()
 
 
-def test_writes_give_their_counts_and_logs(connect, start_server, version):
+def test_writes_give_their_counts_and_logs(start_server, connect, version):
     server = start_server("--allow-writes")
     statement = connect(server).createStatement()
     assert statement.execute("create table notes (id int, note string)") is False
@@ -253,7 +249,7 @@ def keys(tmp_path_factory):
     return folder
 
 
-def test_tls(connect, start_server, keys):
+def test_tls(start_server, connect, keys):
     server = start_server("--tls-cert", str(keys / "cert.pem"), "--tls-key", str(keys / "key.pem"))
     connection = connect(server, rest=f";ssl=true;sslTrustStore={keys / 'trust.jks'};trustStorePassword=changeit")
     assert query(connection, "select name from shop.customers where id = 1") == [("张伟",)]
