@@ -220,7 +220,7 @@ def test_an_error_says_why_and_the_session_goes_on(connection, sql, state, words
 
 
 def test_a_wrong_password_or_database_is_refused(connect, server):
-    message = refusal(connect, server, password="not the password").getMessage()
+    message = refusal(connect, server, password="mistaken").getMessage()
     assert "password" in message or "401" in message
     assert "nowhere" in refusal(connect, server, "nowhere").getMessage()
 
@@ -242,7 +242,7 @@ def keys(tmp_path_factory):
     folder = tmp_path_factory.mktemp("keys")
     for command in [
         "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=127.0.0.1"
-        " -addext subjectAltName=IP:127.0.0.1",
+        " -addext subjectAltName=IP:127.0.0.1,DNS:localhost",
         "keytool -importcert -noprompt -file cert.pem -keystore trust.jks -storetype JKS -storepass changeit",
     ]:
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
