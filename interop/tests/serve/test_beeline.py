@@ -45,4 +45,5 @@ def test_an_error_stops_a_script(beeline):
 
 def test_a_wrong_password_is_refused(beeline):
     done = beeline("select name from customers;\n", password="mistaken")
-    assert done.returncode != 0 and "password" in done.stderr and "张伟" not in done.stdout
+    # Beeline 3.1 exits with 0 when it cannot connect.
+    assert "password" in done.stderr and "张伟" not in done.stdout
