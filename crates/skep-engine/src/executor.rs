@@ -18,6 +18,7 @@ use sysinfo::System;
 use tokio::runtime::{self, Runtime};
 
 use crate::Progress;
+use crate::confinement::bounded_constants;
 use crate::error::from_datafusion;
 use crate::planner::{frugal, interruptible_conditions, physical_plan, session_state};
 
@@ -60,13 +61,14 @@ impl Drop for Engine {
 pub(crate) struct Executor {
     engine: Arc<Engine>,
     progress: Arc<Progress>,
+    is_confined: bool,
     /// Whether a plan of the current statement has run out of memory.
     is_short_of_memory: AtomicBool,
 }
 
 impl Executor {
-    pub(crate) fn new(engine: Arc<Engine>, progress: Arc<Progress>) -> Arc<Self> {
-        Arc::new(Self { engine, progress, is_short_of_memory: AtomicBool::new(false) })
+    pub(crate) fn new(engine: Arc<Engine>, progress: Arc<Progress>, is_confined: bool) -> Arc<Self> {
+        Arc::new(Self { engine, progress, is_confined, is_short_of_memory: AtomicBool::new(false) })
     }
 
     /// Runs `attempt` once more, frugally, if it runs out of memory. A failed one must have changed nothing.
@@ -95,6 +97,7 @@ impl Executor {
         let mut state = self.state().clone();
         state.config_mut().set_extension(Arc::new(crate::scan::Listings::default()));
         let plan = self.wait(physical_plan(plan, &state))?;
+        let plan = if self.is_confined { bounded_constants(plan).map_err(from_datafusion)? } else { plan };
         interruptible_conditions(plan, &self.progress).map_err(from_datafusion)
     }
 

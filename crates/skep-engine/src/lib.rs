@@ -4,6 +4,7 @@
 //! them as files and publishes those.
 
 mod buckets;
+mod confinement;
 mod error;
 mod executor;
 mod files;
@@ -28,6 +29,7 @@ mod temporary;
 mod transform;
 mod write;
 
+pub use confinement::mask_properties;
 pub use error::{from_datafusion, to_datafusion};
 pub use executor::{Batches, Engine, STACK_BYTES};
 pub use hive_failure::HiveFailure;

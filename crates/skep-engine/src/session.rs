@@ -1,6 +1,7 @@
 //! One user's statements, run in turn.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
@@ -8,14 +9,15 @@ use arrow::array::RecordBatch;
 use datafusion::physical_plan::ExecutionPlanProperties;
 use parking_lot::Mutex;
 use skep_error::{Error, Excerpt, Result};
-use skep_functions::{Dialect, Environment};
+use skep_functions::{Allowance, Dialect, Environment};
 use skep_hiveql::Unknown;
 use skep_hiveql::ast::{self, Statement};
 use skep_warehouse::{DEFAULT_DATABASE, Function, ReadGuard, Staging, Table, TableName, Warehouse};
 
+use crate::confinement::{Confinement, never};
 use crate::executor::{Engine, Executor};
 use crate::functions::Functions;
-use crate::settings::Settings;
+use crate::settings::{READ_MACHINE, Settings};
 use crate::tables::RecordedTables;
 use crate::temporary::Temporaries;
 use crate::transform::Programs;
@@ -32,6 +34,7 @@ pub struct Session {
     /// The catalog's, as last read. They are read again for a name that is not known, and after a change to them.
     pub(crate) permanent_functions: Mutex<Option<Vec<Function>>>,
     pub(crate) programs: Programs,
+    pub(crate) confinement: Option<Confinement>,
     /// The statement that is being run, without its passwords.
     pub(crate) running: Excerpt,
     progress: Arc<Progress>,
@@ -64,6 +67,7 @@ impl Session {
             functions: Functions::default(),
             permanent_functions: Mutex::default(),
             programs: Programs::default(),
+            confinement: None,
             running: Excerpt { origin: None, first_line: 1, text: String::new() },
             progress: Arc::default(),
             engine: None,
@@ -82,12 +86,6 @@ impl Session {
     /// Reports later statements to `progress`. The rows of earlier ones go on, and are cancelled through their own.
     pub fn report_to(&mut self, progress: Arc<Progress>) {
         (self.progress, self.executor) = (progress, OnceLock::new());
-    }
-
-    /// Refuses TRANSFORM, for a session whose user must not run programs on this machine.
-    pub fn without_programs(mut self) -> Self {
-        self.programs.are_forbidden = true;
-        self
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -139,12 +137,17 @@ impl Session {
 
     /// A statement's text with its variables replaced.
     pub fn substitute<'t>(&self, text: &'t str) -> Result<Cow<'t, str>> {
+        self.check_length(text)?;
         if !self.settings.substitutes(self.dialect) {
             return Ok(Cow::Borrowed(text));
         }
-        skep_hiveql::substitute(text, self.settings.unknown_variables, |name| {
+        let asks_machine = Cell::new(false);
+        let substituted = skep_hiveql::substitute(text, self.settings.unknown_variables, |name| {
+            asks_machine.update(|asks| asks || self.settings.hides(name));
             self.settings.variable(name, self.dialect)
-        })
+        });
+        let text = substituted.map_err(|error| if asks_machine.get() { never(READ_MACHINE) } else { error })?;
+        self.check_length(&text).map(|()| text)
     }
 
     /// Runs one of the [`statements`] of a script.
@@ -199,6 +202,7 @@ impl Session {
             switches,
             exact_division,
             user: skep_config::user_name(),
+            client: self.confinement.map(|_| Allowance::default()),
             mean_is_quotient: self.settings.is("skep.avg.quotient", "true"),
             ..Environment::new(&self.database, self.settings.time_zone())?
         })
@@ -316,7 +320,7 @@ impl Session {
             return Ok(executor);
         }
         let engine = self.engine.clone().map_or_else(|| Engine::new(self.warehouse.config()), Ok)?;
-        Ok(self.executor.get_or_init(|| Executor::new(engine, Arc::clone(&self.progress))))
+        Ok(self.executor.get_or_init(|| Executor::new(engine, Arc::clone(&self.progress), self.confinement.is_some())))
     }
 
     pub(crate) fn resolve(&self, query: &ast::Query) -> Result<Resolved> {

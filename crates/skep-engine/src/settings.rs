@@ -13,6 +13,11 @@ use skep_formats::{AvroFormat, Codec, FileFormat, OrcFormat, Properties};
 use skep_functions::{Dialect, Environment};
 use skep_hiveql::Unknown;
 
+use crate::confinement::never;
+
+pub(crate) const READ_MACHINE: &str = "read the server's environment or system properties";
+/// What a client's settings and variables may hold in all.
+const MAX_CLIENT_BYTES: usize = 1 << 20;
 const TIME_ZONE: [&str; 2] = ["hive.local.time.zone", "spark.sql.session.timeZone"];
 const UNIX_TIME_IN_UTC: &str = "skep.unixtime.utc";
 const INTEGER_SECONDS: &str = "hive.int.timestamp.conversion.in.seconds";
@@ -39,6 +44,7 @@ pub(crate) struct Settings {
     pub(crate) unknown_variables: Unknown,
     /// Whether a key of text reads as the name of the default partition there, rather than as NULL.
     pub(crate) names_default_partition: bool,
+    pub(crate) is_confined: bool,
 }
 
 impl Settings {
@@ -49,6 +55,9 @@ impl Settings {
                 .because(Reason::Setting));
         }
         let key = plain_key(key, dialect);
+        if self.is_confined {
+            self.check_for_client(key, value, dialect)?;
+        }
         let checked =
             keys::check(key, value, dialect).and_then(|()| cluster::require_in_force(config, key, value, dialect));
         checked.map_err(|error| error.because(Reason::Setting))?;
@@ -64,6 +73,24 @@ impl Settings {
         Ok(())
     }
 
+    fn check_for_client(&self, key: &str, value: &str, dialect: Dialect) -> Result<()> {
+        // Even the value in force is refused, or a client could try out guesses at a store's key.
+        if cluster::is_settled(key, dialect) {
+            return Err(never(format_args!("set {key}, which says where the data is or how to reach it")));
+        }
+        let others = self.values.iter().filter(|(other, _)| *other != key).map(|(key, value)| key.len() + value.len());
+        if others.sum::<usize>() + key.len() + value.len() > MAX_CLIENT_BYTES {
+            let megabytes = MAX_CLIENT_BYTES >> 20;
+            return Err(Error::refused(format!("a client's settings and variables hold at most {megabytes} MB")));
+        }
+        Ok(())
+    }
+
+    /// Whether the value would come from the machine, and this session may not see it.
+    pub(crate) fn hides(&self, key: &str) -> bool {
+        self.is_confined && (key.starts_with("env:") || key.starts_with("system:")) && !self.values.contains_key(key)
+    }
+
     /// With no keys, forgets every setting. Variables stay, as they do in Hive.
     pub(crate) fn reset(&mut self, keys: &[String]) {
         self.values.retain(|key, _| match keys {
@@ -75,6 +102,7 @@ impl Settings {
     /// The value that `SET key` shows.
     pub(crate) fn get(&self, key: &str) -> Option<String> {
         match key.strip_prefix("env:") {
+            _ if self.hides(key) => None,
             Some(name) => env::var(name).ok(),
             None => self
                 .values

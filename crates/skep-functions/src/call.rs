@@ -9,7 +9,7 @@ use skep_error::{Error, Result};
 use skep_types::HiveType;
 
 use crate::kernel::{self, Batch, Run, Texts};
-use crate::{Environment, Function, Typed, cast, coercion};
+use crate::{Environment, Function, Typed, allowance, cast, coercion};
 
 /// What a function takes in one place. Strings are read as numbers or dates wherever those are needed.
 #[derive(Debug, Clone, Copy)]
@@ -158,7 +158,7 @@ impl<'a> Call<'a> {
 
     /// This call as a kernel over its coerced arguments.
     pub(crate) fn kernel(&self, parameters: &[Parameter], result: HiveType, run: impl Run) -> Result<Typed> {
-        kernel::apply(self.name(), self.coerce_all(parameters)?, result, run)
+        kernel::apply(self.name(), self.coerce_all(parameters)?, result, allowance::within(self.env, run))
     }
 
     /// A string argument in a small language, such as a regex. A constant is compiled here, once.

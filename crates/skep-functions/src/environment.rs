@@ -5,7 +5,7 @@ use skep_error::{Error, Result};
 use skep_types::parse::{self, Parsed};
 use skep_types::quote_value;
 
-use crate::{Dialect, Switches, Zone};
+use crate::{Allowance, Dialect, Switches, Zone};
 
 /// Made once for each statement, so that all its rows see the same time.
 #[derive(Debug, Clone)]
@@ -23,6 +23,8 @@ pub struct Environment {
     pub unix_time_in_utc: bool,
     /// Whether an integer that is cast to a timestamp counts seconds rather than milliseconds.
     pub integers_are_seconds: bool,
+    /// Set for a server's client, who may read no local file and take only so much memory.
+    pub client: Option<Allowance>,
 }
 
 impl Environment {
@@ -42,6 +44,7 @@ impl Environment {
             mean_is_quotient: false,
             unix_time_in_utc: false,
             integers_are_seconds: false,
+            client: None,
         })
     }
 

@@ -5,6 +5,7 @@
 //! the meaning is the same, so that pruning and hash joins work, and one of our kernels elsewhere.
 
 mod aggregate;
+mod allowance;
 mod call;
 mod cast;
 mod coercion;
@@ -21,6 +22,7 @@ mod typed;
 mod window;
 
 pub use aggregate::Deferred;
+pub use allowance::Allowance;
 pub use cast::{cast, store};
 pub use coercion::{common_type, condition, union_type};
 pub use dialect::{Dialect, Switches};

@@ -106,7 +106,9 @@ impl Function {
 
     pub fn scalar(&self, args: Vec<Typed>, env: &Environment) -> Result<Typed> {
         let Builder::Scalar(build) = self.builder else { return Err(self.misplaced()) };
-        build(Call::new(self, args, env)?)
+        let value = build(Call::new(self, args, env)?)?;
+        env.client.iter().try_for_each(|allowance| allowance.charge(&value))?;
+        Ok(value)
     }
 
     /// `count(*)` is `count` with no arguments.

@@ -117,11 +117,14 @@ fn replicate_rows(mut call: Call) -> Result<Generator> {
     spread(call, fields, |batch, item| {
         let counts = batch.number::<i64>(0);
         let copies = |row| counts.at(row).and_then(|count| usize::try_from(count).ok()).unwrap_or(0);
-        if (0..batch.rows).map(copies).fold(0, usize::saturating_add) > MOST_COPIES {
+        let all_copies = (0..batch.rows).map(copies).fold(0, usize::saturating_add);
+        if all_copies > MOST_COPIES {
             return Err(Error::invalid(format!("one batch of rows would have more than {MOST_COPIES} copies")));
         }
         let rows = nested::structs(item, batch.arrays()?, None)?;
+        let has_room = batch.make_room(&[], all_copies * (kernel::size_of_values(&rows) / batch.rows.max(1)));
         nested::chosen_lists(batch.result(), batch.rows, &rows, |row, chosen| {
+            has_room?;
             chosen.resize(copies(row), row);
             Some(())
         })

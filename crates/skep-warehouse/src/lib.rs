@@ -7,6 +7,7 @@ mod avro_schema;
 mod buckets;
 mod catalog;
 pub mod classes;
+mod confined;
 mod embedded;
 mod joining;
 mod key_filter;

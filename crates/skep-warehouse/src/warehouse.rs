@@ -28,6 +28,7 @@ pub struct Warehouse {
     pub(crate) storage: Arc<dyn Storage>,
     pub(crate) on_wait: Notice,
     pub(crate) rider: Option<Arc<dyn Rider>>,
+    pub(crate) is_confined: bool,
 }
 
 impl Warehouse {
@@ -51,6 +52,7 @@ impl Warehouse {
             storage,
             on_wait: Arc::new(|_| {}),
             rider: None,
+            is_confined: false,
         };
         warehouse.sweep(&*warehouse.local)?;
         Ok(warehouse.with_shared_ledger())
@@ -107,7 +109,8 @@ impl Warehouse {
 
     /// A path as a script writes it. Only `file://` reaches the machine's own files.
     pub fn locate(&self, path: &str) -> Result<Location> {
-        Location::parse(path, &self.config.storage)
+        let location = Location::parse(path, &self.config.storage)?;
+        self.check_named(&location).map(|()| location)
     }
 
     /// The root of the store where paths without a scheme live.

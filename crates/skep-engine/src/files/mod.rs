@@ -80,6 +80,7 @@ fn list(session: &Session, path: &Location) -> Result<Vec<Found>> {
             Error::not_found(format!("there is nothing at {path}")).hint("a path on this machine starts with file://")
         );
     }
+    warehouse.check_reachable(roots.iter().map(|root| &root.location))?;
     let mut found = Vec::new();
     for root in roots {
         let folder = root.location.clone();
@@ -89,5 +90,6 @@ fn list(session: &Session, path: &Location) -> Result<Vec<Found>> {
             found.extend((entry.bytes > 0).then_some(Found { entry, partition }));
         }
     }
+    warehouse.check_reachable(found.iter().map(|file| &file.entry.location))?;
     Ok(found)
 }

@@ -15,6 +15,8 @@ use crate::error::from_datafusion;
 
 /// An argument is copied to each use of its parameter, so a call within a call within a call multiplies.
 const MAX_COPIED_NODES: usize = 100_000;
+/// A long constant counts as several.
+const BYTES_PER_NODE: usize = 1024;
 
 /// The call that the body is, if it gives rows.
 pub(super) fn table_call(definition: &ast::Macro) -> Option<&ast::Call> {
@@ -66,8 +68,8 @@ impl Resolver<'_> {
 
 fn nodes(expr: &Expr) -> Result<usize> {
     let mut count = 0;
-    let walk = expr.apply(|_| {
-        count += 1;
+    let walk = expr.apply(|node| {
+        count += 1 + node.as_literal().map_or(0, |constant| constant.size() / BYTES_PER_NODE);
         Ok(TreeNodeRecursion::Continue)
     });
     walk.map(|_| count).map_err(from_datafusion)

@@ -20,6 +20,7 @@ const DECISIVE: [&str; 11] = [
     "hive.metastore.sasl.enabled",
     "hive.metastore.kerberos.principal",
 ];
+const UMASK: &str = "fs.permissions.umask-mode";
 const OBJECT_STORES: [&str; 2] = ["fs.s3", "fs.oss."];
 /// The same for the keys of an object store, which may have a bucket's name before these words.
 const DECISIVE_WORDS: [&str; 9] =
@@ -29,6 +30,12 @@ const DECISIVE_WORDS: [&str; 9] =
 pub fn is_decisive(key: &str) -> bool {
     let starts = |starts: &[&str]| starts.iter().any(|start| key.starts_with(start));
     starts(&DECISIVE) || (starts(&OBJECT_STORES) && DECISIVE_WORDS.iter().any(|it| key.to_lowercase().contains(it)))
+}
+
+/// Whether a key is settled once the warehouse is open.
+pub(super) fn is_settled(key: &str, dialect: Dialect) -> bool {
+    let property = property(key, dialect);
+    is_decisive(property) || [Hadoop::DEFAULT_STORE, Hadoop::WAREHOUSE, Hadoop::METASTORE, UMASK].contains(&property)
 }
 
 /// Puts a setting into a configuration, if it is one of these keys.
@@ -61,10 +68,8 @@ pub(super) fn require_in_force(config: &Config, key: &str, value: &str, dialect:
             (Some(wanted), Some(used)) => wanted.split(',').any(|one| used.split(',').any(|other| one == other)),
             (wanted, used) => wanted == *used,
         },
-        "fs.permissions.umask-mode" if config.storage.default.is_none() => true,
-        _ if is_decisive(property) || property == "fs.permissions.umask-mode" => {
-            wanted()?.hadoop.get(property) == config.hadoop.get(property)
-        }
+        UMASK if config.storage.default.is_none() => true,
+        _ if is_settled(key, dialect) => wanted()?.hadoop.get(property) == config.hadoop.get(property),
         _ => true,
     };
     if is_in_force {

@@ -30,7 +30,7 @@ pub(super) fn describe(scope: &Scope, describe: &Describe) -> Result<Reply> {
             let Sheet(rows) = table_sheet(scope, &table, partition, column.as_ref(), *detailed)?;
             Reply::rows(["col_name", "data_type", "comment"], &rows)
         }),
-        Describe::Database { name, detailed } => database(scope.named_database(name)?, *detailed),
+        Describe::Database { name, detailed } => database(scope, scope.named_database(name)?, *detailed),
         Describe::Function(name) => {
             let function = skep_functions::lookup(&name.name).map_err(|error| error.at(name.span))?;
             Reply::lines("tab_name", [format!("{} - {}", function.signature(), function.description)])
@@ -38,7 +38,12 @@ pub(super) fn describe(scope: &Scope, describe: &Describe) -> Result<Reply> {
     }
 }
 
-fn database(Database { name, location, comment, properties, owner }: Database, detailed: bool) -> Result<Reply> {
+fn database(
+    scope: &Scope,
+    Database { name, location, comment, properties, owner }: Database,
+    detailed: bool,
+) -> Result<Reply> {
+    let properties = scope.shown(properties);
     let parameters = match detailed && !properties.is_empty() {
         true => format!("{{{}}}", properties.iter().map(|(key, value)| format!("{key}={value}")).join(", ")),
         false => String::new(),
@@ -75,9 +80,9 @@ fn table_sheet(
     if detailed {
         match &partition {
             Some(partition) => sheet.partition_details(table, partition),
-            None => sheet.table_details(table),
+            None => sheet.table_details(scope, table),
         }
-        sheet.storage(layout);
+        sheet.storage(scope, layout);
         sheet.notes(&table.notes);
     }
     Ok(sheet)
@@ -96,7 +101,7 @@ fn view_sheet(scope: &Scope, view: &View, column: Option<&Ident>, detailed: bool
     sheet.section("Detailed Table Information");
     sheet.fact("Database", &view.name.database);
     sheet.fact("Table Type", "VIRTUAL_VIEW");
-    sheet.parameters("Table Parameters", &view.properties);
+    sheet.parameters("Table Parameters", &scope.shown(view.properties.clone()));
     sheet.section("View Information");
     for (label, text) in [("View Original Text:", &view.original_text), ("View Expanded Text:", &view.expanded_text)] {
         for (index, line) in text.lines().enumerate() {
@@ -143,7 +148,7 @@ impl Sheet {
         }
     }
 
-    fn table_details(&mut self, table: &Table) {
+    fn table_details(&mut self, scope: &Scope, table: &Table) {
         self.section("Detailed Table Information");
         self.fact("Database", table.name.public().database);
         if let Some(owner) = &table.notes.owner {
@@ -155,7 +160,7 @@ impl Sheet {
         }
         self.fact("Location", &table.location);
         self.fact("Table Type", if table.kind == TableKind::External { "EXTERNAL_TABLE" } else { "MANAGED_TABLE" });
-        self.parameters("Table Parameters", &properties::listed(table));
+        self.parameters("Table Parameters", &scope.shown(properties::listed(table)));
     }
 
     fn partition_details(&mut self, table: &Table, partition: &Partition) {
@@ -166,7 +171,7 @@ impl Sheet {
         self.fact("Location", &partition.location);
     }
 
-    fn storage(&mut self, layout: &Layout) {
+    fn storage(&mut self, scope: &Scope, layout: &Layout) {
         let (classes, serde_properties) = skep_warehouse::classes::shown(layout);
         self.section("Storage Information");
         self.fact("SerDe Library", classes.serde);
@@ -181,7 +186,7 @@ impl Sheet {
             self.fact("Bucket Columns", format!("[{}]", buckets.keys.iter().map(|key| &key.name).join(", ")));
             self.fact("Sort Columns", format!("[{}]", order.format(", ")));
         }
-        self.parameters("Storage Desc Params", &serde_properties);
+        self.parameters("Storage Desc Params", &scope.shown(serde_properties));
     }
 
     fn notes(&mut self, notes: &skep_warehouse::Notes) {

@@ -23,6 +23,7 @@ impl Session {
             true => error.at(load.path.span),
             false => error.hint("for files on this machine, write LOAD DATA LOCAL").at(load.path.span),
         })?;
+        warehouse.check_reachable(files.iter().map(|file| &file.location)).map_err(|error| error.at(load.path.span))?;
         let mut losers = BTreeSet::new();
         if !source.is_local() {
             for file in files.iter().unique_by(|file| file.location.parent()) {

@@ -55,6 +55,7 @@ impl Session {
     }
 
     pub(crate) fn dispatch(&mut self, statement: &Statement) -> Result<Outcome> {
+        self.check_allowed(statement)?;
         if let Some(outcome) = self.on_temporaries(statement) {
             return outcome;
         }

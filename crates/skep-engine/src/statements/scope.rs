@@ -10,6 +10,7 @@ use skep_hiveql::ast;
 use skep_types::{Column, HiveType, arrow_schema};
 use skep_warehouse::{Access, Change, Database, Location, Table, TableName, Warehouse};
 
+use crate::confinement::{mask_properties, never};
 use crate::temporary::TemporaryTables;
 
 pub(crate) struct Scope {
@@ -65,6 +66,9 @@ impl Scope {
 
     /// A path that may follow the keyword LOCAL.
     pub(super) fn locate_with(&self, local: bool, path: &ast::Text) -> Result<Location> {
+        if local && self.warehouse.is_confined() {
+            return Err(never("reach the server's files, which is what LOCAL means").at(path.span));
+        }
         if !local || path.value.is_empty() || path.value.starts_with("file:") {
             return self.locate(path);
         }
@@ -78,8 +82,18 @@ impl Scope {
             Some(entry) if !entry.is_folder => Err(Error::invalid(format!("{location} is a file, not a folder"))
                 .hint("name the folder that holds it, or use LOAD DATA")
                 .at(path.span)),
-            _ => Ok(location),
+            _ => {
+                self.warehouse.check_files_reachable(&location).map(|()| location).map_err(|error| error.at(path.span))
+            }
         }
+    }
+
+    /// Properties as this session may see them.
+    pub(super) fn shown(&self, mut properties: Properties) -> Properties {
+        if self.warehouse.is_confined() {
+            mask_properties(&mut properties);
+        }
+        properties
     }
 
     /// Looks at one whole version of a table and its partitions.

@@ -5,7 +5,8 @@ use skep_error::Result;
 use skep_hiveql::ast::{Ident, Set, Statement, TableSource};
 
 use super::scope::Reply;
-use crate::settings::cluster;
+use crate::confinement::never;
+use crate::settings::{READ_MACHINE, cluster};
 use crate::{Outcome, Session};
 
 impl Session {
@@ -20,8 +21,12 @@ impl Session {
                 return self.set_setting(key, value).map(|()| Outcome::Done).map_err(|error| error.at(*span));
             }
             Set::ShowAll => self.settings.all().map(|(key, value)| shown(key, value)).collect(),
+            Set::Show { key } if self.settings.hides(key) => return Err(never(READ_MACHINE)),
             Set::Show { key } => {
-                let in_force = || cluster::in_force(self.warehouse().config(), key, self.dialect);
+                let in_force = || {
+                    cluster::in_force(self.warehouse().config(), key, self.dialect)
+                        .filter(|_| self.confinement.is_none())
+                };
                 vec![
                     self.settings
                         .get(key)

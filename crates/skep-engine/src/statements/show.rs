@@ -20,7 +20,7 @@ pub(super) fn show(scope: &Scope, show: &Show) -> Result<Reply> {
             names("tab_name", catalog.view_names(&named_or_current(scope, database.as_ref())?)?, pattern.as_deref())
         }
         Show::CreateTable(name) if let Some(view) = stored_view::find(scope, name)? => {
-            Reply::lines("createtab_stmt", show_create::view_lines(&view))
+            Reply::lines("createtab_stmt", show_create::view_lines(scope, &view))
         }
         Show::Partitions { table, partition } if let Some(view) = stored_view::find(scope, table)? => Reply::lines(
             "partition",
@@ -42,22 +42,25 @@ pub(super) fn show(scope: &Scope, show: &Show) -> Result<Reply> {
             Reply::lines("partition", names.sorted())
         }),
         Show::TableProperties { table, key: None } => {
-            let rows =
-                properties::listed(&stored_view::table_or_outline(scope, table)?).into_iter().map(<[String; 2]>::from);
+            let rows = scope
+                .shown(properties::listed(&stored_view::table_or_outline(scope, table)?))
+                .into_iter()
+                .map(<[String; 2]>::from);
             Reply::rows(["prpt_name", "prpt_value"], &rows.collect_vec())
         }
         Show::TableProperties { table, key: Some(key) } => {
             let table = stored_view::table_or_outline(scope, table)?;
-            let value = properties::listed(&table).remove(key).ok_or_else(|| properties::missing(&table, key))?;
+            let value =
+                scope.shown(properties::listed(&table)).remove(key).ok_or_else(|| properties::missing(&table, key))?;
             Reply::lines("prpt_value", [value])
         }
         Show::CreateDatabase(name) => {
-            Reply::lines("createdb_stmt", show_create::database_lines(&scope.named_database(name)?))
+            Reply::lines("createdb_stmt", show_create::database_lines(scope, &scope.named_database(name)?))
         }
         Show::TableExtended { database, pattern, partition } => {
             super::show_extended::show(scope, database.as_ref(), pattern, partition)
         }
-        Show::CreateTable(table) => Reply::lines("createtab_stmt", show_create::lines(&scope.table(table)?)),
+        Show::CreateTable(table) => Reply::lines("createtab_stmt", show_create::lines(scope, &scope.table(table)?)),
     }
 }
 

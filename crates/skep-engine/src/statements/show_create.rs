@@ -6,7 +6,9 @@ use skep_hiveql::{backticked, quote_name, quote_string};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Buckets, Note, SortKey, Table, TableKind, View};
 
-pub(super) fn lines(table: &Table) -> Vec<String> {
+use super::scope::Scope;
+
+pub(super) fn lines(scope: &Scope, table: &Table) -> Vec<String> {
     let external = if table.kind == TableKind::External { "EXTERNAL " } else { "" };
     let temporary = if table.name.is_private() { "TEMPORARY " } else { "" };
     let name = format!("{}.{}", backticked(&table.name.public().database), backticked(&table.name.table));
@@ -34,25 +36,25 @@ pub(super) fn lines(table: &Table) -> Vec<String> {
     }
     lines.extend(table.notes.skew.iter().map(|skew| skew.clause.clone()));
     lines.extend(clause("ROW FORMAT SERDE", classes.serde));
-    lines.extend(properties("WITH SERDEPROPERTIES (", &serde_properties));
+    lines.extend(properties("WITH SERDEPROPERTIES (", &scope.shown(serde_properties)));
     lines.extend(clause("STORED AS INPUTFORMAT", classes.input));
     lines.extend(clause("OUTPUTFORMAT", classes.output));
     lines.extend(clause("LOCATION", &table.location.to_string()));
-    lines.extend(properties("TBLPROPERTIES (", &table.properties));
+    lines.extend(properties("TBLPROPERTIES (", &scope.shown(table.properties.clone())));
     lines
 }
 
-pub(super) fn database_lines(database: &skep_warehouse::Database) -> Vec<String> {
+pub(super) fn database_lines(scope: &Scope, database: &skep_warehouse::Database) -> Vec<String> {
     let mut lines = vec![format!("CREATE DATABASE {}", backticked(&database.name))];
     lines.extend(database.comment.iter().flat_map(|comment| clause("COMMENT", comment)));
     lines.extend(clause("LOCATION", &database.location.to_string()));
-    lines.extend(properties("WITH DBPROPERTIES (", &database.properties));
+    lines.extend(properties("WITH DBPROPERTIES (", &scope.shown(database.properties.clone())));
     lines
 }
 
-pub(super) fn view_lines(view: &View) -> Vec<String> {
+pub(super) fn view_lines(scope: &Scope, view: &View) -> Vec<String> {
     let name = format!("{}.{}", backticked(&view.name.database), backticked(&view.name.table));
-    let (columns, mut rest) = (view.all_columns(), view.properties.clone());
+    let (columns, mut rest) = (view.all_columns(), scope.shown(view.properties.clone()));
     let named = |column: &Column| format!("{}{}", backticked(&column.name), comment(column));
     let mut lines = list(&format!("CREATE VIEW {name}("), columns.iter().map(named));
     lines.extend(rest.remove("comment").map(|comment| format!("COMMENT {}", quote_string(&comment))));

@@ -43,8 +43,10 @@ impl Session {
         }
         // The text can be deeper than the query was, and a view that is stored must be one that can be read.
         let unreadable = |error: Error| error.unplaced().context("the view could not be read back");
-        if let Statement::Query(query) = self.parse(&text).map_err(unreadable)? {
-            self.resolve(&query).map_err(unreadable)?;
+        let stranger = self.confined_stranger();
+        let reader = stranger.as_ref().unwrap_or(self);
+        if let Statement::Query(query) = reader.parse(&text).map_err(unreadable)? {
+            reader.resolve(&query).map_err(unreadable)?;
         }
         Ok((columns, text))
     }

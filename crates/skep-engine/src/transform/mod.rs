@@ -23,6 +23,7 @@ use skep_types::arrow_schema;
 use self::command::Command;
 use self::lines::Lines;
 use self::process::{Children, Run};
+use crate::confinement::never;
 use crate::{Relation, Session};
 
 /// A WITH query is run again at each use, so a short text can ask for a great many processes.
@@ -31,7 +32,6 @@ const MAX_PROGRAMS: usize = 100;
 /// What a session has for running programs.
 #[derive(Default)]
 pub(crate) struct Programs {
-    pub(crate) are_forbidden: bool,
     /// What ADD has named, the latest last.
     pub(crate) resources: Vec<(ResourceKind, String)>,
     children: Arc<Children>,
@@ -62,8 +62,8 @@ struct Transformed {
 
 impl Session {
     pub(crate) fn transform(&self, input: Relation, program: &ast::Program) -> Result<Relation> {
-        if self.programs.are_forbidden {
-            return Err(Error::refused("this session may not run programs, so it has no TRANSFORM"));
+        if self.confinement.is_some() {
+            return Err(never("run programs, so it has no TRANSFORM"));
         }
         let programs = 1 + programs_in(input.plan());
         if programs > MAX_PROGRAMS {

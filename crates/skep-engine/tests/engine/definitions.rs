@@ -46,7 +46,6 @@ fn a_program_streams_more_than_its_pipes_hold() {
     assert_eq!(engine.lines(&through("tee /dev/stderr")), ["100000|4999950000"]);
     assert!(engine.error(&through("head -1")).to_string().contains("without reading all"));
     assert_eq!(engine.lines("select transform(1) using 'yes' as y limit 1"), ["y"]);
-    assert!(engine.without_programs().error(&through("cat")).to_string().contains("may not run programs"));
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod avro;
 mod buckets;
 mod catalog_calls;
 mod collecting;
+mod confinement;
 mod definitions;
 mod memory;
 mod plans;

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 pub(crate) struct Engine {
     session: Session,
-    _home: TempDir,
+    _home: Arc<TempDir>,
 }
 
 impl Engine {
@@ -28,15 +28,21 @@ impl Engine {
         let home = TempDir::new().unwrap();
         std::fs::write(home.path().join("config.toml"), config).unwrap();
         let warehouse = Warehouse::open(&Config::load_from(home.path()).unwrap()).unwrap();
-        Self { session: Session::new(Arc::new(wrap(warehouse))), _home: home }
+        Self { session: Session::new(Arc::new(wrap(warehouse))), _home: Arc::new(home) }
     }
 
     pub(crate) fn with_dialect(self, dialect: Dialect) -> Self {
         Self { session: self.session.with_dialect(dialect), ..self }
     }
 
-    pub(crate) fn without_programs(self) -> Self {
-        Self { session: self.session.without_programs(), ..self }
+    /// A server's client, in the same warehouse.
+    pub(crate) fn client(&self, allows_writes: bool) -> Self {
+        let session = Session::new(Arc::clone(self.warehouse())).confined(allows_writes);
+        Self { session, _home: Arc::clone(&self._home) }
+    }
+
+    pub(crate) fn session(&mut self) -> &mut Session {
+        &mut self.session
     }
 
     pub(crate) fn warehouse(&self) -> &Arc<Warehouse> {

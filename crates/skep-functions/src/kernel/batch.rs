@@ -2,7 +2,7 @@
 //!
 //! A row's closure gives `None` for NULL, so `?` on an argument passes its NULL on.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use arrow::array::{
@@ -25,11 +25,30 @@ pub(crate) struct Batch<'a> {
     pub rows: usize,
     result: &'a DataType,
     failure: OnceCell<Error>,
+    most_bytes: Cell<usize>,
 }
 
 impl<'a> Batch<'a> {
     pub(crate) fn new(args: Vec<ArrayRef>, rows: usize, result: &'a DataType) -> Self {
-        Self { args, rows, result, failure: OnceCell::new() }
+        Self { args, rows, result, failure: OnceCell::new(), most_bytes: Cell::new(MOST_BYTES) }
+    }
+
+    /// Leaves the results less room. The arguments must fit in twice that, since many functions copy them all.
+    pub(crate) fn limit_to(&self, bytes: usize) -> Result<()> {
+        self.most_bytes.set(bytes);
+        self.require_room(self.args.iter().map(size_of_values).sum::<usize>() / 2)
+    }
+
+    fn require_room(&self, bytes: usize) -> Result<()> {
+        if bytes > self.most_bytes.get() { Err(self.too_long()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn too_long(&self) -> Error {
+        match self.most_bytes.get() {
+            MOST_BYTES => Error::invalid("the strings of one batch of rows would take more than 2 GB"),
+            most => Error::refused(format!("one batch of values would take more than a client's {} MB", most >> 20)),
+        }
     }
 
     pub(super) fn run(self, run: &dyn Run) -> Result<ArrayRef> {
@@ -63,11 +82,16 @@ impl<'a> Batch<'a> {
     pub(crate) fn array(&self, index: usize) -> Result<ArrayRef> {
         match self.raw(index) {
             array if array.len() == self.rows => Ok(Arc::clone(array)),
-            constant => take(constant, &UInt32Array::from_value(0, self.rows), None).map_err(Error::internal),
+            constant => {
+                self.require_room(size_of_values(constant).saturating_mul(self.rows))?;
+                take(constant, &UInt32Array::from_value(0, self.rows), None).map_err(Error::internal)
+            }
         }
     }
 
     pub(crate) fn arrays(&self) -> Result<Vec<ArrayRef>> {
+        let constants = self.args.iter().filter(|array| array.len() != self.rows);
+        self.require_room(constants.map(size_of_values).sum::<usize>().saturating_mul(self.rows))?;
         (0..self.arity()).map(|index| self.array(index)).collect()
     }
 
@@ -132,7 +156,8 @@ impl<'a> Batch<'a> {
                 bytes.truncate(start);
             }
             nulls.append(valid);
-            offsets.push(i32::try_from(bytes.len()).map_err(|_| too_long())?);
+            self.require_room(bytes.len())?;
+            offsets.push(bytes.len() as i32);
         }
         let array = BinaryArray::new(OffsetBuffer::new(offsets.into()), bytes.into(), nulls.finish());
         Ok(match self.result {
@@ -148,12 +173,22 @@ impl<'a> Batch<'a> {
 
     /// Fails the call unless `out` can take so many more bytes. For values far longer than their arguments.
     pub(crate) fn make_room(&self, out: &[u8], more: usize) -> Option<()> {
-        self.check(if out.len().saturating_add(more) > MOST_BYTES { Err(too_long()) } else { Ok(()) })
+        self.check(self.require_room(out.len().saturating_add(more)))
     }
 }
 
-fn too_long() -> Error {
-    Error::invalid("the strings of one batch of rows would take more than 2 GB")
+/// The items of a list may be those of a much larger array, of which this is a slice.
+pub(crate) fn size_of_values(array: &ArrayRef) -> usize {
+    let items = |items: &dyn Array, offsets: &[i32]| {
+        let (first, last) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
+        size_of_values(&items.slice(first, last - first)) + size_of_val(offsets)
+    };
+    match array.data_type() {
+        DataType::List(_) => items(array.as_list::<i32>().values(), array.as_list::<i32>().value_offsets()),
+        DataType::Map(..) => items(array.as_map().entries(), array.as_map().value_offsets()),
+        DataType::Struct(_) => array.as_struct().columns().iter().map(size_of_values).sum(),
+        _ => array.to_data().get_slice_memory_size().unwrap_or_default(),
+    }
 }
 
 /// Where each row's value is in an argument.

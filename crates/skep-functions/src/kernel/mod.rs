@@ -17,7 +17,7 @@ use datafusion::logical_expr::{
 use skep_error::{Error, Result};
 use skep_types::HiveType;
 
-pub(crate) use batch::{Batch, Numbers, Places, Texts};
+pub(crate) use batch::{Batch, Numbers, Places, Texts, size_of_values};
 
 use crate::Typed;
 

@@ -83,6 +83,8 @@ fn regexp_replace(call: Call) -> Result<Typed> {
                 // Finding the groups is much slower than finding the match.
                 if has_groups {
                     let groups = batch.check(search.regex.captures_from_pos(text, found.start).map_err(gave_up))??;
+                    let longest = groups.iter().flatten().map(|group| group.range().len()).max().unwrap_or(0);
+                    batch.make_room(out, longest.saturating_mul(replacement.matches('$').count()))?;
                     batch.check(regex::expand(replacement, &groups, out))?;
                 } else {
                     put(out, replacement)?;

@@ -47,6 +47,7 @@ pub(super) fn printf(call: Call) -> Result<Typed> {
             formats.at(row)?.iter().try_for_each(|piece| match piece {
                 Piece::Plain(text) => put(out, text),
                 Piece::Value(specifier) => {
+                    batch.make_room(out, specifier.width)?;
                     let missing = || Error::invalid(format!("the format needs {} values or more", specifier.argument));
                     let value = batch.check(columns.get(specifier.argument).ok_or_else(missing))?.at(row);
                     batch.check(specifier.write(&value, &mut body, out).ok_or_else(|| specifier.mismatch(&value)))

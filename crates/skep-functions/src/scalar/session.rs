@@ -27,6 +27,11 @@ const MOST_FILE_BYTES: u64 = 256 << 20;
 
 /// The path is constant, so that no table's contents can choose which file is read.
 fn in_file(call: Call) -> Result<Typed> {
+    if call.env.client.is_some() {
+        return Err(
+            Error::refused("a client cannot read the server's files").hint("put the lines in a table, and join")
+        );
+    }
     let path = match call.arg(1) {
         path if let Some(path) = path.constant_text() => path.to_owned(),
         path if path.constant().is_some() => return Typed::null_of(&HiveType::Boolean),

@@ -5,9 +5,9 @@ use skep_error::Result;
 use skep_types::HiveType;
 
 use crate::call::Call;
-use crate::call::Parameter::{BigInt, Bytes, Int, Text};
+use crate::call::Parameter::{Any, BigInt, Bytes, Int, Text};
+use crate::kernel::Texts;
 use crate::kernel::nested::Lists;
-use crate::kernel::{self, Texts};
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
 use crate::{Environment, Typed, cast, lookup};
@@ -117,14 +117,17 @@ fn concat_ws(call: Call) -> Result<Typed> {
         }
         _ => call.coerce(index, Text),
     };
-    let args = (0..call.len()).map(|index| Ok(coerce(index)?.expr)).collect::<Result<_>>()?;
+    let args = (0..call.len()).map(coerce).collect::<Result<_>>()?;
     let skips_nulls = call.env.switches.skips_nulls;
-    kernel::apply(call.name(), args, HiveType::String, move |batch| {
+    call.with_args(args).kernel(&[Any], HiveType::String, move |batch| {
         let part = |index| Lists::of(batch.raw(index)).map_or_else(|_| Part::One(batch.text(index)), Part::Many);
         let (separators, parts) = (batch.text(0), (1..batch.arity()).map(part).collect::<Vec<_>>());
         batch.written(|row, out| {
             let (separator, mut before) = (separators.at(row)?, "");
-            let mut add = |text: &str| put(out, std::mem::replace(&mut before, separator)).and(put(out, text));
+            let mut add = |text: &str| {
+                batch.make_room(out, before.len())?;
+                put(out, std::mem::replace(&mut before, separator)).and(put(out, text))
+            };
             parts.iter().try_for_each(|part| match part {
                 Part::One(texts) => texts.at(row).map_or(Some(()), &mut add),
                 Part::Many(lists) => {

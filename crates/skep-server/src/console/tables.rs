@@ -6,8 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use skep_config::{names_a_secret, without_passwords};
-use skep_engine::{Outcome, mask_secrets};
+use skep_engine::{Outcome, mask_properties, mask_secrets};
 use skep_error::{Error, Kind, Result};
 use skep_hiveql::backticked;
 use skep_warehouse::{Catalog, Table, TableKind, TableName, View};
@@ -82,7 +81,7 @@ fn table_json(table: &Table) -> Value {
         "created": table.created,
         "columns": columns_json(&table.layout.columns),
         "partitionKeys": columns_json(&table.partition_keys),
-        "properties": masked(&table.properties_of(&table.layout)),
+        "properties": masked(table.properties_of(&table.layout)),
         "format": table.layout.stored_as.name(),
         "location": table.location.to_string(),
     })
@@ -97,18 +96,14 @@ fn view_json(view: &View) -> Value {
         "created": view.created,
         "columns": columns_json(&view.all_columns()),
         "partitionKeys": [],
-        "properties": masked(&view.properties),
+        "properties": masked(view.properties.clone()),
         "query": mask_secrets(&view.original_text),
     })
 }
 
-fn masked(properties: &BTreeMap<String, String>) -> Vec<(&String, String)> {
-    let shown = |key, value: &String| match names_a_secret(key) {
-        true => "***".to_owned(),
-        false if value.contains("://") => without_passwords(value),
-        false => value.clone(),
-    };
-    properties.iter().map(|(key, value)| (key, shown(key, value))).collect()
+fn masked(mut properties: BTreeMap<String, String>) -> Vec<(String, String)> {
+    mask_properties(&mut properties);
+    properties.into_iter().collect()
 }
 
 /// In a session of its own, so that it neither waits for the editor's statement nor sees its temporary tables.

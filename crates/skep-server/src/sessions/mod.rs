@@ -57,7 +57,8 @@ impl Sessions {
                 .hint("close some, or start the server with a higher --max-sessions"));
         }
         let session = Session::new(Arc::clone(&self.warehouse)).with_engine(Arc::clone(&self.engine));
-        let client = Arc::new(Client::new(session.without_programs(), Arc::clone(&self.room), self.limits.statements));
+        let session = session.confined(self.allows_writes);
+        let client = Arc::new(Client::new(session, Arc::clone(&self.room), self.limits.statements));
         clients.insert(client.id(), Arc::clone(&client));
         Ok(client)
     }

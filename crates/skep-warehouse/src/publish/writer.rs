@@ -31,6 +31,7 @@ impl Warehouse {
         access: Access,
     ) -> Result<Writer> {
         let subjects = subjects.into_iter().map(Into::into).collect();
+        self.check_changeable(&subjects)?;
         let (ledger, id) = (self.ledger_for(&subjects)?, Uuid::new_v4().simple().to_string());
         let locks = self.take_write_locks(&*ledger, &id, &subjects, access)?;
         // What the job reads from here on must include what a dead process committed.

@@ -13,7 +13,7 @@ use super::urls;
 use crate::call::Call;
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
-use crate::{Typed, cast, kernel, lookup};
+use crate::{Environment, Typed, allowance, cast, kernel, lookup};
 
 #[rustfmt::skip]
 pub(super) const FUNCTIONS: &[Entry] = &[
@@ -41,10 +41,10 @@ fn reflect(call: Call) -> Result<Typed> {
         (DIGESTS, "sha384Hex", [_]) => builtin("sha2", &[Typed::int(384)])?,
         (DIGESTS, "sha512Hex", [_]) => builtin("sha2", &[Typed::int(512)])?,
         // Hive calls a method that is not static on a new object.
-        ("java.lang.String", ..) => invoke(class, TEXT, method, [vec![Typed::string("")], args].concat())?,
+        ("java.lang.String", ..) => invoke(class, TEXT, method, [vec![Typed::string("")], args].concat(), env)?,
         _ => {
             let methods = CLASSES.iter().find(|(known, _)| *known == class).map_or(&[][..], |(_, methods)| methods);
-            invoke(class, methods, method, args)?
+            invoke(class, methods, method, args, env)?
         }
     };
     as_string(value, &call)
@@ -56,9 +56,9 @@ fn reflect2(call: Call) -> Result<Typed> {
     match (&target.hive_type, method, args.len()) {
         (own, "toString", 1) if !own.is_nested() => as_string(target.clone(), &call),
         (own, "getBytes", 1) if own.is_text() => cast(target.clone(), &Binary, call.env),
-        (own, ..) if own.is_text() => invoke("java.lang.String", TEXT, method, args),
-        (own, ..) if own.is_numeric() => invoke("java.lang.Number", NUMBER, method, args),
-        (Timestamp, ..) => invoke("Timestamp", TIMESTAMP, method, args),
+        (own, ..) if own.is_text() => invoke("java.lang.String", TEXT, method, args, call.env),
+        (own, ..) if own.is_numeric() => invoke("java.lang.Number", NUMBER, method, args, call.env),
+        (Timestamp, ..) => invoke("Timestamp", TIMESTAMP, method, args, call.env),
         _ => Err(call.expected(0, "a string, a number or a timestamp")),
     }
 }
@@ -85,7 +85,7 @@ fn accepts(letter: char, given: &HiveType) -> bool {
     }
 }
 
-fn invoke(class: &str, methods: &'static [Method], name: &str, args: Vec<Typed>) -> Result<Typed> {
+fn invoke(class: &str, methods: &'static [Method], name: &str, args: Vec<Typed>, env: &Environment) -> Result<Typed> {
     let fits = |letters: &str| {
         letters.len() == args.len() && letters.chars().zip(&args).all(|(letter, arg)| accepts(letter, &arg.hive_type))
     };
@@ -99,14 +99,22 @@ fn invoke(class: &str, methods: &'static [Method], name: &str, args: Vec<Typed>)
         });
     };
     let args = args.into_iter().map(|arg| arg.expr).collect();
-    kernel::apply(&format!("{class}.{name}"), args, result.clone(), move |batch| {
+    let replaces = name == "replace";
+    let work = move |batch: &kernel::Batch| {
         let columns = Column::all(batch);
         let values = |row| std::array::from_fn(|index| columns.get(index).map_or(Value::Null, |column| column.at(row)));
         match result {
             Boolean => batch.booleans(|row| Some(matches!(run(&values(row))?, Value::Boolean(true)))),
-            String => batch.written(|row, out| run(&values(row)).map(|value| value.write(out))),
+            String => batch.written(|row, out| {
+                let values = values(row);
+                if replaces && let [Value::Text(text), Value::Text(old), Value::Text(new), ..] = &values[..] {
+                    batch.make_room(out, text.matches(&**old).count().saturating_mul(new.len()))?;
+                }
+                run(&values).map(|value| value.write(out))
+            }),
             Float | Double => batch.floats(|row| run(&values(row))?.double()),
             _ => batch.integers(|row| run(&values(row))?.integer()),
         }
-    })
+    };
+    kernel::apply(&format!("{class}.{name}"), args, result.clone(), allowance::within(env, work))
 }
