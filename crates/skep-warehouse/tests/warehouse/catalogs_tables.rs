@@ -165,6 +165,9 @@ pub(crate) fn views_and_functions_are_kept_apart_from_tables(site: &Site) {
     assert_eq!(catalog.view_names(database).unwrap(), ["parted", "v"]);
     assert_eq!(catalog.table_names(database).unwrap(), ["t"]);
     assert_eq!((catalog.table(&site.name("v")).unwrap(), catalog.view(&site.name("t")).unwrap()), (None, None));
+    let outlines = catalog.outlines(database, &|name| name != "v").unwrap();
+    let seen = outlines.iter().map(|it| (it.name.as_str(), it.is_view, it.comment.as_deref(), it.columns.len()));
+    assert_eq!(BTreeSet::from_iter(seen), [("parted", true, Some("视图"), 2), ("t", false, None, 1)].into());
     site.apply([DropTable(site.name("v")), DropView(site.name("t"))]);
     assert_eq!(catalog.table_names(database).unwrap(), ["t"]);
 
