@@ -36,7 +36,7 @@ const t = words({
 /** @type {[Parameters<typeof t>[0], () => Promise<Page>][]} */
 const PAGES = [
   ["tables", () => import("./tables/page.js")],
-  ["sql", () => import("./sql.js")],
+  ["sql", () => import("./sql/page.js")],
   ["pipelines", () => import("./pipelines/page.js")],
   ["lineage", () => import("./lineage/page.js")],
 ];

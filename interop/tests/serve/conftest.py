@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from kit.browser import chromium
 from kit.server import serving
 from kit.skep import Skep
 
@@ -18,6 +19,12 @@ def server(tmp_path_factory):
     """Serves warehouse.sql with no flags. Tests share it, so none may change its warehouse."""
     with serving(sample_warehouse(tmp_path_factory)) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

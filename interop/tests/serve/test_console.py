@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from kit.browser import chromium, visiting
+from kit.browser import visiting
 from kit.patience import SECONDS
 from kit.server import serving
 from kit.skep import Skep
@@ -53,12 +53,6 @@ def site(tmp_path_factory):
     run_night(skep, folder)
     with serving(skep) as server:
         yield server
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

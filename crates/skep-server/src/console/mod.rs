@@ -8,6 +8,7 @@ mod login;
 mod pipelines;
 mod reading;
 mod rows;
+mod sql;
 mod tables;
 
 use std::sync::Arc;
@@ -34,7 +35,8 @@ pub(crate) fn routes(site: &Arc<Site>) -> Router<Arc<Site>> {
         .route("/api/files", reading(files::files))
         .route("/api/pipelines", reading(pipelines::list))
         .route("/api/days", reading(pipelines::days))
-        .route("/api/lineage", reading(lineage::graph));
+        .route("/api/lineage", reading(lineage::graph))
+        .merge(sql::routes());
     api.route_layer(middleware::from_fn(login::require))
         .merge(login::routes())
         .route_layer(middleware::from_fn(login::require_same_origin))

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub(super) struct Budget(Arc<AtomicUsize>);
 
 /// Goes back when it is dropped.
-pub(super) struct Loan {
+pub(crate) struct Loan {
     free: Arc<AtomicUsize>,
     bytes: usize,
 }

@@ -11,8 +11,8 @@ use skep_engine::{Outcome, STACK_BYTES, Session};
 use skep_error::{Context, Error, Result};
 use uuid::Uuid;
 
-use super::Operation;
 use super::results::Room;
+use super::{Loan, Operation};
 
 /// How soon a statement that waits for its turn sees that it is cancelled.
 const TICK: Duration = Duration::from_millis(50);
@@ -84,6 +84,7 @@ impl Client {
                 session.report_to(Arc::clone(operation.progress()));
                 let outcome = work(&mut session);
                 session.report_to(Arc::default());
+                operation.leaves_session_in(session.database());
                 return outcome;
             }
         }
@@ -92,6 +93,11 @@ impl Client {
     /// For brief work, on a thread with a stack of [`STACK_BYTES`]. `None` while a statement is running.
     pub(crate) fn with_session<T>(&self, work: impl FnOnce(&mut Session) -> T) -> Option<T> {
         self.session.try_lock_for(TICK).map(|mut session| work(&mut session))
+    }
+
+    /// Counts a scratch file of the caller's against the limit for results.
+    pub(crate) fn borrow_disk(&self, bytes: usize) -> Result<Loan> {
+        self.room.lend_disk(bytes)
     }
 
     pub(crate) fn operation(&self, id: Uuid) -> Result<Arc<Operation>> {

@@ -18,6 +18,7 @@ use skep_error::{Error, Result};
 use skep_warehouse::Warehouse;
 use uuid::Uuid;
 
+pub(crate) use self::budget::Loan;
 pub(crate) use self::client::{Client, HangUp};
 pub(crate) use self::operation::{Answer, Operation, State};
 use self::results::Room;

@@ -1,6 +1,6 @@
 //! One statement, from its start until its client closes it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
@@ -44,6 +44,7 @@ pub(crate) struct Operation {
     log: Mutex<Vec<String>>,
     log_lines_read: Mutex<usize>,
     released: Mutex<Option<Instant>>,
+    database: OnceLock<String>,
     results: Results,
 }
 
@@ -60,6 +61,7 @@ impl Operation {
             log: Mutex::default(),
             log_lines_read: Mutex::default(),
             released: Mutex::default(),
+            database: OnceLock::new(),
             results: Results::default(),
         }
     }
@@ -114,6 +116,15 @@ impl Operation {
 
     pub(super) fn released(&self) -> Option<Instant> {
         *self.released.lock()
+    }
+
+    /// The session's database just after the statement ran.
+    pub(crate) fn database(&self) -> Option<&str> {
+        self.database.get().map(String::as_str)
+    }
+
+    pub(super) fn leaves_session_in(&self, database: &str) {
+        self.database.get_or_init(|| database.to_owned());
     }
 
     pub(crate) fn cancel(&self) {

@@ -37,6 +37,13 @@ impl Room {
         let (memory, disk) = (Budget::new(limits.result_memory_bytes), Budget::new(limits.result_disk_bytes));
         Self { folder: config.home.clone(), memory, disk, disk_bytes: limits.result_disk_bytes }
     }
+
+    pub(super) fn lend_disk(&self, bytes: usize) -> Result<Loan> {
+        self.disk.lend(bytes).ok_or_else(|| {
+            Error::refused(format!("the rows that clients have not fetched fill their {} MB", self.disk_bytes >> 20))
+                .hint("narrow the query, or close the results that are left open")
+        })
+    }
 }
 
 enum Waiting {
@@ -147,10 +154,7 @@ impl Results {
 
 impl Queue {
     fn set_aside(&mut self, batch: &RecordBatch, room: &Room) -> Result<Place> {
-        let loan = room.disk.lend(batch.get_array_memory_size()).ok_or_else(|| {
-            Error::refused(format!("the rows that clients have not fetched fill their {} MB", room.disk_bytes >> 20))
-                .hint("narrow the query, or close the results that are left open")
-        })?;
+        let loan = room.lend_disk(batch.get_array_memory_size())?;
         let (spill, loans) = match &mut self.spill {
             Some(spill) => spill,
             none => none.insert((Spill::new(&room.folder)?, Vec::new())),

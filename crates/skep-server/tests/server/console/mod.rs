@@ -2,6 +2,7 @@
 
 mod login;
 mod pipelines;
+mod sql;
 mod tables;
 
 use serde_json::{Value, json};
