@@ -33,8 +33,9 @@ impl Ledger for Embedded {
         Ok(self.try_flock(&subject.lock_name("write"), LockMode::Shared)?.is_none())
     }
 
-    fn close_gates(&self, _: &str, subjects: &Subjects, on_wait: Notify) -> Result<Lock> {
-        Ok(Box::new(self.take_gates(subjects, LockMode::Exclusive, on_wait)?))
+    fn close_gates(&self, id: &str, subjects: &Subjects, on_wait: Notify) -> Result<Lock> {
+        let gates = self.take_gates(subjects, LockMode::Exclusive, on_wait)?;
+        Ok(Box::new((gates, self.flock(&publishing(id), LockMode::Shared)?)))
     }
 
     fn pass_gates(&self, subjects: &Subjects) -> Result<Gates> {
@@ -88,7 +89,9 @@ impl Ledger for Embedded {
     }
 
     fn is_under_way(&self, id: &str) -> Result<bool> {
-        Ok(!self.rows("SELECT 1 FROM journal WHERE id = ?", [id], |_| Ok(()))?.is_empty())
+        // A write makes its folders in the trash before it is in the journal.
+        let is_publishing = self.try_flock(&publishing(id), LockMode::Exclusive)?.is_none();
+        Ok(is_publishing || !self.rows("SELECT 1 FROM journal WHERE id = ?", [id], |_| Ok(()))?.is_empty())
     }
 
     fn adopt(&self, write: &Unfinished, on_wait: Option<Notify>) -> Result<Option<Adopted>> {
@@ -120,6 +123,11 @@ impl Ledger for Embedded {
             Ok(Cursor { source: row.get(0)?, position: row.get(1)?, is_stale: row.get(2)?, seen: row.get(3)? })
         })
     }
+}
+
+/// Writes share a few such locks, so that no file is left for each. A neighbour's trash then only stays a little longer.
+fn publishing(id: &str) -> String {
+    format!("publishing {}", id.get(..2).unwrap_or(id))
 }
 
 fn change_cursor(db: &Connection, change: &CursorChange) -> rusqlite::Result<usize> {

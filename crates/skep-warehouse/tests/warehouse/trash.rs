@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::Arc;
 
-use skep_warehouse::{Location, Table, TableKind};
+use skep_warehouse::{Access, Location, Table, TableKind};
 use tempfile::TempDir;
 
 use crate::fixture::{drop_table, files, load, open, state, table};
@@ -20,6 +20,21 @@ fn replaced_files_stay_in_the_trash_for_their_stated_life() {
     fs::write(home.path().join("config.toml"), "[storage]\ntrash_hours = 0").unwrap();
     load(&Arc::new(open(home.path())), &table("u"), &["1"], "any").unwrap();
     assert_eq!(files(&trash), [""; 0]);
+}
+
+#[test]
+fn emptying_the_trash_spares_a_write_that_is_about_to_commit() {
+    let home = TempDir::new().unwrap();
+    let (warehouse, table) = (Arc::new(open(home.path())), table("t"));
+    let mut writer = warehouse.write([table.name.clone()], Access::Exclusive).unwrap();
+    let staging = writer.stage(&table.location).unwrap();
+    let own = home.path().join("fs/.Trash").join(staging.folder().name().replace(".staging", "0"));
+    let publish = writer.publish(|_| {
+        fs::create_dir_all(&own).unwrap();
+        open(home.path()).empty_trash();
+        Ok(own.exists())
+    });
+    assert!(publish.unwrap() && !own.exists());
 }
 
 #[test]
