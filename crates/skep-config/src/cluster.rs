@@ -18,6 +18,7 @@ const DISCOVERY: &str = "hive.metastore.service.discovery.mode";
 pub(crate) struct ClusterSettings {
     /// The folders with the cluster's XML files, in place of those that the environment names.
     conf_dirs: Option<Vec<PathBuf>>,
+    scheduler: Option<String>,
 }
 
 /// The `[hadoop]` table. TOML makes tables of a key with dots that is not quoted.
@@ -46,6 +47,15 @@ impl TryFrom<toml::Table> for WrittenProperties {
 }
 
 impl Config {
+    /// The address of the scheduler that plans are sent to. Without one they run in this process.
+    pub fn scheduler(&self) -> Option<&str> {
+        self.cluster.scheduler.as_deref()
+    }
+
+    pub fn set_scheduler(&mut self, address: Option<String>) {
+        self.cluster.scheduler = address;
+    }
+
     /// Fills in what `config.toml` leaves open, from the cluster's files and the environment.
     pub(crate) fn resolve(&mut self, variable: Environment) -> Result<()> {
         self.origins.files = match &self.cluster.conf_dirs {

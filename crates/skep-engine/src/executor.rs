@@ -11,7 +11,7 @@ use datafusion::execution::{SendableRecordBatchStream, SessionState};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream, execute_stream_partitioned};
-use futures::StreamExt;
+use futures::{StreamExt, TryFutureExt};
 use skep_config::Config;
 use skep_error::{Context, Error, Result};
 use sysinfo::System;
@@ -19,8 +19,9 @@ use tokio::runtime::{self, Runtime};
 
 use crate::Progress;
 use crate::confinement::bounded_constants;
-use crate::error::from_datafusion;
+use crate::error::{from_datafusion, to_datafusion};
 use crate::planner::{frugal, interruptible_conditions, physical_plan, session_state};
+use crate::remote::{self, Cluster};
 
 /// Plans and expressions are walked by recursion. Only the part of a stack that is used costs memory.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -35,16 +36,26 @@ pub struct Engine {
     state: SessionState,
     frugal_state: SessionState,
     memory_limit: usize,
+    cluster: Option<Arc<dyn Cluster>>,
 }
 
 impl Engine {
     pub fn new(config: &Config) -> Result<Arc<Self>> {
-        let runtime = runtime::Builder::new_multi_thread().thread_stack_size(STACK_BYTES).enable_time().build();
+        Self::on(config, remote::connect(config)?)
+    }
+
+    /// With no cluster, plans run in this process, whatever the configuration says.
+    pub fn on(config: &Config, cluster: Option<Arc<dyn Cluster>>) -> Result<Arc<Self>> {
+        let mut builder = runtime::Builder::new_multi_thread();
+        if cluster.is_some() {
+            builder.enable_io();
+        }
+        let runtime = builder.thread_stack_size(STACK_BYTES).enable_time().build();
         let runtime = runtime.context(|| "cannot start the engine's threads")?;
         let memory_limit = memory_limit(config);
         let state = session_state(memory_limit, &config.home.join("tmp"))?;
         let (handle, frugal_state) = (runtime.handle().clone(), frugal(&state, memory_limit)?);
-        Ok(Arc::new(Self { runtime: Some(runtime), handle, state, frugal_state, memory_limit }))
+        Ok(Arc::new(Self { runtime: Some(runtime), handle, state, frugal_state, memory_limit, cluster }))
     }
 }
 
@@ -105,14 +116,24 @@ impl Executor {
         self.engine.state.create_physical_expr(expr, schema).map_err(from_datafusion)
     }
 
+    pub(crate) fn is_remote(&self) -> bool {
+        self.engine.cluster.is_some()
+    }
+
     /// All the plan's rows as one stream.
     pub(crate) fn merged(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
+        if let Some(cluster) = &self.engine.cluster {
+            return Ok(self.batches(self.wait(cluster.run(plan).map_err(to_datafusion))?));
+        }
         let _inside = self.engine.handle.enter();
         Ok(self.batches(execute_stream(plan, self.state().task_ctx()).map_err(from_datafusion)?))
     }
 
     /// The plan's streams, each computed on the thread that iterates it.
     pub(crate) fn streams(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Vec<Batches>> {
+        if self.is_remote() {
+            return Ok(vec![self.merged(plan)?]);
+        }
         let _inside = self.engine.handle.enter();
         let streams = execute_stream_partitioned(plan, self.state().task_ctx()).map_err(from_datafusion)?;
         Ok(streams.into_iter().map(|stream| self.batches(stream)).collect())

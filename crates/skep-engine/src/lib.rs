@@ -15,6 +15,7 @@ mod names;
 mod planner;
 mod progress;
 mod rehearsal;
+pub mod remote;
 mod resolve;
 mod resume;
 mod rows;

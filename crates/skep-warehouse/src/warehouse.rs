@@ -80,6 +80,14 @@ impl Warehouse {
         Self { catalog: wrap(self.catalog), ..self }.with_shared_ledger()
     }
 
+    /// This machine's own settings, with another home's `fs/` in place of its own.
+    #[must_use]
+    pub fn with_files_of(&self, home: &std::path::Path) -> Self {
+        let mut config = self.config.clone();
+        config.home = home.to_owned();
+        Self { storage: Arc::new(Stores::new(&config)), ..self.clone() }
+    }
+
     pub fn config(&self) -> &Config {
         &self.config
     }

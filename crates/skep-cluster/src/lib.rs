@@ -1,0 +1,1 @@
+//! A scheduler, an executor and their client, on Apache DataFusion Ballista.
