@@ -45,7 +45,8 @@ def visiting(browser: Any, server: Server, link: str, *, logs_in: bool = True, *
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("request", lambda request: requested.append(request.url))
         if logs_in:
-            assert context.request.post("/login", data={"password": server.password}).ok
+            token = context.request.post("/login", data={"password": server.password}).headers["skep-token"]
+            page.add_init_script(f"if (location.host) localStorage.setItem('token', '{token}')")
         page.goto(f"/{link}")
         yield page
     faults += [url for url in requested if not url.removeprefix("blob:").startswith(origin)]

@@ -8,6 +8,9 @@ const t = words({
   zh: { silent: "服务器没有响应。", start: "请确认 skep serve 仍在运行。" },
 });
 
+/** Only pages of this host and port can read `localStorage`, and all their tabs share it. */
+const TOKEN = "token";
+
 export class ApiError extends Error {
   /** @param {{message: string, hints?: string[], span?: {start: number, end: number} | null}} body */
   constructor(body, status = 0) {
@@ -25,9 +28,13 @@ export class ApiError extends Error {
  * @param {RequestInit} options
  */
 export async function send(path, options) {
-  const response = await fetch(path, options).catch(() => {
+  const [headers, token] = [new Headers(options.headers), localStorage.getItem(TOKEN)];
+  if (token) headers.set("authorization", `Bearer ${token}`);
+  const response = await fetch(path, { ...options, headers }).catch(() => {
     throw new ApiError({ message: t("silent"), hints: [t("start")] });
   });
+  const granted = response.headers.get("skep-token");
+  if (granted) localStorage.setItem(TOKEN, granted);
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("loggedout"));
   const isJson = response.headers.get("content-type") === "application/json";

@@ -82,7 +82,11 @@ def test_a_shared_link_survives_the_login_and_logging_out_hides_it(visit, site):
     expect(page.get_by_role("alert")).to_have_text("The password is wrong.")
     page.keyboard.type(f"{site.password}\n")
     expect(page.get_by_role("gridcell", name="机械键盘")).to_be_visible()
-    assert page.evaluate("document.cookie") == ""
+    assert page.context.cookies() == []
+    tab = page.context.new_page()
+    tab.goto(page.url)
+    expect(tab.get_by_role("gridcell", name="机械键盘")).to_be_visible()
+    tab.close()
     page.get_by_role("button", name="Log out").click()
     expect(page.get_by_label("Password")).to_be_visible()
     page.reload()
@@ -92,7 +96,7 @@ def test_a_shared_link_survives_the_login_and_logging_out_hides_it(visit, site):
 def test_a_lost_login_brings_the_form_back(visit):
     page = visit("#/tables/shop")
     expect(page.get_by_role("cell", name="订单")).to_be_visible()
-    page.context.clear_cookies()
+    page.evaluate("localStorage.clear()")
     page.get_by_role("link", name="Lineage").click()
     expect(page.get_by_label("Password")).to_be_focused()
 

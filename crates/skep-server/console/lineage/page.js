@@ -1,6 +1,6 @@
 // #/lineage, or #/lineage/KIND/DATABASE/TABLE for one table's upstream and downstream.
 
-import { get } from "../api.js";
+import { errorBox, get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { empty, facts } from "../parts.js";
 import { link } from "../route.js";
@@ -18,8 +18,8 @@ const MOST_NODES = 500;
  * @param {import("../route.js").Route} route
  */
 export async function render(root, route) {
-  /** @type {{nodes: Node[], edges: Edge[]}} */
-  const { nodes, edges } = await get("/api/lineage");
+  /** @type {{nodes: Node[], edges: Edge[], unread: [string, string][]}} */
+  const { nodes, edges, unread } = await get("/api/lineage");
   const isFocused = route.parts.length > 0;
   const focus = nodes.find((node) => focusLink(node) === link(["lineage", ...route.parts]));
   const title = h(
@@ -35,7 +35,8 @@ export async function render(root, route) {
   );
   const about = writers?.length ? facts([[t("writtenBy"), writers]]) : null;
   const body = isFocused && !focus ? empty(t("unknown")) : canvas(nodes, edges, focus);
-  fill(root, h("section", { class: "content" }, title, about, body));
+  const gaps = unread.map(([name, cause]) => errorBox(t("unread", name, cause)));
+  fill(root, h("section", { class: "content" }, title, gaps, about, body));
   root.querySelector(".node.focus")?.scrollIntoView({ block: "center", inline: "center" });
 }
 

@@ -41,7 +41,7 @@ export const rows = (id) => post(`${STATEMENTS}/${id}/rows`);
  * @param {"cancel" | "close"} how
  */
 export async function stop(id, how) {
-  await fetch(`${STATEMENTS}/${id}/${how}`, { ...AS_JSON, keepalive: true }).catch(() => null);
+  await send(`${STATEMENTS}/${id}/${how}`, { ...AS_JSON, keepalive: true }).catch(() => null);
 }
 
 /**

@@ -11,7 +11,7 @@ use super::reading::Asked;
 use super::tables::names_in;
 use crate::site::Site;
 
-/// An edge is a pair of places in `nodes`.
+/// An edge is a pair of places in `nodes`. A pipeline or view that cannot be read is left out, and named in `unread`.
 pub(super) fn graph(site: &Site, _: &Asked) -> Result<Value> {
     let warehouse = site.sessions.warehouse();
     let catalog = warehouse.catalog();
@@ -19,13 +19,18 @@ pub(super) fn graph(site: &Site, _: &Asked) -> Result<Value> {
     for database in catalog.database_names()? {
         stored.extend(names_in(catalog, &database)?);
     }
-    let mut flows = Vec::new();
+    let (mut flows, mut unread) = (Vec::new(), Vec::new());
     for pipeline in History::pipelines(warehouse)? {
-        let own = History::open(warehouse, &pipeline)?.flows()?;
-        flows.extend(own.into_iter().map(|flow| (Some(pipeline.clone()), flow)));
+        match History::open(warehouse, &pipeline).and_then(|history| history.flows()) {
+            Ok(own) => flows.extend(own.into_iter().map(|flow| (Some(pipeline.clone()), flow))),
+            Err(error) => unread.push((pipeline, error.to_string())),
+        }
     }
     for (view, _) in stored.iter().filter(|(_, is_view)| **is_view) {
-        flows.push((None, Flow::of_view(view, catalog)?));
+        match Flow::of_view(view, catalog) {
+            Ok(flow) => flows.push((None, flow)),
+            Err(error) => unread.push((view.to_string(), error.to_string())),
+        }
     }
 
     let mut writers: BTreeMap<&Node, BTreeSet<(&str, &str)>> = BTreeMap::new();
@@ -44,5 +49,5 @@ pub(super) fn graph(site: &Site, _: &Asked) -> Result<Value> {
         };
         json!({ "kind": kind, "database": node.database, "name": node.name, "writers": writers })
     };
-    Ok(json!({ "nodes": writers.iter().map(describe).collect::<Vec<_>>(), "edges": edges }))
+    Ok(json!({ "nodes": writers.iter().map(describe).collect::<Vec<_>>(), "edges": edges, "unread": unread }))
 }

@@ -1,4 +1,6 @@
 //! Who may call the API: a browser that has given the password, from the console's own pages.
+//!
+//! A login is a bearer token and not a cookie, because a browser sends a cookie to every port of the host.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,7 +8,7 @@ use std::time::Instant;
 
 use axum::extract::{FromRequestParts, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -23,6 +25,7 @@ use crate::site::{LoggedIn, Site, blocking};
 
 /// Past this, a new login ends the one that was used longest ago.
 const MOST_LOGINS: usize = 1000;
+const TOKEN_HEADER: &str = "skep-token";
 
 pub(super) struct Logins {
     site: Arc<Site>,
@@ -53,15 +56,10 @@ impl Logins {
 
     /// The request's token, if it is good. This counts as a use of it.
     fn find(&self, headers: &HeaderMap) -> Option<Uuid> {
-        let prefix = format!("{}=", cookie_name(headers));
-        let lines = headers.get_all(header::COOKIE).into_iter().filter_map(|line| line.to_str().ok());
-        let cookies = lines.flat_map(|line| line.split(';'));
-        let mut tokens = cookies.filter_map(|cookie| cookie.trim().strip_prefix(&prefix)?.parse().ok());
+        let token = text(headers, "authorization")?.strip_prefix("Bearer ")?.parse().ok()?;
         let (idle_time, mut logins) = (self.site.sessions.limits().idle_time, self.by_token.lock());
-        tokens.find(|token| {
-            let login = logins.get_mut(token).filter(|login| login.last_used.elapsed() <= idle_time);
-            login.map(|login| login.last_used = Instant::now()).is_some()
-        })
+        logins.get_mut(&token).filter(|login| login.last_used.elapsed() <= idle_time)?.last_used = Instant::now();
+        Some(token)
     }
 
     fn remove(&self, token: Uuid) {
@@ -77,17 +75,6 @@ impl Logins {
         login.client = Some(client.id());
         Ok(client)
     }
-
-    fn cookie(&self, headers: &HeaderMap, value: &str) -> [(header::HeaderName, String); 1] {
-        let secure = if self.site.is_tls { "; Secure" } else { "" };
-        [(header::SET_COOKIE, format!("{}={value}; Path=/; HttpOnly; SameSite=Strict{secure}", cookie_name(headers)))]
-    }
-}
-
-/// A browser keeps one set of cookies for all of a host's ports, and two servers must not log each other out.
-fn cookie_name(headers: &HeaderMap) -> String {
-    let port = text(headers, "host").and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());
-    format!("skep{}", port.unwrap_or_default())
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -116,16 +103,14 @@ struct Credentials {
 
 async fn log_in(
     Extension(logins): Extension<Arc<Logins>>,
-    headers: HeaderMap,
     Json(credentials): Json<Credentials>,
 ) -> Reply<impl IntoResponse> {
     let site = Arc::clone(&logins.site);
     blocking(move || site.gate.check(credentials.password.as_bytes())).await?;
-    Ok((StatusCode::NO_CONTENT, Extension(LoggedIn), logins.cookie(&headers, &logins.add().to_string())))
+    Ok((StatusCode::NO_CONTENT, Extension(LoggedIn), [(TOKEN_HEADER, logins.add().to_string())]))
 }
 
 async fn log_out(Extension(logins): Extension<Arc<Logins>>, headers: HeaderMap) -> Reply<impl IntoResponse> {
-    let expired = logins.cookie(&headers, "; Max-Age=0");
     if let Some(token) = logins.find(&headers) {
         blocking(move || {
             logins.remove(token);
@@ -133,7 +118,7 @@ async fn log_out(Extension(logins): Extension<Arc<Logins>>, headers: HeaderMap) 
         })
         .await?;
     }
-    Ok((StatusCode::NO_CONTENT, expired))
+    Ok(StatusCode::NO_CONTENT)
 }
 
 #[derive(Clone, Copy)]
@@ -149,7 +134,7 @@ pub(super) async fn require(
     Ok((Extension(LoggedIn), next.run(request).await).into_response())
 }
 
-/// SameSite lets the cookie through from another port of this host. Such a page cannot send JSON without asking first.
+/// Keeps other pages from trying passwords too. They cannot send JSON without asking first.
 pub(super) async fn require_same_origin(request: Request, next: Next) -> Reply<Response> {
     let is_json = text(request.headers(), "content-type").is_some_and(|it| it.starts_with("application/json"));
     let is_ours = match text(request.headers(), "sec-fetch-site") {

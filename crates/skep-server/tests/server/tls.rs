@@ -32,7 +32,7 @@ fn both_protocols_work_inside_tls_and_are_told_to_use_it() {
     let (hive, web) = (site.server.hive_address(), site.server.web_address());
     assert_eq!(log_in(&mut secure(&folder, hive), PASSWORD).0, COMPLETE);
     assert_eq!(exchange(&mut secure(&folder, hive), hive, "POST /cliservice", &[], b"").status, 401);
-    assert!(log_in_to_console(&mut secure(&folder, web), web).header("set-cookie").unwrap().contains("Secure"));
+    assert!(log_in_to_console(&mut secure(&folder, web), web).header("skep-token").is_some());
     let plain_origin = format!("http://{web}");
     assert_eq!(exchange(&mut secure(&folder, web), web, "GET /", &[("Origin", &plain_origin)], b"").status, 403);
 

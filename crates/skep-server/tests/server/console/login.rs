@@ -10,28 +10,28 @@ use crate::site::{PASSWORD, Site};
 #[test]
 fn every_call_needs_a_token_that_the_server_gave() {
     let site = Site::start();
-    let name = Visitor::new(&site).cookie.split('=').next().unwrap().to_owned();
-    let made_up = format!("{name}=6f1c2b0e-8a54-4d0b-9d43-0c5a3f7e2b11");
+    let made_up = "Bearer 6f1c2b0e-8a54-4d0b-9d43-0c5a3f7e2b11";
     for call in "databases database names table preview partitions files pipelines days lineage".split(' ') {
-        for headers in [&[][..], &[("Cookie", &*made_up)]] {
+        for headers in [&[][..], &[("Authorization", made_up)]] {
             assert_eq!(site.http(&format!("GET /api/{call}"), headers, b"").status, 401, "{call}");
         }
     }
 }
 
 #[test]
-fn only_the_password_earns_a_cookie_and_scripts_cannot_read_it() {
+fn only_the_password_earns_a_token_and_it_is_no_cookie() {
     let site = Site::start();
     let wrong = log_in(&site, "guess");
-    assert_eq!((wrong.status, wrong.header("set-cookie")), (403, None));
-    assert!(log_in(&site, PASSWORD).header("set-cookie").unwrap().ends_with("; HttpOnly; SameSite=Strict"));
+    assert_eq!((wrong.status, wrong.header("skep-token")), (403, None));
+    let right = log_in(&site, PASSWORD);
+    assert!(right.header("skep-token").is_some() && right.header("set-cookie").is_none());
 }
 
 #[test]
 fn logging_out_ends_that_login_alone() {
     let site = Site::start();
     let (leaving, staying) = (Visitor::new(&site), Visitor::new(&site));
-    assert_eq!(site.http("POST /logout", &[JSON, ("Cookie", &leaving.cookie)], b"{}").status, 204);
+    assert_eq!(site.http("POST /logout", &[JSON, ("Authorization", &leaving.bearer)], b"{}").status, 204);
     assert_eq!(leaving.ask("/api/databases").status, 401);
     assert_eq!(leaving.get("/login"), json!({ "loggedIn": false }));
     assert_eq!(staying.get("/api/databases"), json!(["default"]));
@@ -47,12 +47,12 @@ fn an_idle_login_expires() {
 }
 
 #[test]
-fn another_page_cannot_use_the_cookie() {
+fn another_page_cannot_call_even_with_a_token() {
     let site = Site::start();
     let visitor = Visitor::new(&site);
-    let cookie = ("Cookie", &*visitor.cookie);
-    assert_eq!(site.http("POST /logout", &[cookie, ("Content-Type", "text/plain")], b"").status, 403);
-    assert_eq!(site.http("GET /api/databases", &[cookie, ("Sec-Fetch-Site", "same-site")], b"").status, 403);
+    let bearer = ("Authorization", &*visitor.bearer);
+    assert_eq!(site.http("POST /logout", &[bearer, ("Content-Type", "text/plain")], b"").status, 403);
+    assert_eq!(site.http("GET /api/databases", &[bearer, ("Sec-Fetch-Site", "same-site")], b"").status, 403);
     assert_eq!(visitor.get("/login")["loggedIn"], true);
 }
 

@@ -18,17 +18,17 @@ fn log_in(site: &Site, password: &str) -> Reply {
 /// A browser that has logged in.
 struct Visitor<'a> {
     site: &'a Site,
-    cookie: String,
+    bearer: String,
 }
 
 impl<'a> Visitor<'a> {
     fn new(site: &'a Site) -> Self {
         let reply = log_in(site, PASSWORD);
-        Self { site, cookie: reply.header("set-cookie").unwrap().split(';').next().unwrap().to_owned() }
+        Self { site, bearer: format!("Bearer {}", reply.header("skep-token").unwrap()) }
     }
 
     fn ask(&self, path: &str) -> Reply {
-        self.site.http(&format!("GET {path}"), &[("Cookie", &self.cookie)], b"")
+        self.site.http(&format!("GET {path}"), &[("Authorization", &self.bearer)], b"")
     }
 
     fn get(&self, path: &str) -> Value {

@@ -82,6 +82,10 @@ fn lineage_follows_each_statement_through_temporary_tables_and_views() {
     fs::write(head_file(&site), head.to_string()).unwrap();
     assert_eq!(edges(&visitor), ["table b > view v"]);
     assert_eq!(visitor.get("/api/pipelines")[0]["state"], "done");
+
+    fs::write(head_file(&site), "{").unwrap();
+    assert_eq!(edges(&visitor), ["table b > view v"]);
+    assert_eq!(visitor.get("/api/lineage")["unread"][0][0], "night");
 }
 
 #[test]

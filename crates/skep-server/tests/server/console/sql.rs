@@ -12,7 +12,7 @@ const ENDLESS: &str = "select max(a.n + b.n + c.n) from n a, n b, n c";
 
 impl Visitor<'_> {
     fn send(&self, line: &str, body: &Value) -> Reply {
-        let headers = [("Cookie", &*self.cookie), JSON];
+        let headers = [("Authorization", &*self.bearer), JSON];
         self.site.http(line, &headers, body.to_string().as_bytes())
     }
 
@@ -175,7 +175,7 @@ fn a_download_that_is_given_up_frees_its_session() {
     site.sql(NUMBERS);
     let (page, address) = (Visitor::new(&site), site.server.web_address());
     let body = json!({ "text": ENDLESS, "database": "default" }).to_string();
-    let headers = format!("Host: {address}\r\nCookie: {}\r\nContent-Length: {}", page.cookie, body.len());
+    let headers = format!("Host: {address}\r\nAuthorization: {}\r\nContent-Length: {}", page.bearer, body.len());
     let mut stream = connect(address);
     write!(stream, "POST /api/sql/download/csv HTTP/1.1\r\n{headers}\r\nContent-Type: application/json\r\n\r\n{body}")
         .unwrap();
@@ -189,7 +189,7 @@ fn a_download_that_is_given_up_frees_its_session() {
 #[test]
 fn a_stranger_and_an_oversized_text_are_refused() {
     let site = Site::start();
-    assert_eq!(Visitor { site: &site, cookie: String::new() }.download("csv", "select 1").status, 401);
+    assert_eq!(Visitor { site: &site, bearer: String::new() }.download("csv", "select 1").status, 401);
     let refusal = Visitor::new(&site).post("inspect", json!({ "text": " ".repeat(300 << 10) }));
     assert_eq!(refusal["message"], "the editor takes 256 KB of SQL, and this is 300 KB");
 }
