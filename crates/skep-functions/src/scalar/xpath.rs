@@ -122,6 +122,7 @@ impl<'a> Reader<'a> {
         let given = |index| batch.text(index).at(row).filter(|text| !text.is_empty());
         let (xml, path) = (given(0)?, given(1)?);
         let malformed = |cause| Error::invalid(cause).context(format!("{} is not XML", quote_value(xml)));
+        batch.check(check_depth(written_depth(xml)))?;
         let package = batch.check(sxd_document::parser::parse(xml).map_err(malformed))?;
         let (document, mut context) = (package.as_document(), Context::new());
         batch.check(simplify(&document))?;
@@ -132,14 +133,50 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn check_depth(depth: usize) -> Result<()> {
+    if depth > DEEPEST_XML {
+        return Err(Error::unsupported(format!("the XML nests more than {DEEPEST_XML} levels deep")));
+    }
+    Ok(())
+}
+
+/// How deep the tags nest, found without the parser, which is very slow on deep documents.
+fn written_depth(mut xml: &str) -> usize {
+    const NOT_ELEMENTS: [(&str, &str); 4] = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>"), ("!", ">")];
+    let (mut depth, mut deepest) = (0_usize, 0);
+    while let Some((_, tag)) = xml.split_once('<') {
+        if let Some((_, end)) = NOT_ELEMENTS.iter().find(|(start, _)| tag.starts_with(start)) {
+            xml = tag.split_once(end).map_or("", |(_, rest)| rest);
+            continue;
+        }
+        let mut quote = None;
+        let Some(end) = tag.bytes().position(|byte| {
+            match quote {
+                None if matches!(byte, b'"' | b'\'') => quote = Some(byte),
+                Some(open) if open == byte => quote = None,
+                _ => {}
+            }
+            quote.is_none() && byte == b'>'
+        }) else {
+            break;
+        };
+        if tag.starts_with('/') {
+            depth = depth.saturating_sub(1);
+        } else if !tag[..end].ends_with('/') {
+            depth += 1;
+            deepest = deepest.max(depth);
+        }
+        xml = &tag[end + 1..];
+    }
+    deepest
+}
+
 /// Hive sees neither namespaces nor comments, and a text is not broken where it holds an entity.
 fn simplify(document: &Document) -> Result<()> {
     let top = document.root().children().into_iter().filter_map(|child| child.element());
     let mut pending: Vec<_> = top.map(|element| (element, 1)).collect();
     while let Some((element, depth)) = pending.pop() {
-        if depth > DEEPEST_XML {
-            return Err(Error::unsupported(format!("the XML nests more than {DEEPEST_XML} levels deep")));
-        }
+        check_depth(depth)?;
         element.set_name(element.name().local_part());
         let (children, mut texts) = (element.children(), Vec::new());
         element.clear_children();
