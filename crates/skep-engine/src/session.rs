@@ -14,7 +14,7 @@ use skep_hiveql::Unknown;
 use skep_hiveql::ast::{self, Statement};
 use skep_warehouse::{DEFAULT_DATABASE, Function, ReadGuard, Staging, Table, TableName, Warehouse};
 
-use crate::confinement::{Confinement, never};
+use crate::confinement::{Confinement, Definitions, never};
 use crate::executor::{Engine, Executor};
 use crate::functions::Functions;
 use crate::settings::{READ_MACHINE, Settings};
@@ -35,6 +35,8 @@ pub struct Session {
     pub(crate) permanent_functions: Mutex<Option<Vec<Function>>>,
     pub(crate) programs: Programs,
     pub(crate) confinement: Option<Confinement>,
+    /// Kept only in a confined session.
+    pub(crate) definitions: Definitions,
     /// The statement that is being run, without its passwords.
     pub(crate) running: Excerpt,
     progress: Arc<Progress>,
@@ -68,6 +70,7 @@ impl Session {
             permanent_functions: Mutex::default(),
             programs: Programs::default(),
             confinement: None,
+            definitions: Definitions::new(),
             running: Excerpt { origin: None, first_line: 1, text: String::new() },
             progress: Arc::default(),
             engine: None,

@@ -79,13 +79,14 @@ impl Location {
         let (host, path) = rest.strip_prefix('/').map_or(("", rest), |rest| rest.split_once('/').unwrap_or((rest, "")));
         let scheme = scheme.to_ascii_lowercase();
         let address = format!("{scheme}://{host}");
+        let is_name_node = scheme == "hdfs" && host.split_once(':').is_none_or(|(_, port)| port.parse::<u16>().is_ok());
         match (scheme.as_str(), host) {
             ("file", "" | "localhost") => Self::local(Path::new(&format!("/{path}"))),
             ("hdfs", "") => Self::default_root(storage)?.descend(path),
             _ if storage.is_local(&address) => Self::root().descend(path),
             ("file", _) => Err(Error::invalid(format!("{text} names a host")).hint("write file:///absolute/path")),
             // Locations are shown and stored, so they hold no keys.
-            _ if rest.contains('@') && host.contains([':', '@']) && !host.starts_with('[') && scheme != "hdfs" => {
+            _ if rest.contains('@') && host.contains([':', '@']) && !host.starts_with('[') && !is_name_node => {
                 Err(Error::invalid(format!("a path that starts with {scheme}:// cannot hold keys"))
                     .hint("give them in the environment or in config.toml"))
             }
@@ -239,6 +240,7 @@ mod tests {
             ("file:///a/../b", "file:///b"),
             ("/a:/b", "/a:/b"),
             ("HDFS://nn:8020/a/../b", "hdfs://nn:8020/b"),
+            ("hdfs://nn:8020/a@b", "hdfs://nn:8020/a@b"),
             ("s3a://bucket", "s3a://bucket/"),
         ] {
             assert_eq!(parse(text).unwrap(), expected);
@@ -249,6 +251,9 @@ mod tests {
     fn no_path_leaves_the_root_or_holds_keys() {
         for text in ["/..", "/a/../../etc", "../../../../etc", "hdfs://nn/..", "s3a://id:k/ey@bucket/a", ""] {
             assert!(parse(text).is_err(), "{text}");
+        }
+        for text in ["s3a://id:key@bucket/a", "hdfs://etl:key@nn/a", "hdfs://etl:key/rest@nn/a"] {
+            assert!(!parse(text).unwrap_err().to_string().contains(":key"), "{text}");
         }
     }
 

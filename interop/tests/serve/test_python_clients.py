@@ -117,6 +117,14 @@ def test_nulls_keep_their_places_across_pages(cursor):
     assert [row for page in pages for row in page] == expected
 
 
+def test_a_page_that_wide_rows_cut_short_is_not_taken_for_the_last(cursor):
+    cursor.arraysize = 100_000
+    wide = "SELECT n, rpad(n, 2000, 'x') FROM numbers"
+    found = rows(cursor, " UNION ALL ".join([wide] * 3))
+    assert sorted(n for n, _ in found) == sorted([*range(10000)] * 3)
+    assert all(text == str(n).ljust(2000, "x") for n, text in found)
+
+
 def test_an_empty_result_has_its_columns(cursor):
     assert rows(cursor, "SELECT name AS `姓名` FROM shop.customers LIMIT 0") == []
     assert [column[0] for column in cursor.description] == ["姓名"]

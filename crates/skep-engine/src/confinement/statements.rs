@@ -61,7 +61,10 @@ impl Session {
                 ViewSource::Provider { provider, .. } if jdbc::is_named_by(provider) => {
                     Err(never("connect to a database from the server").at(provider.name.span))
                 }
-                ViewSource::Provider { .. } | ViewSource::Query { .. } => Ok(false),
+                ViewSource::Provider { provider, .. } => {
+                    provider.options.iter().try_for_each(|option| self.check_schema_url(option)).map(|()| false)
+                }
+                ViewSource::Query { .. } => Ok(false),
             },
             Statement::Function(statement) => match statement {
                 // It would hide the built-in function of its name in everyone's jobs, and Hive would load its jars.
@@ -122,17 +125,21 @@ impl Session {
 
     /// Whatever the table's format is now, since that can be changed later.
     fn check_properties(&self, properties: &[Property]) -> Result<()> {
-        properties.iter().try_for_each(|Property { key, value, span }| {
+        properties.iter().try_for_each(|property @ Property { key, span, .. }| {
             let lower = key.to_lowercase();
             if REDIRECTING.contains(&lower.as_str()) || lower.starts_with(SPARK_DEFINITION) || View::describes_text(key)
             {
                 return Err(never(format_args!("set the property {key}")).at(*span));
             }
-            if lower == AvroFormat::SCHEMA_URL && value != "none" {
-                self.warehouse.locate(value).map_err(|error| error.at(*span))?;
-            }
-            Ok(())
+            self.check_schema_url(property)
         })
+    }
+
+    fn check_schema_url(&self, Property { key, value, span }: &Property) -> Result<()> {
+        if key.to_lowercase() == AvroFormat::SCHEMA_URL && value != "none" {
+            self.warehouse.locate(value).map_err(|error| error.at(*span))?;
+        }
+        Ok(())
     }
 
     /// The owner's jobs compute a DEFAULT too.

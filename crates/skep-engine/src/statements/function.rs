@@ -19,10 +19,12 @@ impl Session {
         match statement {
             FunctionStatement::CreateMacro { name, definition } => {
                 check_macro(definition, &self.environment()?)?;
-                self.functions.insert(name.name.clone(), Definition::Macro(Arc::clone(definition)));
+                let definition = self.admit_definition(Arc::clone(definition))?;
+                self.functions.insert(name.name.clone(), Definition::Macro(definition));
             }
             FunctionStatement::Create(create) if create.temporary => {
                 if !(create.if_not_exists && self.functions.contains_key(&create.name.table.name)) {
+                    self.require_room_to_define()?;
                     let class = Definition::Class(create.class.value.trim().to_owned());
                     self.functions.insert(create.name.table.name.clone(), class);
                 }

@@ -34,7 +34,7 @@ impl Session {
         Ok(Outcome::Done)
     }
 
-    fn query_view(&self, name: &TemporaryName, names: &[Ident], query: &Query) -> Result<Temporary> {
+    fn query_view(&mut self, name: &TemporaryName, names: &[Ident], query: &Query) -> Result<Temporary> {
         let mut relation = self
             .resolve_with(|tables, _| tables.within_view(&ViewName::Temporary(name.clone()), &self.database, query))?
             .relation;
@@ -48,14 +48,14 @@ impl Session {
             );
         }
         let (query, source, database) = (query.clone(), self.running.clone(), self.database.clone());
-        Ok(Temporary::Query(Arc::new(QueryView { query, source, database, columns })))
+        self.admit_definition(Arc::new(QueryView { query, source, database, columns })).map(Temporary::Query)
     }
 
-    fn file_view(&self, columns: &[ast::ColumnDefinition], provider: &ast::Provider) -> Result<Temporary> {
+    fn file_view(&mut self, columns: &[ast::ColumnDefinition], provider: &ast::Provider) -> Result<Temporary> {
         let mut provider = provider.clone();
         let path = provider.take_path().ok_or_else(|| Error::invalid("the view needs OPTIONS (path '...')"))?;
         let view = FileView::new(self, &provider, &path, columns.iter().map(create_table::column).collect())?;
-        Ok(Temporary::Files(Arc::new(view)))
+        self.admit_definition(Arc::new(view)).map(Temporary::Files)
     }
 
     pub(super) fn drop_view(&mut self, name: &ast::TableName, if_exists: bool) -> Result<Outcome> {

@@ -35,12 +35,14 @@ fn assert_refused(client: &mut Engine, sql: &str, why: &str) {
 }
 
 /// Each way to name a path.
-fn uses_of(path: &str) -> [String; 17] {
+fn uses_of(path: &str) -> [String; 19] {
     [
         format!("select * from csv.`{path}`"),
         format!("explain with w as (select * from csv.`{path}`) select * from w"),
         format!("create view v as select * from t where s in (select _c0 from csv.`{path}`)"),
         format!("create temporary view v using csv options (path '{path}')"),
+        format!("create temporary view v using hive options (path '{FOLDER}/t', 'avro.schema.url' '{path}')"),
+        format!("create external table n (s string) stored as textfile location '{path}'"),
         format!("create table n using csv options (path '{path}')"),
         format!("create external table n (s string) location '{path}'"),
         format!("create temporary table n (s string) location '{path}'"),
@@ -102,6 +104,8 @@ fn no_path_leads_out_of_the_warehouse_folder() {
         format!("hdfs://{address}{FOLDER}/t"),
         format!("http://{address}{FOLDER}/t"),
         format!("{FOLDER}/../etl"),
+        format!("{FOLDER}/t/../../etl"),
+        format!("file://{}/../data", local.display()),
         format!("{FOLDER}/{{.,x}}{{.,x}}/etl"),
         format!("{FOLDER}/.skep"),
         format!("{FOLDER}/link"),
@@ -281,4 +285,33 @@ fn a_statement_that_would_exhaust_the_server_is_refused() {
         client.lines("select get_json_object(repeat('[', 999999), '$.a'), length(space(99999))"),
         ["NULL|99999"]
     );
+}
+
+#[test]
+fn a_session_keeps_only_so_many_definitions() {
+    let (mut owner, _outside) = owner();
+    let many: String = (0..1000).map(|n| format!("create temporary function f{n} as 'C';")).collect();
+    for sql in [
+        "create temporary view v as select 1".to_owned(),
+        format!("create temporary view w using csv options (path '{FOLDER}/t')"),
+        "create temporary macro m() 1".to_owned(),
+        "create temporary function g as 'C'".to_owned(),
+    ] {
+        let mut client = owner.client(false);
+        client.run(&many).unwrap();
+        assert_refused(&mut client, &sql, "at most 1000");
+        client.run(&format!("drop temporary function f0; {sql}")).unwrap();
+        assert_refused(&mut client, "create temporary macro last() 1", "at most 1000");
+    }
+    owner.run(&format!("{many} create temporary macro m() 1")).unwrap();
+}
+
+#[test]
+fn a_replaced_definition_counts_only_while_another_holds_it() {
+    let (mut client, long) = (Engine::new().client(false), "x".repeat(400_000));
+    client.run(&format!("create or replace temporary view v as select '{long}' as s;").repeat(4)).unwrap();
+    let again = format!("create temporary macro m() concat(m(), '{long}');");
+    client.run(&format!("drop view v; create temporary macro m() ''; {again} {again}")).unwrap();
+    assert_refused(&mut client, &again, "1 MB of SQL");
+    client.run(&format!("drop temporary macro m; create temporary macro m() '{long}'")).unwrap();
 }

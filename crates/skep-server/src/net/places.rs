@@ -8,10 +8,13 @@ use std::collections::HashMap;
 use std::io;
 use std::mem::MaybeUninit;
 use std::net::{IpAddr, Shutdown};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use mio::event::Event;
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Poll, Token};
 use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use socket2::{SockRef, Socket};
@@ -126,9 +129,17 @@ impl Table {
 impl Entry {
     fn has_hung_up(&self) -> bool {
         match self.socket.recv_with_flags(&mut [MaybeUninit::uninit()], libc::MSG_PEEK | libc::MSG_DONTWAIT) {
-            Ok(waiting) => waiting == 0,
+            Ok(waiting) => waiting == 0 || self.ends_after_unread_bytes().unwrap_or(false),
             Err(error) => !matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted),
         }
+    }
+
+    /// A client that leaves may first send TLS's goodbye, or one more call. Peeking cannot see past those.
+    fn ends_after_unread_bytes(&self) -> io::Result<bool> {
+        let (mut poll, mut events) = (Poll::new()?, Events::with_capacity(1));
+        poll.registry().register(&mut SourceFd(&self.socket.as_raw_fd()), Token(0), Interest::READABLE)?;
+        poll.poll(&mut events, Some(Duration::ZERO))?;
+        Ok(events.iter().any(Event::is_read_closed))
     }
 }
 
@@ -181,6 +192,8 @@ impl Drop for Place {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+    use std::net::{TcpListener, TcpStream};
     use std::os::unix::net::UnixStream;
 
     use super::*;
@@ -197,6 +210,20 @@ mod tests {
         let flood: Vec<_> = (0..MOST_STRANGERS + 9).map(|_| admit(&places, 2)).collect();
         assert!(neighbour.stage().is_some() && known.is_known());
         assert!(flood[..10].iter().all(|it| it.stage().is_none()) && flood[10..].iter().all(|it| it.stage().is_some()));
+    }
+
+    #[test]
+    fn a_hang_up_is_seen_behind_unread_bytes() {
+        let (places, listener) = (Arc::new(Places::new(&Limits::default())), TcpListener::bind("127.0.0.1:0").unwrap());
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+        let (stream, peer) = listener.accept().unwrap();
+        let place = places.admit(&stream, peer.ip()).unwrap();
+        let has_hung_up = place.hang_up();
+        client.write_all(b"goodbye").unwrap();
+        stream.peek(&mut [0]).unwrap();
+        assert!(!has_hung_up());
+        drop(client);
+        assert!((0..1000).inspect(|_| std::thread::sleep(Duration::from_millis(10))).any(|_| has_hung_up()));
     }
 
     #[test]

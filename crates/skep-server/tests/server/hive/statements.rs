@@ -82,6 +82,21 @@ fn rows_come_in_pages_and_again_from_the_first() {
 }
 
 #[test]
+fn a_page_of_wide_rows_ends_early_and_says_that_more_follow() {
+    let site = Site::start();
+    site.sql("create table n as select posexplode(split(space(29999), ' ')) as (n, s)");
+    let mut driver = Driver::connect(&site);
+    let operation = driver.run("select n, rpad(s, 2000, 'x') from n");
+    let (mut sizes, mut has_more) = (Vec::new(), true);
+    while has_more {
+        let page = driver.fetch(&operation, 0, 100_000, 0);
+        sizes.push(page.rows.columns[0].ints.values.len());
+        has_more = page.has_more;
+    }
+    assert!(sizes[0] < 30_000 && sizes.iter().sum::<usize>() == 30_000, "{sizes:?}");
+}
+
+#[test]
 fn an_overlay_lasts_for_one_statement() {
     let site = Site::start();
     site.sql("create table t (a int)");
