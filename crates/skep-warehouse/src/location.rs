@@ -84,7 +84,8 @@ impl Location {
             ("file", "" | "localhost") => Self::local(Path::new(&format!("/{path}"))),
             ("hdfs", "") => Self::default_root(storage)?.descend(path),
             _ if storage.is_local(&address) => Self::root().descend(path),
-            ("file", _) => Err(Error::invalid(format!("{text} names a host")).hint("write file:///absolute/path")),
+            ("file", _) => Err(Error::invalid("a path that starts with file:// cannot name a host")
+                .hint("write file:///absolute/path")),
             // Locations are shown and stored, so they hold no keys.
             _ if rest.contains('@') && host.contains([':', '@']) && !host.starts_with('[') && !is_name_node => {
                 Err(Error::invalid(format!("a path that starts with {scheme}:// cannot hold keys"))

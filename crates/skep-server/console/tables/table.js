@@ -87,7 +87,7 @@ function columns(table) {
 /** @param {Table} table */
 async function preview(table) {
   const answer = await get("/api/preview", { database: table.database, table: table.name });
-  return [grid(answer.columns, answer.rows)];
+  return [...(answer.isCut ? [h("p", {}, t("previewCut"))] : []), grid(answer.columns, answer.rows)];
 }
 
 /** @param {Table} table */

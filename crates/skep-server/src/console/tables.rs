@@ -131,7 +131,8 @@ fn first_rows(client: &Arc<Client>, name: &TableName) -> Result<Value> {
     match operation.wait(PREVIEW_TIME) {
         State::Finished(answer) => {
             let rows = cells(&operation.fetch(PREVIEW_ROWS)?)?;
-            Ok(json!({ "columns": columns_json(&answer.columns), "rows": rows }))
+            let is_cut = rows.len() < PREVIEW_ROWS && !operation.is_exhausted();
+            Ok(json!({ "columns": columns_json(&answer.columns), "rows": rows, "isCut": is_cut }))
         }
         State::Failed(error) => Err(error),
         State::Running | State::Cancelled | State::TimedOut => Err(too_slow(name)),

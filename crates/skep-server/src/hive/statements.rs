@@ -11,7 +11,7 @@ use skep_types::HiveType;
 
 use super::messages::{Described, Execute, Fetch, OperationHandle, OperationStatus, Started, Status};
 use super::page::Page;
-use crate::sessions::{Answer, Client, Operation, Sessions, State};
+use crate::sessions::{Answer, Client, Need, Operation, Sessions, State};
 
 /// The rows in a page, unless the client has a wish of its own.
 pub(super) const FETCH_ROWS: u16 = 10_000;
@@ -65,7 +65,7 @@ pub(super) fn execute(sessions: &Sessions, request: Execute) -> Result<Started> 
 pub(super) fn finish(client: &Client, operation: &Operation, kind: i32) -> Result<Started> {
     let answer = answer(operation).inspect_err(|_| client.close_operation(operation.id()))?;
     if answer.columns.is_empty() {
-        operation.release();
+        operation.release(Need::Nothing);
     }
     Ok(started(client, operation, kind, !answer.columns.is_empty()))
 }
@@ -120,7 +120,7 @@ pub(super) fn status(operation: &Operation) -> OperationStatus {
     };
     let answer = answer(operation);
     if !answer.as_ref().is_ok_and(|answer| !answer.columns.is_empty()) {
-        operation.release();
+        operation.release(Need::Nothing);
     }
     match answer {
         Ok(answer) => OperationStatus {
@@ -155,7 +155,7 @@ pub(super) fn fetch(sessions: &Sessions, request: &Fetch) -> Result<Page> {
     }
     let (batches, has_more) = (operation.fetch(rows.min(MOST_FETCH_ROWS))?, !operation.is_exhausted());
     if !has_more {
-        operation.release();
+        operation.release(if batches.is_empty() { Need::Nothing } else { Need::EmptyPage });
     }
     Ok(Page { types, batches, has_more })
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -29,6 +30,7 @@ pub(crate) struct Client {
     room: Arc<Room>,
     last_used: Mutex<Instant>,
     hang_up: OnceLock<HangUp>,
+    is_closed: AtomicBool,
 }
 
 impl Client {
@@ -42,6 +44,7 @@ impl Client {
             room,
             last_used,
             hang_up: OnceLock::new(),
+            is_closed: AtomicBool::new(false),
         }
     }
 
@@ -56,6 +59,10 @@ impl Client {
         work: impl FnOnce(&mut Session) -> Result<Outcome> + Send + 'static,
     ) -> Result<Arc<Operation>> {
         let mut operations = self.operations.lock();
+        // Nothing could cancel a statement that started after the session was swept away.
+        if self.is_closed.load(Ordering::Relaxed) {
+            return Err(Error::not_found("the session has been closed").hint("connect again"));
+        }
         if operations.len() >= self.most_operations {
             let released = operations.values().filter_map(|operation| Some((operation.released()?, operation.id())));
             let (_, oldest) = released.min().ok_or_else(|| {
@@ -111,6 +118,7 @@ impl Client {
     }
 
     pub(super) fn close(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
         std::mem::take(&mut *self.operations.lock()).values().for_each(|operation| operation.cancel());
     }
 

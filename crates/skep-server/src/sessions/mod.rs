@@ -20,8 +20,9 @@ use uuid::Uuid;
 
 pub(crate) use self::budget::Loan;
 pub(crate) use self::client::{Client, HangUp};
-pub(crate) use self::operation::{Answer, Operation, State};
+pub(crate) use self::operation::{Answer, Need, Operation, State};
 use self::results::Room;
+pub(crate) use self::results::size_of_rows;
 use crate::Limits;
 
 pub(crate) struct Sessions {

@@ -1,5 +1,6 @@
 //! One statement, from its start until its client closes it.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,14 @@ pub(crate) struct Answer {
     pub(crate) rows_written: Option<u64>,
 }
 
+/// What a client may still ask of a statement that it has had all of.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    Nothing,
+    /// Drivers learn of the end only from this.
+    EmptyPage,
+}
+
 pub(crate) struct Operation {
     id: Uuid,
     progress: Arc<Progress>,
@@ -43,7 +52,9 @@ pub(crate) struct Operation {
     settled: Condvar,
     log: Mutex<Vec<String>>,
     log_lines_read: Mutex<usize>,
-    released: Mutex<Option<Instant>>,
+    released: Mutex<Option<(Need, Instant)>>,
+    fetching: Mutex<()>,
+    fetched_since_sweep: AtomicBool,
     database: OnceLock<String>,
     results: Results,
 }
@@ -61,6 +72,8 @@ impl Operation {
             log: Mutex::default(),
             log_lines_read: Mutex::default(),
             released: Mutex::default(),
+            fetching: Mutex::default(),
+            fetched_since_sweep: AtomicBool::new(false),
             database: OnceLock::new(),
             results: Results::default(),
         }
@@ -83,6 +96,8 @@ impl Operation {
 
     /// Up to so many rows, and fewer only at the end or past 16 MB. No batch is empty.
     pub(crate) fn fetch(&self, rows: usize) -> Result<Vec<RecordBatch>> {
+        let _fetching = self.fetching.lock();
+        self.fetched_since_sweep.store(true, Ordering::Relaxed);
         self.results.page(rows)
     }
 
@@ -110,11 +125,11 @@ impl Operation {
     }
 
     /// Notes that its client has had all of it. Many never close such a statement, so it makes way for a new one.
-    pub(crate) fn release(&self) {
-        *self.released.lock() = Some(Instant::now());
+    pub(crate) fn release(&self, need: Need) {
+        *self.released.lock() = Some((need, Instant::now()));
     }
 
-    pub(super) fn released(&self) -> Option<Instant> {
+    pub(super) fn released(&self) -> Option<(Need, Instant)> {
         *self.released.lock()
     }
 
@@ -131,13 +146,13 @@ impl Operation {
         self.stop(State::Cancelled, "the statement was cancelled");
     }
 
-    /// Whether it is still running, once its time limit has been applied.
+    /// Whether it is running or being fetched, once its time limit has been applied.
     pub(super) fn sweep(&self) -> bool {
         let is_running = matches!(*self.state.lock(), State::Running);
         if is_running && self.timeout.is_some_and(|timeout| self.started.elapsed() > timeout) {
             self.stop(State::TimedOut, "the statement ran past its time limit");
         }
-        is_running
+        self.fetched_since_sweep.swap(false, Ordering::Relaxed) || self.fetching.is_locked() || is_running
     }
 
     fn stop(&self, state: State, reason: &str) {

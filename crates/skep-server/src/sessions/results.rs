@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arrow::array::RecordBatch;
@@ -23,6 +24,18 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const PAGE_BYTES: usize = 16 << 20;
 /// A result can be read again from its start while no more than this has been taken.
 const REWIND_BYTES: usize = 1 << 20;
+/// Rows come back from the scratch file in pieces of about this size, so one that is half fetched holds little.
+const PIECE_BYTES: usize = 1 << 20;
+
+/// Counts only the rows' own part of each buffer. A batch that was read back has one buffer for all its columns.
+pub(crate) fn size_of_rows(batch: &RecordBatch) -> usize {
+    batch.columns().iter().filter_map(|column| column.to_data().get_slice_memory_size().ok()).sum()
+}
+
+/// How many of the batch's rows make about `bytes`. At least one.
+fn rows_within(batch: &RecordBatch, bytes: usize) -> usize {
+    (bytes.saturating_mul(batch.num_rows()) / size_of_rows(batch).max(1)).max(1)
+}
 
 /// What all results share.
 pub(super) struct Room {
@@ -47,15 +60,17 @@ impl Room {
 }
 
 enum Waiting {
-    InMemory(RecordBatch, Loan),
+    InMemory(RecordBatch, Arc<Loan>),
     OnDisk(Place),
 }
+
+type Taken = (RecordBatch, Option<Arc<Loan>>);
 
 #[derive(Default)]
 struct Queue {
     waiting: VecDeque<Waiting>,
     /// What the last page left of a batch.
-    rest: Option<RecordBatch>,
+    rest: Option<Taken>,
     bytes_in_memory: usize,
     waited: Duration,
     spill: Option<(Spill, Vec<Loan>)>,
@@ -80,14 +95,13 @@ impl Results {
         }
         queue.end.clone().transpose()?;
         let bytes = batch.get_array_memory_size();
-        let waiting = match room.memory.lend(bytes).filter(|_| queue.bytes_in_memory < AHEAD_BYTES) {
+        match room.memory.lend(bytes).filter(|_| queue.bytes_in_memory < AHEAD_BYTES) {
             Some(loan) => {
                 queue.bytes_in_memory += bytes;
-                Waiting::InMemory(batch, loan)
+                queue.waiting.push_back(Waiting::InMemory(batch, Arc::new(loan)));
             }
-            None => Waiting::OnDisk(queue.set_aside(&batch, room)?),
-        };
-        queue.waiting.push_back(waiting);
+            None => queue.set_aside(&batch, room)?,
+        }
         self.changed.notify_all();
         Ok(())
     }
@@ -108,12 +122,13 @@ impl Results {
         let (mut queue, mut page, mut bytes) = (self.queue.lock(), Vec::new(), 0);
         while rows > 0
             && bytes < PAGE_BYTES
-            && let Some(batch) = self.next(&mut queue)?
+            && let Some((batch, loan)) = self.next(&mut queue)?
         {
-            let (size, wanted) = (batch.num_rows(), rows.min(batch.num_rows()));
-            bytes += batch.get_array_memory_size() * wanted / size.max(1);
+            let (size, room) = (batch.num_rows(), rows_within(&batch, PAGE_BYTES - bytes));
+            let wanted = rows.min(size).min(room);
+            bytes = if wanted == room { PAGE_BYTES } else { bytes + size_of_rows(&batch) * wanted / size.max(1) };
             rows -= wanted;
-            queue.rest = (wanted < size).then(|| batch.slice(wanted, size - wanted));
+            queue.rest = (wanted < size).then(|| (batch.slice(wanted, size - wanted), loan));
             page.extend((wanted > 0).then(|| batch.slice(0, wanted)));
         }
         Ok(page)
@@ -139,7 +154,7 @@ impl Results {
         Ok(())
     }
 
-    fn next(&self, queue: &mut MutexGuard<Queue>) -> Result<Option<RecordBatch>> {
+    fn next(&self, queue: &mut MutexGuard<Queue>) -> Result<Option<Taken>> {
         if let Some(rest) = queue.rest.take() {
             return Ok(Some(rest));
         }
@@ -153,32 +168,36 @@ impl Results {
 }
 
 impl Queue {
-    fn set_aside(&mut self, batch: &RecordBatch, room: &Room) -> Result<Place> {
-        let loan = room.lend_disk(batch.get_array_memory_size())?;
+    fn set_aside(&mut self, batch: &RecordBatch, room: &Room) -> Result<()> {
+        let loan = room.lend_disk(size_of_rows(batch))?;
         let (spill, loans) = match &mut self.spill {
             Some(spill) => spill,
             none => none.insert((Spill::new(&room.folder)?, Vec::new())),
         };
         loans.push(loan);
-        spill.put(batch)
+        let (size, step) = (batch.num_rows(), rows_within(batch, PIECE_BYTES));
+        for first in (0..size).step_by(step) {
+            self.waiting.push_back(Waiting::OnDisk(spill.put(&batch.slice(first, step.min(size - first)))?));
+        }
+        Ok(())
     }
 
-    fn take(&mut self, waiting: Waiting) -> Result<RecordBatch> {
-        let batch = match (&waiting, &mut self.spill) {
+    fn take(&mut self, waiting: Waiting) -> Result<Taken> {
+        let (batch, loan) = match (&waiting, &mut self.spill) {
             (Waiting::InMemory(batch, loan), _) => {
                 self.bytes_in_memory -= loan.bytes();
-                batch.clone()
+                (batch.clone(), Some(Arc::clone(loan)))
             }
-            (Waiting::OnDisk(place), Some((spill, _))) => spill.get(*place)?,
+            (Waiting::OnDisk(place), Some((spill, _))) => (spill.get(*place)?, None),
             (Waiting::OnDisk(_), None) => return Err(Error::internal("a result has lost its scratch file")),
         };
-        self.taken_bytes += batch.get_array_memory_size();
+        self.taken_bytes += size_of_rows(&batch);
         self.taken.push(waiting);
         if self.taken_bytes > REWIND_BYTES {
             self.taken.clear();
             // A client that has caught up needs the file no more.
             self.spill.take_if(|_| self.waiting.is_empty());
         }
-        Ok(batch)
+        Ok((batch, loan))
     }
 }

@@ -57,6 +57,38 @@ fn a_result_that_is_left_open_holds_up_no_write_and_keeps_its_rows() {
 }
 
 #[test]
+fn long_rows_come_in_bounded_pages_from_memory_and_from_disk() {
+    for result_memory_bytes in [0, 1 << 30] {
+        let (_home, _sessions, client) = sessions(Limits { result_memory_bytes, ..Limits::default() });
+        let query = finish(&client, "select rpad(id, 400000, 'x') from t");
+        let pages = std::iter::repeat_with(|| page(&query, 999).unwrap());
+        let pages: Vec<_> = pages.take_while(|rows| *rows > 0).collect();
+        assert!(pages.iter().sum::<usize>() == 100 && pages.iter().all(|rows| *rows < 45), "{pages:?}");
+    }
+}
+
+#[test]
+fn a_session_is_in_use_while_it_is_fetched_from_and_starts_nothing_once_closed() {
+    let (_home, sessions, client) = sessions(Limits::default());
+    let query = finish(&client, "select * from t");
+    assert!(!query.sweep());
+    page(&query, 1).unwrap();
+    assert!(query.sweep() && !query.sweep());
+    sessions.close(client.id());
+    assert!(start(&client, "select 1", None).is_err());
+}
+
+#[test]
+fn a_result_whose_end_was_not_seen_is_the_last_to_make_way() {
+    let (_home, _sessions, client) = sessions(Limits { statements: 3, ..Limits::default() });
+    let [outer, inner] = [(); 2].map(|()| finish(&client, "select 1"));
+    outer.release(Need::EmptyPage);
+    inner.release(Need::Nothing);
+    finish(&client, "select 1");
+    assert!(client.operation(outer.id()).is_ok() && client.operation(inner.id()).is_err());
+}
+
+#[test]
 fn rows_past_the_room_end_in_an_error_and_closing_frees_the_room() {
     let limits = Limits { result_memory_bytes: 0, result_disk_bytes: 1 << 20, ..Limits::default() };
     let (_home, _sessions, client) = sessions(limits);

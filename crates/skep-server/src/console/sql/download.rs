@@ -26,7 +26,7 @@ use tokio::io::AsyncReadExt;
 use super::Script;
 use crate::console::failure::Reply;
 use crate::console::login::Browser;
-use crate::sessions::{self, Client, Loan, Operation};
+use crate::sessions::{self, Client, Loan, Operation, size_of_rows};
 use crate::site::{Site, blocking};
 
 const CHUNK_BYTES: usize = 256 << 10;
@@ -57,8 +57,7 @@ pub(super) async fn download(
     let _closer = Closer(Arc::clone(&client), Arc::clone(&operation));
     let (file, length, room) = blocking(move || {
         let (mut file, mut room) = (scratch_file(&site.sessions.warehouse().config().home)?, Vec::new());
-        let borrow =
-            |batch: &RecordBatch| client.borrow_disk(batch.get_array_memory_size()).map(|loan| room.push(loan));
+        let borrow = |batch: &RecordBatch| client.borrow_disk(size_of_rows(batch)).map(|loan| room.push(loan));
         write(format, &operation, borrow, &mut file).context(|| "nothing was downloaded")?;
         let length = file.stream_position()?;
         file.rewind()?;
