@@ -25,8 +25,10 @@ from harness.workloads import Runner
 WORKLOADS = {"tpch": tpch.workload, "shop": shop.workload}
 
 
-def build() -> None:
+def build(options: Options) -> None:
     command = ["cargo", "build", "--release", "--locked", "--target-dir", "target"]
+    if "scale-out" in options.only:
+        command += ["--features", "cluster"]
     try:
         subprocess.run(command, cwd=REPOSITORY, check=True)
     except (OSError, subprocess.CalledProcessError) as error:
@@ -41,7 +43,13 @@ def run_workloads(options: Options, scratch: Path) -> bool:
         print(report.workload(options, workload), flush=True)
         for timings in Runner(options, workload, options.data_dir or scratch).time_each_format():
             print(f"\n{report.timings(workload, timings)}\n", flush=True)
-            passed &= all(result.failure is None for results in timings.results.values() for result in results)
+            passed &= timings.passed()
+    if "scale-out" in options.only:
+        workload = tpch.workload(options)
+        print(report.clusters(options, workload), flush=True)
+        timings = Runner(options, workload, options.data_dir or scratch).time_on_clusters(scratch)
+        print(f"\n{report.timings(workload, timings)}\n", flush=True)
+        passed &= timings.passed()
     return passed
 
 
@@ -125,7 +133,7 @@ def main() -> int:
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
     try:
         if options.build:
-            build()
+            build(options)
         with tempfile.TemporaryDirectory(prefix="skep-bench-") as scratch:
             parts = (run_on_servers, run_pipelines, run_workloads, run_clients)
             outcomes = [run(options, Path(scratch)) for run in parts]

@@ -6,9 +6,9 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 
+from harness import spark_home
 from harness.process import Command, Failure, Measurement, end_with_parent
 from harness.server import HOST, free_port, serving
 from harness.tables import Column
@@ -17,15 +17,6 @@ from harness.tools import CORES
 PROGRAMS = Path(__file__).resolve().parents[1] / "peers/jdbc"
 # Spark takes any password.
 LOGIN = {"SKEP_SERVE_PASSWORD": secrets.token_hex(12)}
-# Spark would log each query and task.
-SPARK_LOG = """\
-appender.out.type = Console
-appender.out.name = out
-rootLogger.level = error
-rootLogger.appenderRef.out.ref = out
-logger.port.name = org.apache.hive.service.cli.thrift.ThriftCLIService
-logger.port.level = info
-"""
 
 
 @dataclass(frozen=True)
@@ -47,9 +38,7 @@ def skep_server(program: Path, home: Path) -> Iterator[Listener]:
 
 @contextmanager
 def spark_server(folder: Path) -> Iterator[Listener]:
-    folder.mkdir()
-    (folder / "log4j2.properties").write_text(SPARK_LOG)
-    spark, port = str(resources.files("pyspark")), free_port()
+    port = free_port()
     settings = {
         "driver.extraJavaOptions": f"-XX:+UseParallelGC -Djava.io.tmpdir={folder}",
         "driver.maxResultSize": 0,
@@ -62,10 +51,9 @@ def spark_server(folder: Path) -> Iterator[Listener]:
         "sql.shuffle.partitions": CORES,
         "ui.enabled": "false",
     }
-    (folder / "spark-defaults.conf").write_text("".join(f"spark.{key} {value}\n" for key, value in settings.items()))
-    environment = {"SPARK_HOME": spark, "SPARK_CONF_DIR": str(folder), "SPARK_LOCAL_IP": HOST, "TZ": "UTC"}
+    environment = spark_home.configure(folder, "org.apache.hive.service.cli.thrift.ThriftCLIService", settings)
     main = "org.apache.spark.sql.hive.thriftserver.HiveThriftServer2"
-    command = ["env", f"--chdir={folder}", f"{spark}/bin/spark-submit", "--class", main, "spark-internal"]
+    command = ["env", f"--chdir={folder}", spark_home.program("spark-submit"), "--class", main, "spark-internal"]
     with serving(command, folder / "spark.log", "Starting ThriftBinaryCLIService", environment=environment) as pid:
         yield Listener(f"jdbc:hive2://{HOST}:{port}/default", pid)
 

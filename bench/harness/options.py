@@ -19,6 +19,7 @@ CHOICES = {
         "functions",
         "pipeline",
         "tpch",
+        "scale-out",
         "shop",
         "serve",
         "soak",
@@ -49,7 +50,8 @@ def parse() -> Options:
         prog="bench/run",
         description="Times skep and its peers on a private MariaDB and PostgreSQL, and prints Markdown tables.",
         epilog=f"--only takes these names, and keeps all of a kind when it names none of that kind:{kinds}\n\n"
-        "serve and soak need Java and Maven. serve runs when it is named or with --spark, and soak only when named.\n\n"
+        "serve and soak need Java and Maven. serve runs when it is named or with --spark, and soak only when named.\n"
+        "scale-out, too, runs only when named, and needs a skep with the feature `cluster`.\n\n"
         "example:\n  bench/run --data-dir ~/bench-data --only import,postgres,orders,skep,limit",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
@@ -82,7 +84,7 @@ def parse() -> Options:
     left_out = {name for name in ("spark", "hdfs") if not getattr(given, name)}
     for name in named & left_out:
         parser.error(f"--only {name} needs --{name}")
-    left_out |= ({"soak"} if given.spark else {"serve", "soak"}) - named
+    left_out |= {"soak", "scale-out", *([] if given.spark else ["serve"])} - named
     only = {name for names in CHOICES.values() for name in named.intersection(names) or names}
     return Options(
         rows=given.rows,

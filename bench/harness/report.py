@@ -95,6 +95,19 @@ def workload(options: Options, timed: Workload) -> str:
     return f"# {timed.title}\n\n" + _table(["What", "Setting"], rows)
 
 
+def clusters(options: Options, timed: Workload) -> str:
+    rows = [
+        *_machine(options),
+        ("Runs", f"{options.runs} of each query, in turn; the figures are medians"),
+        (
+            "skep",
+            f"a scheduler and {CORES} executors of one core each; a submitting process for each query, timed whole",
+        ),
+        ("Spark standalone", f"{CORES} workers of one task each; the query alone, in a session that has run it before"),
+    ]
+    return f"# {timed.title}, on a cluster\n\n" + _table(["What", "Setting"], rows)
+
+
 def timings(timed: Workload, taken: Timings) -> str:
     names = [result.contender.name for result in next(iter(taken.results.values()))]
     rows = [

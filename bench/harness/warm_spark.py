@@ -19,8 +19,9 @@ class WarmSpark:
 
     @classmethod
     @contextmanager
-    def start(cls) -> Iterator["WarmSpark"]:
-        command, pipe = [sys.executable, "-m", "peers.warm_spark"], subprocess.PIPE
+    def start(cls, *cluster: str) -> Iterator["WarmSpark"]:
+        """In local mode, unless it is given a master's URL and the memory of a worker."""
+        command, pipe = [sys.executable, "-m", "peers.warm_spark", *cluster], subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, preexec_fn=end_with_parent) as process:
             try:
                 yield cls(process)

@@ -5,12 +5,13 @@ import math
 import os
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from harness import clusters
 from harness.contest import Contender, Contest, Result
 from harness.options import Options
 from harness.process import Command, Failure, Measurement, measure
@@ -19,6 +20,9 @@ from harness.warm_spark import WarmSpark
 from peers.job import Files, Format, Query
 
 STORED_AS: dict[Format, str] = {"parquet": "PARQUET", "orc": "ORC", "text": "TEXTFILE"}
+
+Engine = Callable[[str], Measurement]
+"""Runs the query of a name."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,9 @@ class Timings:
     results: dict[str, list[Result]]
     """By the name of the query."""
 
+    def passed(self) -> bool:
+        return all(result.failure is None for results in self.results.values() for result in results)
+
 
 class Runner:
     """Each format is a database. Every answer is checked against DuckDB's from the Parquet files."""
@@ -55,35 +62,62 @@ class Runner:
             for stored_as in STORED_AS:
                 if stored_as in self._options.only:
                     self._write(stored_as)
-                    tables = self._tables(stored_as)
-                    names = self._workload.queries
-                    yield Timings(stored_as, {name: self._time(name, stored_as, tables, spark) for name in names})
+                    yield self._time(stored_as, self._engines(stored_as, spark))
 
-    def _time(self, name: str, stored_as: Format, tables: dict[str, Files], spark: WarmSpark | None) -> list[Result]:
-        sql, only = self._workload.queries[name], self._options.only
-        runs: dict[str, Callable[[], Measurement]] = {}
+    def time_on_clusters(self, scratch: Path) -> Timings:
+        self._write("parquet")
+        engines: dict[str, Engine] = {}
+        with ExitStack() as stack:
+            if "skep" in self._options.only:
+                address = stack.enter_context(clusters.skep_cluster(self._options.skep, scratch / "executors", CORES))
+                engines["skep"] = partial(self._query, "parquet", options=["--cluster", address])
+                engines["One process"] = partial(self._query, "parquet")
+                engines["One process, one core"] = partial(self._query, "parquet", before=clusters.on_core(0))
+            if "spark" in self._options.only:
+                master = stack.enter_context(clusters.spark_cluster(scratch / "workers", CORES))
+                spark = stack.enter_context(WarmSpark.start(master, f"{clusters.WORKER_MEMORY_MB}m"))
+                engines["Spark standalone"] = partial(self._spark, spark, self._tables("parquet"))
+            return self._time("parquet", engines)
+
+    def _engines(self, stored_as: Format, spark: WarmSpark | None) -> dict[str, Engine]:
+        tables, only = self._tables(stored_as), self._options.only
+        engines: dict[str, Engine] = {}
         if "skep" in only:
-            runs["skep"] = partial(self._skep, f"USE in_{stored_as}; {sql}")
+            engines["skep"] = partial(self._query, stored_as)
         if "duckdb" in only and stored_as != "orc":
-            runs["DuckDB"] = partial(self._duckdb, name, tables)
+            engines["DuckDB"] = partial(self._duckdb, tables=tables)
         if spark:
-            runs["Warm Spark"] = partial(spark.query, Query(tables=tables, sql=sql, cores=CORES))
-        contenders = [
-            Contender(who, "skep" if who == "skep" else "peer", partial(self._checked, name, run))
-            for who, run in runs.items()
-        ]
-        return Contest(f"{name} in {stored_as}", contenders).hold(self._options.runs)
+            engines["Warm Spark"] = partial(self._spark, spark, tables)
+        return engines
 
-    def _checked(self, name: str, run: Callable[[], Measurement]) -> Measurement:
+    def _time(self, stored_as: Format, engines: dict[str, Engine]) -> Timings:
+        def hold(name: str) -> list[Result]:
+            contenders = [
+                Contender(who, "skep" if who == "skep" else "peer", partial(self._checked, name, engine))
+                for who, engine in engines.items()
+            ]
+            return Contest(f"{name} in {stored_as}", contenders).hold(self._options.runs)
+
+        return Timings(stored_as, {name: hold(name) for name in self._workload.queries})
+
+    def _checked(self, name: str, engine: Engine) -> Measurement:
         if name not in self._answers:
             self._answers[name] = self._duckdb(name, self._tables("parquet")).output
-        measured = run()
+        measured = engine(name)
         same_rows(measured.output, self._answers[name])
         return measured
 
-    def _skep(self, script: str) -> Measurement:
-        arguments = ["sql", "-e", script, "--format", "tsv", "--no-header"]
-        return measure(Command([self._options.skep, *arguments], {"SKEP_HOME": str(self._home)}))
+    def _query(
+        self, stored_as: Format, name: str, before: Sequence[str] = (), options: Sequence[str] = ()
+    ) -> Measurement:
+        return self._skep(f"USE in_{stored_as}; {self._workload.queries[name]}", before, options)
+
+    def _skep(self, script: str, before: Sequence[str] = (), options: Sequence[str] = ()) -> Measurement:
+        arguments = ["sql", "-e", script, "--format", "tsv", "--no-header", *options]
+        return measure(Command([*before, self._options.skep, *arguments], {"SKEP_HOME": str(self._home)}))
+
+    def _spark(self, spark: WarmSpark, tables: dict[str, Files], name: str) -> Measurement:
+        return spark.query(Query(tables=tables, sql=self._workload.queries[name], cores=CORES))
 
     def _duckdb(self, name: str, tables: dict[str, Files]) -> Measurement:
         sql = self._workload.duckdb_queries.get(name, self._workload.queries[name])

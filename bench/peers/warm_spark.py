@@ -40,12 +40,12 @@ def warm_up(spark: Any, query: Query) -> None:
             return
 
 
-def serve() -> None:
+def serve(master: str | None = None, memory: str = MEMORY) -> None:
     spark, opened, warm = None, None, None
     for line in sys.stdin:
         query: Query = json.loads(line)
         try:
-            spark = spark or start(query["cores"], MEMORY)
+            spark = spark or start(query["cores"], memory, master)
             if query["tables"] != opened:
                 for name, files in query["tables"].items():
                     open_files(spark, files).createOrReplaceTempView(name)
@@ -60,4 +60,4 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    serve()
+    serve(*sys.argv[1:])

@@ -13,18 +13,21 @@ from peers.job import DELIMITER, NULL, Job, key_ranges, receive
 STREAM_ROWS = str(-(2**31))
 
 
-def start(cores: int, memory: str = "2g") -> Any:
+def start(cores: int, memory: str = "2g", master: str | None = None) -> Any:
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable, TZ="UTC")
     settings = {
         "spark.driver.extraClassPath": os.environ["SPARK_JARS"],
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
         "spark.driver.memory": memory,
+        "spark.executor.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.executor.memory": memory,
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
         "spark.sql.shuffle.partitions": str(cores),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
-    return SparkSession.builder.master(f"local[{cores}]").config(map=settings).getOrCreate()
+    return SparkSession.builder.master(master or f"local[{cores}]").config(map=settings).getOrCreate()
 
 
 def connection(job: Job, **options: str) -> dict[str, Any]:
