@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
 use crate::kernel::{Batch, Run};
@@ -12,8 +13,9 @@ const ROW_BYTES: usize = 16 << 20;
 const CONSTANT_BYTES: usize = 64 << 20;
 
 /// What one statement has used.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Allowance {
+    #[serde(skip)]
     constant_bytes: Arc<AtomicUsize>,
 }
 

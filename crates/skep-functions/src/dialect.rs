@@ -1,5 +1,7 @@
 //! Whose answers a statement gives.
 
+use serde::{Deserialize, Serialize};
+
 /// Hive 3.1, or Spark 3.5 with ANSI mode off.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub enum Dialect {
@@ -11,7 +13,7 @@ pub enum Dialect {
 macro_rules! switches {
     ($($(#[$meaning:meta])+ $name:ident,)+) => {
         /// Every place where Spark's answer is not Hive's. Each is off for Hive and on for Spark.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
         pub struct Switches {
             $($(#[$meaning])+ pub $name: bool,)+
         }

@@ -1,6 +1,7 @@
 //! What a statement can learn about its surroundings.
 
 use chrono::{DateTime, Utc};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use skep_error::{Error, Result};
 use skep_types::parse::{self, Parsed};
 use skep_types::quote_value;
@@ -8,9 +9,10 @@ use skep_types::quote_value;
 use crate::{Allowance, Dialect, Switches, Zone};
 
 /// Made once for each statement, so that all its rows see the same time.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Environment {
     pub time_zone: Zone,
+    #[serde(serialize_with = "write_time", deserialize_with = "read_time")]
     pub now: DateTime<Utc>,
     pub current_database: String,
     pub user: String,
@@ -61,4 +63,12 @@ impl Environment {
     pub(crate) fn unix_zone(&self) -> Zone {
         if self.unix_time_in_utc { Zone::Named(chrono_tz::UTC) } else { self.time_zone }
     }
+}
+
+fn write_time<S: Serializer>(time: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
+    time.timestamp_micros().serialize(serializer)
+}
+
+fn read_time<'de, D: Deserializer<'de>>(deserializer: D) -> Result<DateTime<Utc>, D::Error> {
+    DateTime::from_timestamp_micros(i64::deserialize(deserializer)?).ok_or_else(|| de::Error::custom("not a time"))
 }

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use skep_error::{Error, Reason, Result};
 
 use crate::call::Call;
+use crate::kernel::Maker;
 use crate::operators::named;
 use crate::window::WindowCall;
 use crate::{Deferred, Environment, Generator, Over, Typed, aggregate, scalar, table, window};
@@ -106,7 +107,8 @@ impl Function {
 
     pub fn scalar(&self, args: Vec<Typed>, env: &Environment) -> Result<Typed> {
         let Builder::Scalar(build) = self.builder else { return Err(self.misplaced()) };
-        let value = build(Call::new(self, args, env)?)?;
+        let value =
+            Maker::Scalar(self.name.into()).of(&args, Some(env)).making(|| build(Call::new(self, args, env)?))?;
         env.client.iter().try_for_each(|allowance| allowance.charge(&value))?;
         Ok(value)
     }
@@ -115,23 +117,31 @@ impl Function {
     pub fn aggregate(&self, args: Vec<Typed>, distinct: bool, env: &Environment) -> Result<Deferred> {
         let Builder::Aggregate(build) = self.builder else { return Err(self.misplaced()) };
         let call = Call::new(self, args, env)?.distinct(distinct);
-        if aggregate::is_quotient(&call) { aggregate::quotient(&call) } else { Ok(build(call)?.grouped()) }
+        if aggregate::is_quotient(&call) {
+            return aggregate::quotient(&call);
+        }
+        self.deferring(call, |call| Ok(build(call)?.grouped()))
     }
 
     /// A window function or an aggregate, with `OVER`.
     pub fn window(&self, args: Vec<Typed>, distinct: bool, over: Over, env: &Environment) -> Result<Deferred> {
         let call = Call::new(self, args, env)?.distinct(distinct);
-        match self.builder {
+        self.deferring(call, |call| match self.builder {
             Builder::Aggregate(build) => build(call)?.windowed().over(self, over),
             Builder::Window(_) if distinct => Err(Error::invalid(format!("{} does not take DISTINCT", self.name))),
             Builder::Window(build) => build(call)?.over(self, over),
             Builder::Scalar(_) | Builder::Table(_) => Err(self.misplaced()),
-        }
+        })
+    }
+
+    fn deferring(&self, call: Call, make: impl FnOnce(Call) -> Result<Deferred>) -> Result<Deferred> {
+        let maker = Maker::Deferred { name: self.name.into(), distinct: call.distinct };
+        maker.of(&call.args, Some(call.env)).making(|| make(call))
     }
 
     pub fn table(&self, args: Vec<Typed>, env: &Environment) -> Result<Generator> {
         let Builder::Table(build) = self.builder else { return Err(self.misplaced()) };
-        build(Call::new(self, args, env)?)
+        Maker::Table(self.name.into()).of(&args, Some(env)).making(|| build(Call::new(self, args, env)?))
     }
 
     pub(crate) fn parameter_names(&self) -> impl Iterator<Item = &'static str> {

@@ -9,7 +9,7 @@ mod joins;
 mod null_safe_keys;
 mod one_reducer;
 mod push_down_filter;
-mod separate_lists;
+pub(crate) mod separate_lists;
 mod shares;
 mod spill_files;
 mod streamed_windows;

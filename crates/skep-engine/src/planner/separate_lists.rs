@@ -43,8 +43,7 @@ fn separate(expr: Expr) -> Transformed<Expr> {
     let is_at_risk = joins_lists(&expr);
     match expr {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) if is_at_risk => {
-            let opaque = ScalarUDF::from(Opaque(Signature::any(1, Volatility::Immutable)));
-            Transformed::yes(binary_expr(*left, op, opaque.call(vec![*right])))
+            Transformed::yes(binary_expr(*left, op, opaque().call(vec![*right])))
         }
         other => Transformed::no(other),
     }
@@ -100,6 +99,10 @@ fn uncast(mut expr: &Expr) -> &Expr {
 }
 
 /// Gives its argument, which the simplifier cannot see through it.
+pub(crate) fn opaque() -> ScalarUDF {
+    Opaque(Signature::any(1, Volatility::Immutable)).into()
+}
+
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct Opaque(Signature);
 

@@ -22,7 +22,7 @@ mod scope;
 mod select;
 mod set;
 mod shared_scan;
-mod single_value;
+pub(crate) mod single_value;
 mod spelling;
 mod subquery;
 mod syntax;

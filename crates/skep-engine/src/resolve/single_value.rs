@@ -14,7 +14,11 @@ use crate::error::to_datafusion;
 
 /// Gives `value`, or fails the query where `rows` is more than 1.
 pub(super) fn single_value(value: Expr, rows: Expr) -> Expr {
-    ScalarUDF::from(SingleValue(Signature::any(2, Volatility::Immutable))).call(vec![value, rows])
+    single_value_function().call(vec![value, rows])
+}
+
+pub(crate) fn single_value_function() -> ScalarUDF {
+    SingleValue(Signature::any(2, Volatility::Immutable)).into()
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]

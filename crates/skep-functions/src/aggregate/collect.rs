@@ -14,12 +14,13 @@ use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility,
 };
+use serde::{Deserialize, Serialize};
 
 use super::gathered::{Gathered, Place};
 use super::passes;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Collection {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Collection {
     List,
     Set,
     /// Called with DISTINCT. Only its groups are counted here, and all else by DataFusion's `count`.
@@ -27,7 +28,11 @@ pub(super) enum Collection {
 }
 
 impl Collection {
-    pub(super) fn function(self) -> Arc<AggregateUDF> {
+    pub(crate) fn of(function: &AggregateUDF) -> Option<Self> {
+        function.inner().downcast_ref::<Collect>().map(|collect| collect.kind)
+    }
+
+    pub(crate) fn function(self) -> Arc<AggregateUDF> {
         Arc::new(Collect { kind: self, signature: Signature::any(1, Volatility::Immutable) }.into())
     }
 }

@@ -8,7 +8,7 @@ use skep_error::Result;
 use skep_types::HiveType;
 
 use crate::Typed;
-use crate::kernel::{self, Run};
+use crate::kernel::{self, Origin, Run};
 use crate::window::WindowCall;
 
 /// An aggregate or window call. Put `calls` into the plan node, then give their output columns to [`Deferred::finish`].
@@ -23,8 +23,11 @@ type FromOutputs = dyn Fn(&[Expr]) -> Result<Typed> + Send + Sync;
 
 impl Deferred {
     pub(crate) fn new(call: Expr, finish: Finish) -> Self {
-        let finish =
-            move |outputs: &[Expr]| Ok(Typed::new((finish.step)(outputs[0].clone())?, finish.hive_type.clone()));
+        let origin = Origin::pending();
+        let finish = move |outputs: &[Expr]| {
+            let step = || Ok(Typed::new((finish.step)(outputs[0].clone())?, finish.hive_type.clone()));
+            origin.clone().map_or_else(step, |origin| origin.making(step))
+        };
         Self { calls: vec![call], finish: Arc::new(finish) }
     }
 

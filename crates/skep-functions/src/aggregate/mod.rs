@@ -1,10 +1,10 @@
 //! Aggregates. Most are DataFusion's own, between a cast of the argument and a last step on the result.
 
-mod collect;
+pub(crate) mod collect;
 mod deferred;
 mod gathered;
 mod histogram;
-mod moments;
+pub(crate) mod moments;
 mod ngrams;
 mod percentile;
 pub(crate) mod statistics;
@@ -132,9 +132,10 @@ pub(crate) fn is_quotient(call: &Call) -> bool {
 }
 
 pub(crate) fn quotient(call: &Call) -> Result<Deferred> {
-    let (same, env) = (|| call.with_only(call.args.clone()), call.env.clone());
+    let part = |name| crate::lookup(name)?.aggregate(call.args.clone(), call.distinct, call.env);
+    let env = call.env.clone();
     let divide = move |total, count| operators::binary(BinaryOp::Divide, total, count, &env);
-    Ok(sum(same())?.grouped().with(count(same())?.grouped(), divide))
+    Ok(part("sum")?.with(part("count")?, divide))
 }
 
 fn avg(call: Call) -> Result<AggregateCall> {

@@ -97,7 +97,7 @@ impl Moments<'_> {
 }
 
 /// Gives the sums of one or two doubles as an array of doubles.
-pub(super) fn function() -> Arc<AggregateUDF> {
+pub(crate) fn function() -> Arc<AggregateUDF> {
     Arc::new(Function(Signature::variadic_any(Volatility::Immutable)).into())
 }
 

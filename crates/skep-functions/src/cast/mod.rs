@@ -17,7 +17,7 @@ use skep_types::{Printer, interval, parse, print};
 use crate::coercion::digits;
 use crate::decimal::{self, Rounding, Wide};
 use crate::kernel::nested::{self, Lists};
-use crate::kernel::{self, Batch};
+use crate::kernel::{self, Batch, Maker};
 use crate::scalar::strings::first_characters;
 use crate::{Environment, Typed, Zone};
 pub use store::store;
@@ -32,7 +32,7 @@ pub fn cast(value: Typed, to: &HiveType, env: &Environment) -> Result<Typed> {
             return cast(cast(value, &SECONDS, env)?, to, env);
         }
     }
-    let Typed { expr, hive_type: from } = value;
+    let from = value.hive_type.clone();
     let spark = env.switches.spark_casts.then_some(env.time_zone);
     if !(is_castable(&from, to) || (spark.is_some() && *to == String)) {
         let error = Error::invalid(format!("{from} cannot be cast to {to}"));
@@ -40,18 +40,18 @@ pub fn cast(value: Typed, to: &HiveType, env: &Environment) -> Result<Typed> {
         return Err(if joinable { error.hint("concat_ws(',', array) joins an array of strings") } else { error });
     }
     if from == *to || (from.is_text() && *to == String) {
-        return Ok(Typed::new(expr, to.clone()));
+        return Ok(Typed::new(value.expr, to.clone()));
     }
     if from == Void {
         return Typed::null_of(to);
     }
-    if means_the_same_in_arrow(&from, to) && expr.as_literal().is_none() {
-        return Ok(Typed::new(datafusion::logical_expr::cast(expr, to.to_arrow()), to.clone()));
+    if means_the_same_in_arrow(&from, to) && value.constant().is_none() {
+        return Ok(Typed::new(datafusion::logical_expr::cast(value.expr, to.to_arrow()), to.clone()));
     }
     let target = to.clone();
-    kernel::apply(&format!("as_{to}"), vec![expr], to.clone(), move |batch| {
-        convert(batch.raw(0), &from, &target, spark)
-    })
+    let run = move |batch: &Batch| convert(batch.raw(0), &from, &target, spark);
+    let origin = Maker::Cast(to.clone()).of([&value], Some(env));
+    origin.making(|| kernel::apply(&format!("as_{to}"), vec![value.expr], to.clone(), run))
 }
 
 fn is_castable(from: &HiveType, to: &HiveType) -> bool {

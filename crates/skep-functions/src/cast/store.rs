@@ -7,7 +7,8 @@ use skep_types::HiveType::{self, *};
 use skep_types::Printer;
 
 use super::{cast, means_the_same_in_arrow};
-use crate::{Environment, Typed, kernel};
+use crate::kernel::{self, Maker};
+use crate::{Environment, Typed};
 
 const WAY_OUT: &str = "or SET spark.sql.storeAssignmentPolicy=LEGACY to cast as Hive does";
 
@@ -24,7 +25,8 @@ pub fn store(value: Typed, name: &str, to: &HiveType, env: &Environment) -> Resu
     match to {
         Varchar(_) | Char(_) => cast(value, &String, env),
         _ if from.is_numeric() && to.is_numeric() && !means_the_same_in_arrow(from, to) && !to.is_floating() => {
-            without_overflow(value, name, to, env)
+            let origin = Maker::Store(name.to_owned(), to.clone()).of([&value], Some(env));
+            origin.making(|| without_overflow(value, name, to, env))
         }
         _ => cast(value, to, env),
     }

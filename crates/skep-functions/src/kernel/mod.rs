@@ -2,6 +2,7 @@
 
 mod batch;
 pub(crate) mod nested;
+mod recipe;
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -18,6 +19,7 @@ use skep_error::{Error, Result};
 use skep_types::HiveType;
 
 pub(crate) use batch::{Batch, Numbers, Places, Texts, size_of_values};
+pub(crate) use recipe::{Maker, Origin, Recipe};
 
 use crate::Typed;
 
@@ -54,6 +56,7 @@ struct Kernel {
     parameters: OnceLock<Vec<DataType>>,
     result: DataType,
     run: Box<dyn Run>,
+    origin: Option<Origin>,
 }
 
 impl Kernel {
@@ -65,6 +68,7 @@ impl Kernel {
             parameters: OnceLock::new(),
             result: result.to_arrow(),
             run: Box::new(run),
+            origin: Origin::take(),
         }
     }
 

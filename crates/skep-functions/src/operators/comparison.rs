@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use arrow::array::ArrayRef;
 use arrow::compute::and_kleene;
 use arrow::compute::kernels::cmp;
 use datafusion::logical_expr::{Operator, binary_expr};
@@ -9,7 +10,8 @@ use skep_error::{Error, Result};
 use skep_types::HiveType;
 
 use crate::coercion::{cast_all, comparable, comparison_type, listable};
-use crate::{Environment, Typed, kernel};
+use crate::kernel::{self, Batch, Maker};
+use crate::{Environment, Typed};
 
 pub(super) fn compare(op: Operator, left: Typed, right: Typed, env: &Environment) -> Result<Typed> {
     let (left, right) = comparable(left, right, env)?;
@@ -24,14 +26,17 @@ pub fn between(operand: Typed, low: Typed, high: Typed, env: &Environment) -> Re
 }
 
 /// Two comparisons would each draw their own `rand()`.
-fn between_once(operand: Typed, low: Typed, high: Typed, env: &Environment) -> Result<Typed> {
+pub(crate) fn between_once(operand: Typed, low: Typed, high: Typed, env: &Environment) -> Result<Typed> {
+    let origin = Maker::BetweenOnce.of([&operand, &low, &high], Some(env));
     let common = comparison_type(&comparison_type(&operand.hive_type, &low.hive_type)?, &high.hive_type)?;
     let args = cast_all(vec![operand, low, high], &common, env)?.into_iter().map(|arg| arg.expr).collect();
-    kernel::apply("between", args, HiveType::Boolean, |batch| {
-        let (value, low, high) = (batch.array(0)?, batch.array(1)?, batch.array(2)?);
-        let within = cmp::gt_eq(&value, &low).and_then(|above| and_kleene(&above, &cmp::lt_eq(&value, &high)?));
-        Ok(Arc::new(within.map_err(Error::unsupported)?))
-    })
+    origin.making(|| kernel::apply("between", args, HiveType::Boolean, is_between))
+}
+
+fn is_between(batch: &Batch) -> Result<ArrayRef> {
+    let (value, low, high) = (batch.array(0)?, batch.array(1)?, batch.array(2)?);
+    let within = cmp::gt_eq(&value, &low).and_then(|above| and_kleene(&above, &cmp::lt_eq(&value, &high)?));
+    Ok(Arc::new(within.map_err(Error::unsupported)?))
 }
 
 pub fn in_list(operand: Typed, list: Vec<Typed>, env: &Environment) -> Result<Typed> {

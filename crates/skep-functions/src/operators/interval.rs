@@ -9,11 +9,16 @@ use skep_types::quote_value;
 
 use super::arithmetic::{Arithmetic, negate};
 use crate::cast::refuse_nanoseconds;
+use crate::kernel::{self, Maker};
 use crate::scalar::calendar::months_later;
-use crate::{Environment, Typed, cast, kernel};
+use crate::{Environment, Typed, cast};
 
 /// `INTERVAL amount unit`.
 pub fn interval(amount: Typed, unit: IntervalUnit, env: &Environment) -> Result<Typed> {
+    Maker::Interval(unit).of([&amount], Some(env)).making(|| so_many(amount, unit, env))
+}
+
+fn so_many(amount: Typed, unit: IntervalUnit, env: &Environment) -> Result<Typed> {
     const MILLIONTHS: HiveType = HiveType::Decimal(24, 6);
     let (result, each) = match unit {
         IntervalUnit::YearToMonth => return read(amount, &IntervalYearMonth, "'1-11'", env),

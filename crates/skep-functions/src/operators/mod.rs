@@ -12,26 +12,28 @@ use skep_hiveql::ast::{BinaryOp, UnaryOp};
 
 pub use crate::coercion::comparable;
 pub use crate::scalar::collections::{field, subscript};
+pub(crate) use comparison::between_once;
 pub use comparison::{between, in_list};
 pub use interval::{interval, shift};
 pub use logic::{and, case, is, not, or};
 
+use crate::kernel::Maker;
 use crate::{Environment, Typed, lookup};
 use arithmetic::{Arithmetic, arithmetic, on_integers};
 use comparison::compare;
 
 pub fn unary(op: UnaryOp, operand: Typed, env: &Environment) -> Result<Typed> {
-    match op {
+    Maker::Unary(op).of([&operand], Some(env)).making(|| match op {
         UnaryOp::Not => not(operand),
         UnaryOp::Minus => arithmetic::negate(operand, env),
         UnaryOp::Plus if operand.hive_type.is_interval() => Ok(operand),
         UnaryOp::Plus => crate::coercion::number("+", operand, env),
         UnaryOp::BitNot => arithmetic::bit_not(operand, env),
-    }
+    })
 }
 
 pub fn binary(op: BinaryOp, left: Typed, right: Typed, env: &Environment) -> Result<Typed> {
-    match op {
+    Maker::Binary(op).of([&left, &right], Some(env)).making(|| match op {
         BinaryOp::Add => arithmetic(Arithmetic::Add, left, right, env),
         BinaryOp::Subtract => arithmetic(Arithmetic::Subtract, left, right, env),
         BinaryOp::Multiply => arithmetic(Arithmetic::Multiply, left, right, env),
@@ -51,5 +53,5 @@ pub fn binary(op: BinaryOp, left: Typed, right: Typed, env: &Environment) -> Res
         BinaryOp::GreaterOrEqual => compare(Operator::GtEq, left, right, env),
         BinaryOp::Like => lookup("like")?.scalar(vec![left, right], env),
         BinaryOp::Rlike => lookup("rlike")?.scalar(vec![left, right], env),
-    }
+    })
 }

@@ -13,9 +13,10 @@ use skep_types::HiveType;
 use crate::call::Call;
 use crate::coercion::{common_type, comparison_type, number_type, solid, unify};
 use crate::kernel::nested::{self, Lists};
+use crate::kernel::{self, Maker};
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
-use crate::{Environment, Typed, cast, kernel};
+use crate::{Environment, Typed, cast};
 
 #[rustfmt::skip]
 pub(super) const FUNCTIONS: &[Entry] = &[
@@ -82,10 +83,14 @@ fn map(call: Call) -> Result<Typed> {
 }
 
 pub(crate) fn structure(fields: Vec<(String, Typed)>) -> Result<Typed> {
-    let name = format!("struct<{}>", fields.iter().map(|(name, _)| name).join(","));
+    let names = fields.iter().map(|(name, _)| name.clone()).collect_vec();
+    let name = format!("struct<{}>", names.join(","));
+    let origin = Maker::Structure(names).of(fields.iter().map(|(_, value)| value), None);
     let (types, args) = fields.into_iter().map(|(name, value)| ((name, value.hive_type), value.expr)).unzip();
     let result = HiveType::Struct(types);
-    kernel::apply(&name, args, result.clone(), move |batch| nested::structs(&result, batch.arrays()?, None))
+    origin.making(|| {
+        kernel::apply(&name, args, result.clone(), move |batch| nested::structs(&result, batch.arrays()?, None))
+    })
 }
 
 fn numbered_struct(call: Call) -> Result<Typed> {
@@ -196,7 +201,7 @@ fn map_side(call: Call, side: usize) -> Result<Typed> {
 
 /// `array[index]`, from 0, or `map[key]`. NULL if there is no such item.
 pub fn subscript(base: Typed, index: Typed, env: &Environment) -> Result<Typed> {
-    match &base.hive_type {
+    Maker::Subscript.of([&base, &index], Some(env)).making(|| match &base.hive_type {
         HiveType::Array(item) => {
             if number_type(&index.hive_type).is_none() {
                 return Err(Error::invalid(format!(
@@ -222,7 +227,7 @@ pub fn subscript(base: Typed, index: Typed, env: &Environment) -> Result<Typed> 
             })
         }
         other => Err(Error::invalid(format!("[] needs an array or a map, not {other}"))),
-    }
+    })
 }
 
 /// `struct.name`. Of an array of structs, an array of that field.
@@ -239,15 +244,19 @@ pub fn field(base: Typed, name: &str) -> Result<Typed> {
     if !in_array {
         return field_at(base.expr, index, hive_type.clone());
     }
+    let origin = Maker::Field(name.to_owned()).of([&base], None);
     let args = vec![base.expr, lit(index as i64)];
-    kernel::apply("fields", args, HiveType::Array(hive_type.clone().into()), move |batch| {
-        let lists = Lists::of(&batch.array(0)?)?;
-        lists.holding(batch.result(), child(&lists.items, index)?)
+    origin.making(|| {
+        kernel::apply("fields", args, HiveType::Array(hive_type.clone().into()), move |batch| {
+            let lists = Lists::of(&batch.array(0)?)?;
+            lists.holding(batch.result(), child(&lists.items, index)?)
+        })
     })
 }
 
 pub(crate) fn field_at(base: Expr, index: usize, hive_type: HiveType) -> Result<Typed> {
-    kernel::apply("field", vec![base, lit(index as i64)], hive_type, move |batch| child(&batch.array(0)?, index))
+    let (origin, args) = (Maker::FieldAt(index, hive_type.clone()).of([], None), vec![base, lit(index as i64)]);
+    origin.making(|| kernel::apply("field", args, hive_type, move |batch| child(&batch.array(0)?, index)))
 }
 
 /// A field's own array says nothing about the rows where the whole struct is NULL.

@@ -18,7 +18,7 @@ mod printf;
 mod reflect;
 mod regexes;
 mod rounding;
-mod session;
+pub(crate) mod session;
 pub(crate) mod strings;
 mod time_pattern;
 mod urls;

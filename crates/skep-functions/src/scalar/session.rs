@@ -2,14 +2,17 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use datafusion::logical_expr::{Expr, lit};
+use serde::{Deserialize, Serialize, Serializer, ser};
 use skep_error::{Context, Error, Result};
 use skep_types::HiveType;
 
 use crate::Typed;
 use crate::call::Call;
 use crate::call::Parameter::Text;
+use crate::kernel::{self, Maker};
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
 
@@ -37,12 +40,50 @@ fn in_file(call: Call) -> Result<Typed> {
         path if path.constant().is_some() => return Typed::null_of(&HiveType::Boolean),
         _ => return Err(call.expected(1, "a constant string")),
     };
-    let lines = OnceLock::new();
-    call.kernel(&[Text], HiveType::Boolean, move |batch| {
-        let lines = lines.get_or_init(|| lines_of(&path).context(|| format!("cannot read {path}")));
-        let (lines, texts) = (lines.as_ref().map_err(Error::clone)?, batch.text(0));
-        batch.booleans(|row| Some(lines.contains(texts.at(row)?)))
+    is_line(call.coerce(0, Text)?.expr, Arc::new(LocalFile { path, lines: OnceLock::new() }))
+}
+
+pub(crate) fn is_line(text: Expr, file: Arc<LocalFile>) -> Result<Typed> {
+    let args = vec![text, lit(&file.path)];
+    Maker::InFile(Arc::clone(&file)).of([], None).making(|| {
+        kernel::apply("in_file", args, HiveType::Boolean, move |batch| {
+            let (lines, texts) = (file.lines()?, batch.text(0));
+            batch.booleans(|row| Some(lines.contains(texts.at(row)?)))
+        })
     })
+}
+
+/// A file that is read when it is first needed. Its lines are serialized too, since other machines do not have it.
+#[derive(Debug, Deserialize)]
+#[serde(from = "(String, HashSet<String>)")]
+pub(crate) struct LocalFile {
+    path: String,
+    lines: OnceLock<Result<HashSet<String>>>,
+}
+
+impl LocalFile {
+    fn lines(&self) -> Result<&HashSet<String>> {
+        let lines = self.lines.get_or_init(|| lines_of(&self.path).context(|| format!("cannot read {}", self.path)));
+        lines.as_ref().map_err(Error::clone)
+    }
+}
+
+impl Serialize for LocalFile {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.path, self.lines().map_err(ser::Error::custom)?).serialize(serializer)
+    }
+}
+
+impl From<(String, HashSet<String>)> for LocalFile {
+    fn from((path, lines): (String, HashSet<String>)) -> Self {
+        Self { path, lines: Ok(lines).into() }
+    }
+}
+
+impl PartialEq for LocalFile {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path
+    }
 }
 
 fn lines_of(path: &str) -> Result<HashSet<String>> {

@@ -1,6 +1,7 @@
 //! Window functions.
 
-mod sliding;
+pub(crate) mod picked;
+pub(crate) mod sliding;
 
 use std::sync::Arc;
 
@@ -63,11 +64,12 @@ impl WindowCall {
         Self { function: function.into(), args, distinct: false, skips_nulls: None, finish }
     }
 
-    pub(crate) fn over(self, function: &Function, over: Over) -> Result<Deferred> {
+    pub(crate) fn over(mut self, function: &Function, over: Over) -> Result<Deferred> {
         if over.ignore_nulls && self.skips_nulls.is_none() {
             return Err(Error::invalid(format!("{} does not take IGNORE NULLS", function.name)));
         }
         let skips_nulls = over.ignore_nulls || self.skips_nulls == Some(true);
+        self.function = picked::fitted(self.function, skips_nulls);
         let call = sliding::fitted(function.name, self, &over.frame);
         let params = WindowFunctionParams {
             args: call.args,

@@ -18,6 +18,7 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use datafusion::physical_expr::expressions::{Column, Literal};
+use serde::{Deserialize, Serialize};
 use skep_types::HiveType;
 
 use super::WindowCall;
@@ -35,22 +36,26 @@ pub(super) fn fitted(name: &str, call: WindowCall, frame: &WindowFrame) -> Windo
         "sum" | "avg" if !call.distinct => return call,
         _ => Method::Anew { distinct: call.distinct },
     };
-    let signature = Signature::variadic_any(Volatility::Immutable);
-    let sliding = Sliding { aggregate: Arc::clone(aggregate), method, signature };
-    WindowCall { function: Arc::new(WindowUDF::from(sliding)).into(), distinct: false, ..call }
+    WindowCall { function: Sliding::function(Arc::clone(aggregate), method).into(), distinct: false, ..call }
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-struct Sliding {
-    aggregate: Arc<AggregateUDF>,
-    method: Method,
+pub(crate) struct Sliding {
+    pub aggregate: Arc<AggregateUDF>,
+    pub method: Method,
     signature: Signature,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-enum Method {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Method {
     Anew { distinct: bool },
     Totals { is_mean: bool },
+}
+
+impl Sliding {
+    pub(crate) fn function(aggregate: Arc<AggregateUDF>, method: Method) -> Arc<WindowUDF> {
+        Arc::new(Self { aggregate, method, signature: Signature::variadic_any(Volatility::Immutable) }.into())
+    }
 }
 
 impl WindowUDFImpl for Sliding {

@@ -2,6 +2,8 @@
 //!
 //! `scripts/interop hiveql` asks Hive for the same values, except on lines that start with `[own]`.
 
+use std::convert::identity;
+
 use crate::evaluate::{Literals, Query};
 
 const SCALAR: [&str; 7] = [
@@ -37,22 +39,36 @@ async fn check(text: &str, expected: &str, query: Query, show: fn(Vec<String>) -
 
 #[tokio::test]
 async fn scalars_give_hives_answers_on_constants_and_on_columns() {
+    check_scalars(identity).await;
+}
+
+#[tokio::test]
+async fn aggregates_windows_and_table_functions_give_hives_answers() {
+    check_rows(identity).await;
+}
+
+#[tokio::test]
+async fn every_function_gives_them_in_another_process_too() {
+    check_scalars(Query::sent).await;
+    check_rows(Query::sent).await;
+}
+
+async fn check_scalars(route: fn(Query) -> Query) {
     let ends = |values: Vec<String>| if values[0] == values[3] { values[0].clone() } else { format!("{values:?}") };
     let mut failures = String::new();
     for (text, expected) in SCALAR.into_iter().flat_map(cases) {
         for literals in [Literals::Constants, Literals::Columns] {
-            failures.extend(check(text, expected, Query::new(literals), ends).await);
+            failures.extend(check(text, expected, route(Query::new(literals)), ends).await);
         }
     }
     assert!(failures.is_empty(), "{failures}");
 }
 
-#[tokio::test]
-async fn aggregates_windows_and_table_functions_give_hives_answers() {
+async fn check_rows(route: fn(Query) -> Query) {
     let mut failures = String::new();
     for (text, expected) in cases(ROWS) {
         for query in [Query::new(Literals::Constants), Query::new(Literals::Constants).grouped()] {
-            failures.extend(check(text, expected, query, |values| values.join(" | ")).await);
+            failures.extend(check(text, expected, route(query), |values| values.join(" | ")).await);
         }
     }
     assert!(failures.is_empty(), "{failures}");

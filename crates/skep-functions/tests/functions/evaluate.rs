@@ -12,6 +12,8 @@ use skep_functions::{Deferred, Environment, FunctionKind, Generator, Over, Typed
 use skep_hiveql::ast::{self, ExprKind};
 use skep_types::{HiveType, Printer};
 
+use crate::portable::collect_elsewhere;
+
 /// 2024-03-01 01:30:00 in Shanghai.
 pub(crate) fn environment() -> Environment {
     let env = Environment::new("shop", Some("Asia/Shanghai")).unwrap();
@@ -34,6 +36,7 @@ pub(crate) struct Query {
     groups: Vec<Expr>,
     deferred: Option<Deferred>,
     generator: Option<Generator>,
+    is_sent: bool,
 }
 
 impl Query {
@@ -41,12 +44,29 @@ impl Query {
         let numbers: ArrayRef = Arc::new(Int32Array::from(vec![Some(3), None, Some(1), Some(3)]));
         let rows: ArrayRef = Arc::new(Int32Array::from(vec![0, 1, 2, 3]));
         let columns = vec![("n".to_owned(), numbers), ("row".to_owned(), rows)];
-        Self { literals, env: environment(), columns, groups: Vec::new(), deferred: None, generator: None }
+        Self {
+            literals,
+            env: environment(),
+            columns,
+            groups: Vec::new(),
+            deferred: None,
+            generator: None,
+            is_sent: false,
+        }
     }
 
     /// Aggregates by a key that all rows share, since DataFusion computes groups with other code.
     pub(crate) fn grouped(self) -> Self {
         Self { groups: vec![col("row").is_null()], ..self }
+    }
+
+    pub(crate) fn within(self, env: Environment) -> Self {
+        Self { env, ..self }
+    }
+
+    /// Encodes and decodes the plan before it is run.
+    pub(crate) fn sent(self) -> Self {
+        Self { is_sent: true, ..self }
     }
 
     pub(crate) fn resolve(&mut self, text: &str) -> Result<Typed> {
@@ -61,7 +81,8 @@ impl Query {
         let analyzed = state.analyzer().execute_and_check(plan.clone(), state.config_options(), |_, _| {});
         let casts = |plan: &dyn ToString| plan.to_string().matches("CAST(").count();
         assert_eq!(casts(&analyzed.map_err(Error::internal)?), casts(&plan), "DataFusion added a cast to {text}");
-        let batches = frame.collect().await.map_err(Error::invalid)?;
+        let batches = if self.is_sent { collect_elsewhere(frame).await } else { frame.collect().await };
+        let batches = batches.map_err(Error::invalid)?;
         let Some(first) = batches.first() else { return Ok((hive_type, Vec::new())) };
         let values = concat_batches(&first.schema(), &batches).unwrap().column(0).clone();
         assert_eq!(*values.data_type(), hive_type.to_arrow(), "the Arrow type of {text}");

@@ -5,5 +5,6 @@
 mod cases;
 mod evaluate;
 mod plans;
+mod portable;
 mod properties;
 mod reference;

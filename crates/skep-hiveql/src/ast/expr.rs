@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use skep_error::Span;
 use skep_types::HiveType;
 
@@ -110,7 +111,7 @@ pub enum Literal {
     Timestamp(i64),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum UnaryOp {
     /// `NOT` or `!`.
     Not,
@@ -120,7 +121,7 @@ pub enum UnaryOp {
 }
 
 /// `NOT LIKE`, `NOT RLIKE` and `IS DISTINCT FROM` are a [`UnaryOp::Not`] around their positive forms.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BinaryOp {
     Add,
     Subtract,
@@ -160,7 +161,7 @@ pub struct When {
     pub result: Expr,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum IntervalUnit {
     Year,
     Month,

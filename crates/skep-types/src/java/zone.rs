@@ -6,6 +6,7 @@ use crate::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::quote_value;
 use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, TimeZone};
 use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
 /// The three-letter names that Java adds to the IANA database.
@@ -46,7 +47,8 @@ const CLOCK_NAMES: [(&str, i32); 18] = [
     ("PDT", -420), ("PST", -480), ("SST", -660),
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub enum Zone {
     Named(Tz),
     Fixed(FixedOffset),
@@ -117,6 +119,23 @@ impl Zone {
             },
             Self::Fixed(offset) => micros(offset),
         })
+    }
+}
+
+impl From<Zone> for String {
+    fn from(zone: Zone) -> Self {
+        match zone {
+            Zone::Named(zone) => zone.name().to_owned(),
+            Zone::Fixed(offset) => offset.to_string(),
+        }
+    }
+}
+
+impl TryFrom<String> for Zone {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        name.parse().map(Self::Named).or_else(|_| Self::named(&name))
     }
 }
 

@@ -61,19 +61,19 @@ impl PhysicalExtensionCodec for Codec {
     }
 
     fn try_encode_udaf(&self, function: &AggregateUDF, bytes: &mut Vec<u8>) -> Result<()> {
-        functions::encode_aggregate(function, bytes)
+        functions::encode(function.name(), function, bytes)
     }
 
     fn try_decode_udaf(&self, name: &str, bytes: &[u8]) -> Result<Arc<AggregateUDF>> {
-        functions::decode_aggregate(name, bytes)
+        functions::decode(name, bytes)
     }
 
     fn try_encode_udwf(&self, function: &WindowUDF, bytes: &mut Vec<u8>) -> Result<()> {
-        functions::encode_window(function, bytes)
+        functions::encode(function.name(), function, bytes)
     }
 
     fn try_decode_udwf(&self, name: &str, bytes: &[u8]) -> Result<Arc<WindowUDF>> {
-        functions::decode_window(name, bytes)
+        functions::decode(name, bytes)
     }
 }
 
