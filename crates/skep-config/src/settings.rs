@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
 
 use crate::cluster::{ClusterSettings, WrittenProperties};
@@ -36,7 +36,7 @@ pub struct Config {
 }
 
 /// The ways out of a refusal. Each is off unless the user turns it on, with a flag or for one table.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tolerance {
     /// Written in place of each delimiter and line break that a text file cannot hold.

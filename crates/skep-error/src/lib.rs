@@ -6,6 +6,8 @@ mod suggest;
 
 use std::{fmt, io};
 
+use serde::{Deserialize, Serialize};
+
 pub use place::{Excerpt, Span};
 pub use reason::Reason;
 pub use suggest::closest;
@@ -13,7 +15,7 @@ pub use suggest::closest;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Whose fault an error is. Callers act on the kind, never on the wording.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     /// The command line asks for something that cannot be meant.
     Usage,
@@ -35,10 +37,10 @@ pub enum Kind {
 }
 
 /// Holds text only, so that it can be cloned out of a query plan that shares it between streams.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Details {
     kind: Kind,
     reason: Option<Reason>,

@@ -1,7 +1,9 @@
 //! Places in statement text.
 
+use serde::{Deserialize, Serialize};
+
 /// A range of bytes in the text that was parsed.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     pub start: usize,
     pub end: usize,
@@ -20,7 +22,7 @@ impl Span {
 }
 
 /// The text that a [`Span`] points into, and where that text came from.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Excerpt {
     /// A file name, or the flag that carried the text.
     pub origin: Option<String>,

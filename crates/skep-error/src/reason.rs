@@ -1,7 +1,9 @@
 //! The faults that callers tell apart.
 
+use serde::{Deserialize, Serialize};
+
 /// Finer than a [`Kind`](crate::Kind), for callers that number an error as Hive does, or decide whether to try again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
     Syntax,
     UnknownDatabase,

@@ -36,7 +36,7 @@ impl StoredAs {
 pub type Properties = BTreeMap<String, String>;
 
 /// A format, with everything that decides the bytes of a file.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FileFormat {
     Text(TextFormat),
     Parquet(ParquetFormat),
@@ -99,7 +99,7 @@ impl FileFormat {
     }
 
     /// The ways out of a flaw that lie in the choice of this format.
-    pub fn hint(&self, flaw: Flaw) -> &'static str {
+    pub fn hint(&self, flaw: Flaw) -> &str {
         if let Self::Text(text) = self { text.hint(flaw) } else { flaw.hint() }
     }
 

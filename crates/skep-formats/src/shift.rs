@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::TimestampMicrosecondType;
+use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
 use skep_types::calendar::MICROS_PER_DAY;
 use skep_types::java;
@@ -18,7 +19,7 @@ const PROPERTY: &str = "skep.time.zone";
 /// The key under which Hive records the zone that it shifted from.
 pub(crate) const ZONE_MARK: &str = "writer.time.zone";
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Shift {
     zone: Option<String>,
 }

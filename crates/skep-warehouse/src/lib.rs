@@ -37,7 +37,8 @@ pub use outline::Outline;
 pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
 pub use places::{Places, Tenant};
 pub use publish::{
-    Access, Change, Fill, Filling, NewFile, PrivateTables, ReadGuard, Remedy, Rider, Slice, Staging, Subject, Writer,
+    Access, Change, Fill, Filling, NewFile, PrivateTables, ReadGuard, Remedy, Rider, Scratch, Slice, Staging, Subject,
+    Writer,
 };
 pub use storage::{
     Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Right, SafeMode, Space,

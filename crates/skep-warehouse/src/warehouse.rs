@@ -83,9 +83,7 @@ impl Warehouse {
     /// This machine's own settings, with another home's `fs/` in place of its own.
     #[must_use]
     pub fn with_files_of(&self, home: &std::path::Path) -> Self {
-        let mut config = self.config.clone();
-        config.home = home.to_owned();
-        Self { storage: Arc::new(Stores::new(&config)), ..self.clone() }
+        Self { storage: Arc::new(Stores::new(&self.config).with_files_of(home)), ..self.clone() }
     }
 
     pub fn config(&self) -> &Config {

@@ -2,6 +2,7 @@
 
 mod buckets;
 mod conform;
+mod delegation;
 mod partitions;
 mod rejects;
 mod spill;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use skep_config::Tolerance;
 use skep_error::Result;
 use skep_formats::FileFormat;
@@ -18,6 +20,7 @@ use skep_types::Column;
 use skep_warehouse::{Buckets, Change, DEFAULT_PARTITION, Fill, NewFile, Rule, Staging, Table};
 
 use self::conform::Conformer;
+pub use self::delegation::{Delegation, Delivery};
 use self::partitions::PartitionedWriter;
 pub use self::rejects::{Advice, Rejects};
 pub use self::spill::scratch_file;
@@ -30,7 +33,7 @@ const MEMORY_BYTES: usize = 128 << 20;
 
 /// What the files must hold. The input has one column for each of `columns`, then one for each dynamic partition key,
 /// then any others. Values of another type are converted if that leaves them intact.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Destination {
     /// What messages call it.
     pub name: String,
@@ -65,7 +68,7 @@ impl Destination {
 }
 
 /// What a write did to its rows.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Written {
     pub rows: u64,
     pub partitions: usize,
@@ -77,14 +80,34 @@ pub struct Written {
 }
 
 /// Files that wait to be published.
+#[derive(Default, Serialize, Deserialize)]
 #[must_use]
 pub struct Staged {
     pub written: Written,
     /// By partition values. A static partition is here even if it has no files.
-    pub files: BTreeMap<Vec<String>, Vec<NewFile>>,
+    #[serde(serialize_with = "to_pairs", deserialize_with = "from_pairs")]
+    pub files: Files,
+}
+
+type Files = BTreeMap<Vec<String>, Vec<NewFile>>;
+
+/// JSON has only text for keys.
+fn to_pairs<S: Serializer>(files: &Files, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(files)
+}
+
+fn from_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Files, D::Error> {
+    Vec::<(_, _)>::deserialize(deserializer).map(Files::from_iter)
 }
 
 impl Staged {
+    fn add(&mut self, Self { written, files }: Self) {
+        self.written.rows += written.rows;
+        self.written.rounded_values += written.rounded_values;
+        self.written.replaced_values += written.replaced_values;
+        files.into_iter().for_each(|(values, files)| self.files.entry(values).or_default().extend(files));
+    }
+
     pub fn fill(self, change: &mut Change, table: &Table, fill: Fill) -> Result<Written> {
         change.look_up(table, self.files.keys())?;
         change.list_ahead(table, self.files.keys());
@@ -151,7 +174,11 @@ impl Session {
         if let Some((buckets, placement)) = destination.buckets.as_ref().zip(placement) {
             staged.files.extend(self.write_buckets(waiting, buckets.count, &placement, destination, staging)?);
         }
-        staged.written.partitions = if destination.partition.is_empty() { 0 } else { staged.files.len() };
+        self.finish_staging(staged, rejects)
+    }
+
+    fn finish_staging(&self, mut staged: Staged, rejects: &Rejects) -> Result<Staged> {
+        staged.written.partitions = staged.files.keys().filter(|values| !values.is_empty()).count();
         (staged.written.rejected_rows, staged.written.rejects_file) = rejects.finish()?;
         self.progress().check()?;
         Ok(staged)

@@ -7,6 +7,7 @@ use std::path::Path;
 use arrow::array::RecordBatch;
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
+use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
 
 /// The file has no name, so not even a killed process leaves it behind.
@@ -17,7 +18,7 @@ pub fn scratch_file(folder: &Path) -> Result<File> {
 pub struct Spill(File);
 
 /// Where a batch was put.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Place(u64);
 
 impl Spill {

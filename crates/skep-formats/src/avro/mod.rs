@@ -15,6 +15,7 @@ mod schema;
 mod skip;
 mod writer;
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::Column;
 
@@ -23,7 +24,7 @@ use self::schema::Schema;
 use crate::shift::Shift;
 use crate::{Codec, Properties};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AvroFormat {
     /// For writing. A file that is read names its own codec in its header.
     pub(crate) codec: Codec,
@@ -33,7 +34,8 @@ pub struct AvroFormat {
 }
 
 /// The schema of a row.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 struct Record {
     json: String,
     fields: Vec<schema::Field>,
@@ -45,6 +47,20 @@ impl Record {
             Schema::Record(fields) => Ok(Self { json: json.to_owned(), fields }),
             _ => Err(Error::unsupported("the Avro schema is not a record")),
         }
+    }
+}
+
+impl From<Record> for String {
+    fn from(record: Record) -> Self {
+        record.json
+    }
+}
+
+impl TryFrom<String> for Record {
+    type Error = Error;
+
+    fn try_from(json: String) -> Result<Self> {
+        Self::parse(&json)
     }
 }
 

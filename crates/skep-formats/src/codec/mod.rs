@@ -15,6 +15,7 @@ mod writer;
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
 pub use self::ahead::decompress_ahead;
@@ -24,7 +25,7 @@ pub use self::reader::decompress;
 pub use self::writer::{Compressor, compress};
 
 /// Text is written with any of these. The other formats each take a few, and frame them in their own way.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Codec {
     None,
     Gzip,

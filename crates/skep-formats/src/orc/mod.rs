@@ -6,6 +6,7 @@ mod write;
 use std::io::Write;
 
 use arrow::array::RecordBatch;
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::Column;
 
@@ -13,7 +14,7 @@ pub(crate) use self::read::declared;
 use crate::format::is_true;
 use crate::{Codec, FileWriter, Properties, Unwritable};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OrcFormat {
     /// For writing. A file that is read names its own codec.
     pub(crate) codec: Codec,

@@ -22,6 +22,7 @@ mod unsigned;
 mod writer;
 
 use parquet::errors::ParquetError;
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
 pub(crate) use self::inspect::{declared, refuse_fine_int96};
@@ -29,7 +30,7 @@ use crate::format::is_true;
 use crate::shift::Shift;
 use crate::{Codec, Properties};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ParquetFormat {
     /// For writing. A file that is read names its own codec in its footer.
     pub(crate) codec: Codec,

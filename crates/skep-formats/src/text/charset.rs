@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8, WINDOWS_874, WINDOWS_1252, WINDOWS_1254};
+use encoding_rs::{DecoderResult, Encoding, GBK, UTF_8, WINDOWS_874, WINDOWS_1252, WINDOWS_1254};
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::quote_value;
 
@@ -22,13 +23,29 @@ const ALIASES: [(&str, &str); 7] = [
 ];
 
 /// An encoding other than UTF-8, in which ASCII stands for itself.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub enum Charset {
     /// Each byte up to this one is the character of that number. The web reads both as windows-1252, and Java does not.
     Direct(u8),
     Web(&'static Encoding),
     /// The web's encoding of this name has more characters than Java's, which are read but not written.
     Euc(&'static Encoding),
+}
+
+impl From<Charset> for String {
+    fn from(charset: Charset) -> Self {
+        // The web's name for it would read back as the larger encoding.
+        if charset == Charset::Euc(GBK) { "gb2312" } else { charset.name() }.to_owned()
+    }
+}
+
+impl TryFrom<String> for Charset {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self> {
+        Self::named(&name)?.ok_or_else(|| Error::internal("UTF-8 needs no converting"))
+    }
 }
 
 impl Charset {

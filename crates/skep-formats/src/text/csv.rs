@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_array};
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType, Printer};
 
@@ -11,7 +12,7 @@ use super::search::{find_any, places};
 use super::syntax::{Block, LineEncoder, LineParser};
 use crate::{Flaw, Properties, parse_scalars};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Csv {
     /// Each is one character.
     separator: Vec<u8>,

@@ -19,6 +19,7 @@ mod syntax;
 mod times;
 mod writer;
 
+use ::serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType, quote_value};
 
@@ -35,7 +36,7 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// The most header or footer lines. The writer puts that many in every file.
 const MAX_SKIPPED_LINES: usize = 100_000;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TextFormat {
     syntax: Syntax,
     /// `None` is UTF-8.
@@ -95,7 +96,7 @@ impl TextFormat {
         }
     }
 
-    pub(crate) fn hint(&self, flaw: Flaw) -> &'static str {
+    pub(crate) fn hint(&self, flaw: Flaw) -> &str {
         self.records().map_or(flaw.hint(), |records| records.hint(flaw))
     }
 

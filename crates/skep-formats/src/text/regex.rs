@@ -3,6 +3,7 @@
 use arrow::array::ArrayRef;
 use fancy_regex::Regex;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
 use skep_types::HiveType;
 use skep_types::java::regex::{compile_whole, gave_up};
@@ -15,7 +16,7 @@ use crate::{Properties, parse_scalars};
 
 const PROPERTY: &str = "input.regex";
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Pattern {
     source: String,
     ignores_case: bool,

@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, TimestampMicrosecondArray};
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType, Printer};
 
@@ -15,7 +16,7 @@ use super::times::TimeFormats;
 use super::{BYTE_ORDER_MARK, TextFormat, is_line_break};
 use crate::{Flaw, Properties, parse_scalars};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct SparkCsv {
     separator: Vec<u8>,
     quote: u8,

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BinaryArray, BinaryBuilder, StringArray};
 use arrow::datatypes::DataType;
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Fitted, Printer};
 
 use crate::scalars::Texts;
 
 /// The default is Hive's.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spelling {
     /// A whole second ends in `.0`, as `java.sql.Timestamp` prints it.
     pub zero_fraction: bool,

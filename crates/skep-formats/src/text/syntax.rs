@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use arrow::array::{ArrayRef, RecordBatch};
+use serde::{Deserialize, Serialize};
 use skep_error::Result;
 use skep_types::{Column, HiveType};
 
@@ -16,7 +17,7 @@ use super::spark_csv::SparkCsv;
 use crate::format::check_types;
 use crate::{Flaw, Properties};
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Syntax {
     Delimited(Delimited),
     Csv(Csv),

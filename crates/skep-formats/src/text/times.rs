@@ -1,5 +1,6 @@
 //! `timestamp.formats`: further ways in which a table's files spell a time.
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Context, Result};
 use skep_types::java::date_pattern::DatePattern;
 use skep_types::java::zone::Zone;
@@ -10,10 +11,10 @@ use crate::Properties;
 
 const PROPERTY: &str = "timestamp.formats";
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct TimeFormats(Vec<TimeFormat>);
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 enum TimeFormat {
     /// Milliseconds since 1970.
     Millis,

@@ -3,6 +3,7 @@
 use crate::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::quote_value;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
 use super::zone::{self, Zone};
@@ -33,10 +34,10 @@ pub fn new_year(year: i32) -> i32 {
     Civil { year, month: 1, day: 1, ..Civil::default() }.days()
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DatePattern(Vec<Part>);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 enum Part {
     Plain(char),
     /// A letter, and how often it is repeated.

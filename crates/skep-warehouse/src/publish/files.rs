@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
 
 use super::journal::Move;
@@ -21,13 +22,13 @@ pub enum Fill {
 }
 
 /// A file to move into place.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewFile {
     source: Location,
     name: Name,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 enum Name {
     Numbered { suffix: String },
     Given(String),

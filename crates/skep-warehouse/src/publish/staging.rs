@@ -16,7 +16,7 @@ const CLOSED_TOGETHER: usize = 32;
 /// A handle for the workers of one write. Only the files that they report back are published.
 #[derive(Clone)]
 pub struct Staging {
-    storage: Arc<dyn Storage>,
+    pub(super) storage: Arc<dyn Storage>,
     pub(super) folder: Location,
     closing: Arc<Mutex<Closing>>,
 }
@@ -62,9 +62,13 @@ impl Staging {
 
     /// Stages a copy of a file.
     pub fn copy(&self, source: &Location) -> Result<Location> {
-        let mut reader = self.storage.open(source)?;
+        self.put(&mut self.storage.open(source)?).context(|| format!("cannot copy {source}"))
+    }
+
+    /// Stages and seals a file with these contents.
+    pub fn put(&self, contents: &mut dyn io::Read) -> Result<Location> {
         let (file, mut sink) = self.create()?;
-        io::copy(&mut reader, &mut sink).context(|| format!("cannot copy {source}"))?;
+        io::copy(contents, &mut sink)?;
         drop(sink);
         self.seal(slice::from_ref(&file))?;
         Ok(file)

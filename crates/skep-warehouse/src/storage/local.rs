@@ -7,7 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use skep_error::{Context, Error, Result};
+use skep_error::{Context, Error, Kind, Result};
 use uuid::Uuid;
 
 use super::{Entry, FileReader, FileSink, Space, Storage};
@@ -17,11 +17,17 @@ const WRITE_BEHIND_BYTES: u64 = 8 << 20;
 
 pub(crate) struct LocalStorage {
     root: PathBuf,
+    /// Whether the root is another process's, which may be on another machine.
+    is_borrowed: bool,
 }
 
 impl LocalStorage {
     pub(crate) fn new(root: PathBuf) -> Self {
-        Self { root }
+        Self { root, is_borrowed: false }
+    }
+
+    pub(crate) fn borrowed(root: PathBuf) -> Self {
+        Self { root, is_borrowed: true }
     }
 
     fn path(&self, location: &Location) -> PathBuf {
@@ -65,7 +71,14 @@ impl Storage for LocalStorage {
     }
 
     fn open(&self, file: &Location) -> Result<Box<dyn FileReader>> {
-        Ok(Box::new(File::open(self.path(file)).context(|| format!("cannot open {file}"))?))
+        match File::open(self.path(file)).context(|| format!("cannot open {file}")) {
+            Ok(opened) => Ok(Box::new(opened)),
+            Err(error) if self.is_borrowed && error.kind() == Kind::NotFound => Err(error.hint(format!(
+                "executors must see the submitter's {} at the same path: mount it there, or use HDFS or S3",
+                self.root.display()
+            ))),
+            Err(error) => Err(error),
+        }
     }
 
     fn create(&self, file: &Location) -> Result<Box<dyn FileSink>> {

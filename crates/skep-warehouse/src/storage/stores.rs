@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry as Slot;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -31,6 +32,10 @@ impl Stores {
             local: Arc::new(LocalStorage::new(config.home.join("fs"))),
             remote: Mutex::default(),
         }
+    }
+
+    pub(crate) fn with_files_of(self, home: &Path) -> Self {
+        Self { local: Arc::new(LocalStorage::borrowed(home.join("fs"))), ..self }
     }
 
     fn of(&self, location: &Location) -> Result<Arc<dyn Storage>> {

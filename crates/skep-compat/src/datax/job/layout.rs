@@ -37,8 +37,9 @@ impl Layout {
             charset: self.encoding.clone(),
             codec: self.codec.unwrap_or(Codec::None),
             spelling: Spelling::default(),
-            delimiter_hint: "choose another `fieldDelimiter`, or write orc with hdfswriter, or csv with txtfilewriter",
-            null_hint: r#"choose another token for NULL, as in "nullFormat": "\\N""#,
+            delimiter_hint: "choose another `fieldDelimiter`, or write orc with hdfswriter, or csv with txtfilewriter"
+                .to_owned(),
+            null_hint: r#"choose another token for NULL, as in "nullFormat": "\\N""#.to_owned(),
         }
     }
 

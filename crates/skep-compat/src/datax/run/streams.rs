@@ -111,8 +111,8 @@ fn save(file: &Path, delimiter: &str, columns: &[Column], mut batches: Batches) 
     let dialect = Dialect {
         field_delimiter: delimiter.to_owned(),
         spelling: Default::default(),
-        delimiter_hint: "use txtfilewriter with \"fileFormat\": \"csv\"",
-        null_hint: "use txtfilewriter with another `nullFormat`",
+        delimiter_hint: "use txtfilewriter with \"fileFormat\": \"csv\"".to_owned(),
+        null_hint: "use txtfilewriter with another `nullFormat`".to_owned(),
         ..Dialect::default()
     };
     let folder = file.parent().unwrap_or(Path::new("."));

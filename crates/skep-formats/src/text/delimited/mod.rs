@@ -4,6 +4,7 @@ mod decode;
 mod encode;
 mod fields;
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType};
 
@@ -15,7 +16,7 @@ use crate::format::is_true;
 /// One for fields, one for each array or struct around a value, and two for each map.
 const LEVELS: usize = 8;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Delimited {
     /// The field delimiter, then the delimiter of each level of nesting.
     delimiters: [u8; LEVELS],

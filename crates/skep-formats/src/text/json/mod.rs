@@ -7,13 +7,14 @@ mod tokens;
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
 use super::times::TimeFormats;
 use crate::Properties;
 use crate::format::is_true;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Json {
     times: TimeFormats,
     /// Which lines are a row of NULLs, rather than an error.

@@ -6,6 +6,7 @@ mod split;
 mod strict;
 mod values;
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType, quote_value};
 
@@ -17,7 +18,7 @@ use super::{Spelling, TextFormat, is_line_break};
 use crate::{Codec, FileFormat, Flaw};
 
 /// Everything that decides the bytes of a record file. The default is Sqoop's.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Dialect {
     pub field_delimiter: String,
     /// With LF, CR or CRLF, a file may end its lines in any of the three.
@@ -37,12 +38,12 @@ pub struct Dialect {
     pub codec: Codec,
     pub spelling: Spelling,
     /// The way out for a value that holds a delimiter, a line break or the encloser.
-    pub delimiter_hint: &'static str,
+    pub delimiter_hint: String,
     /// The way out for a value that equals the NULL token.
-    pub null_hint: &'static str,
+    pub null_hint: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Quoting {
     None,
     /// Around the values that hold a delimiter. Inside a value, the mark needs the escape.
@@ -66,8 +67,10 @@ impl Default for Dialect {
             charset: None,
             codec: Codec::None,
             spelling: Spelling::SQOOP,
-            delimiter_hint: "add --escaped-by '\\\\', choose another --fields-terminated-by, or use --as-parquetfile",
-            null_hint: "choose another token for NULL, as in --null-string '\\\\N' --null-non-string '\\\\N'",
+            delimiter_hint: "add --escaped-by '\\\\', choose another --fields-terminated-by, or use --as-parquetfile"
+                .to_owned(),
+            null_hint: "choose another token for NULL, as in --null-string '\\\\N' --null-non-string '\\\\N'"
+                .to_owned(),
         }
     }
 }
@@ -91,7 +94,7 @@ impl Dialect {
 }
 
 /// A dialect that is known to be sound.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Records {
     dialect: Dialect,
     escape: Option<u8>,
@@ -165,10 +168,10 @@ impl Records {
         format!("{name}{suffix}")
     }
 
-    pub(super) fn hint(&self, flaw: Flaw) -> &'static str {
+    pub(super) fn hint(&self, flaw: Flaw) -> &str {
         match flaw {
-            Flaw::Delimiter(_) | Flaw::LongDelimiter | Flaw::LineBreak | Flaw::Encloser => self.dialect.delimiter_hint,
-            Flaw::LooksNull => self.dialect.null_hint,
+            Flaw::Delimiter(_) | Flaw::LongDelimiter | Flaw::LineBreak | Flaw::Encloser => &self.dialect.delimiter_hint,
+            Flaw::LooksNull => &self.dialect.null_hint,
             Flaw::NotInEncoding(_) => "write the files in UTF-8 or GB18030",
             _ => flaw.hint(),
         }
