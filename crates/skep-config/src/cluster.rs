@@ -6,11 +6,13 @@ use serde::Deserialize;
 use skep_error::{Context, Error, Result};
 
 use crate::settings::expand_text;
-use crate::site_folders::{self, CACHE, Environment, KEYTAB};
+use crate::site_folders::{self, CACHE, Environment, KEYTAB, SCHEDULER_VARIABLE};
 use crate::{Config, Hadoop, Origin, Secret, address};
 
 /// How `config.toml` names skep's own store or catalog.
 const EMBEDDED: [&str; 2] = ["embedded", "fs/"];
+/// In place of a scheduler's address, keeps plans in this process.
+pub const NO_SCHEDULER: &str = "local";
 const DISCOVERY: &str = "hive.metastore.service.discovery.mode";
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -19,6 +21,17 @@ pub(crate) struct ClusterSettings {
     /// The folders with the cluster's XML files, in place of those that the environment names.
     conf_dirs: Option<Vec<PathBuf>>,
     scheduler: Option<String>,
+    certificate: Option<PathBuf>,
+    key: Option<PathBuf>,
+    authority: Option<PathBuf>,
+}
+
+/// The PEM files by which a scheduler, its executors and its clients know each other.
+#[derive(Debug, Clone)]
+pub struct ClusterTls {
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+    pub authority: PathBuf,
 }
 
 /// The `[hadoop]` table. TOML makes tables of a key with dots that is not quoted.
@@ -49,11 +62,21 @@ impl TryFrom<toml::Table> for WrittenProperties {
 impl Config {
     /// The address of the scheduler that plans are sent to. Without one they run in this process.
     pub fn scheduler(&self) -> Option<&str> {
-        self.cluster.scheduler.as_deref()
+        self.cluster.scheduler.as_deref().filter(|&address| address != NO_SCHEDULER)
     }
 
     pub fn set_scheduler(&mut self, address: Option<String>) {
         self.cluster.scheduler = address;
+    }
+
+    pub fn cluster_tls(&self) -> Result<Option<ClusterTls>> {
+        let ClusterSettings { certificate, key, authority, .. } = &self.cluster;
+        match [certificate, key, authority].map(|file| file.as_ref().map(|file| self.home.join(file))) {
+            [Some(certificate), Some(key), Some(authority)] => Ok(Some(ClusterTls { certificate, key, authority })),
+            [None, None, None] => Ok(None),
+            _ => Err(Error::invalid("[cluster] in config.toml has only some of `certificate`, `key` and `authority`")
+                .hint("a secured cluster needs all three")),
+        }
     }
 
     /// Fills in what `config.toml` leaves open, from the cluster's files and the environment.
@@ -94,6 +117,10 @@ impl Config {
             }
             None if self.shares_warehouse_folder() => self.follow(Hadoop::WAREHOUSE)?,
             None => {}
+        }
+        self.origins.scheduler = Origin::ConfigToml;
+        if let Some(address) = variable(SCHEDULER_VARIABLE) {
+            (self.cluster.scheduler, self.origins.scheduler) = (Some(address), Origin::Environment(SCHEDULER_VARIABLE));
         }
         self.resolve_login(variable);
         self.settle_user();

@@ -144,7 +144,7 @@ fn split_login(text: &str) -> (&str, &str) {
     text[..parameters.unwrap_or(text.len())].rfind('@').map_or(("", text), |at| (&text[..at], &text[at + 1..]))
 }
 
-pub(crate) fn split_address(address: &str) -> Result<(&str, Option<u16>)> {
+pub fn split_address(address: &str) -> Result<(&str, Option<u16>)> {
     let (host, port) = match address.rsplit_once(':') {
         Some((host, port)) if !address.ends_with(']') => {
             (host, Some(port.parse().map_err(|_| malformed("the port is not a number from 0 to 65535"))?))

@@ -12,13 +12,14 @@ mod site_file;
 mod site_folders;
 mod user;
 
-pub use connection::{Connection, Server, Vendor, without_passwords};
+pub use cluster::{ClusterTls, NO_SCHEDULER};
+pub use connection::{Connection, Server, Vendor, split_address, without_passwords};
 pub use hadoop::Hadoop;
 pub use origin::{Origin, Origins};
 pub use s3::{Bucket, BucketCredentials, S3Settings};
 pub use secret::{Secret, names_a_secret};
 pub use settings::{CatalogSettings, Config, EngineSettings, KerberosSettings, StorageSettings, Tolerance};
-pub use site_folders::CLUSTER_VARIABLES;
+pub use site_folders::{CLUSTER_VARIABLES, SCHEDULER_VARIABLE};
 pub use user::{cluster_user_name, user_name};
 
 /// The properties of the JVM that scripts and Hadoop's files read.

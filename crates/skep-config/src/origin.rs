@@ -38,6 +38,7 @@ pub struct Origins {
     pub catalog: Origin,
     pub keytab: Origin,
     pub cache: Origin,
+    pub scheduler: Origin,
     /// The XML files that were read, each with what named its folder.
     pub files: Vec<(PathBuf, Origin)>,
 }

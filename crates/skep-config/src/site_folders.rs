@@ -14,9 +14,19 @@ const PROGRAMS: [(&str, &str, &str); 3] = [
     ("SPARK_CONF_DIR", "SPARK_HOME", "conf"),
 ];
 
-/// Every variable that can lead skep to a cluster's files or to a login.
-pub const CLUSTER_VARIABLES: [&str; 8] =
-    [PROGRAMS[0].0, PROGRAMS[0].1, PROGRAMS[1].0, PROGRAMS[1].1, PROGRAMS[2].0, PROGRAMS[2].1, CACHE, KEYTAB];
+/// Every variable that can lead skep to a cluster's files, a login or a scheduler.
+pub const CLUSTER_VARIABLES: [&str; 9] = [
+    PROGRAMS[0].0,
+    PROGRAMS[0].1,
+    PROGRAMS[1].0,
+    PROGRAMS[1].1,
+    PROGRAMS[2].0,
+    PROGRAMS[2].1,
+    CACHE,
+    KEYTAB,
+    SCHEDULER_VARIABLE,
+];
+pub const SCHEDULER_VARIABLE: &str = "SKEP_CLUSTER";
 pub(crate) const CACHE: &str = "KRB5CCNAME";
 pub(crate) const KEYTAB: &str = "KRB5_CLIENT_KTNAME";
 

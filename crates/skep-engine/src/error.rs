@@ -15,8 +15,12 @@ pub fn to_datafusion(error: Error) -> DataFusionError {
 }
 
 pub fn from_datafusion(error: DataFusionError) -> Error {
-    if let Some(ours) = causes(&error).find_map(|cause| cause.downcast_ref::<Error>()) {
-        return ours.clone();
+    in_our_words(&error)
+}
+
+pub fn in_our_words(error: &DataFusionError) -> Error {
+    if let Some(ours) = ours_in(error) {
+        return ours;
     }
     match error.find_root() {
         DataFusionError::ResourcesExhausted(detail) => {
@@ -40,13 +44,15 @@ fn without_ids(message: &str) -> String {
     iter::once(start).chain(pieces.map(|piece| piece.trim_start_matches(|c: char| c.is_ascii_digit()))).collect()
 }
 
-fn causes(error: &DataFusionError) -> impl Iterator<Item = &(dyn StdError + 'static)> {
-    let outermost: &(dyn StdError + 'static) = error;
-    iter::successors(Some(outermost), |&error| match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
-        // The source of an I/O error skips the error that it wraps.
-        Some(wrapped) => Some(wrapped),
-        None => error.source(),
-    })
+/// The error of ours that another one wraps, however deep.
+pub fn ours_in(error: &(dyn StdError + 'static)) -> Option<Error> {
+    let mut causes =
+        iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+            // The source of an I/O error skips the error that it wraps.
+            Some(wrapped) => Some(wrapped),
+            None => error.source(),
+        });
+    causes.find_map(|cause| cause.downcast_ref::<Error>()).cloned()
 }
 
 #[cfg(test)]

@@ -57,6 +57,10 @@ impl Engine {
         let (handle, frugal_state) = (runtime.handle().clone(), frugal(&state, memory_limit)?);
         Ok(Arc::new(Self { runtime: Some(runtime), handle, state, frugal_state, memory_limit, cluster }))
     }
+
+    pub(crate) fn state(&self, is_frugal: bool) -> &SessionState {
+        if is_frugal { &self.frugal_state } else { &self.state }
+    }
 }
 
 impl Drop for Engine {
@@ -101,7 +105,7 @@ impl Executor {
     }
 
     fn state(&self) -> &SessionState {
-        if self.is_short_of_memory() { &self.engine.frugal_state } else { &self.engine.state }
+        self.engine.state(self.is_short_of_memory())
     }
 
     pub(crate) fn plan(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
@@ -123,7 +127,9 @@ impl Executor {
     /// All the plan's rows as one stream.
     pub(crate) fn merged(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
         if let Some(cluster) = &self.engine.cluster {
-            return Ok(self.batches(self.wait(cluster.run(plan).map_err(to_datafusion))?));
+            return Ok(
+                self.batches(self.wait(cluster.run(plan, self.state().config_options()).map_err(to_datafusion))?)
+            );
         }
         let _inside = self.engine.handle.enter();
         Ok(self.batches(execute_stream(plan, self.state().task_ctx()).map_err(from_datafusion)?))
@@ -181,8 +187,10 @@ impl Executor {
             return from_datafusion(error);
         }
         self.is_short_of_memory.store(true, Ordering::Relaxed);
-        from_datafusion(error)
-            .context(format_args!("the query needs more than its {} MB of memory", self.engine.memory_limit >> 20))
+        from_datafusion(error).context(match self.is_remote() {
+            true => "the query needs more memory than an executor has".to_owned(),
+            false => format!("the query needs more than its {} MB of memory", self.engine.memory_limit >> 20),
+        })
     }
 }
 

@@ -31,7 +31,7 @@ mod transform;
 mod write;
 
 pub use confinement::mask_properties;
-pub use error::{from_datafusion, to_datafusion};
+pub use error::{from_datafusion, in_our_words, ours_in, to_datafusion};
 pub use executor::{Batches, Engine, STACK_BYTES};
 pub use hive_failure::HiveFailure;
 pub use planner::session_state;

@@ -49,7 +49,7 @@ impl Progress {
     }
 
     /// Waits until the job is cancelled.
-    pub(crate) async fn cancellation(&self) -> Error {
+    pub async fn cancellation(&self) -> Error {
         // The sender is `self`, so the wait cannot end for any other reason.
         let _ = self.cancelled.subscribe().wait_for(|&cancelled| cancelled).await;
         interrupted()

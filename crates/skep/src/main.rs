@@ -31,6 +31,8 @@ fn main() -> ExitCode {
 }
 
 fn run() -> ExitCode {
+    #[cfg(feature = "cluster")]
+    skep_engine::remote::connect_with(skep_cluster::connect);
     // The originals' arguments follow the originals' rules, so clap never sees them.
     if let Some(door) = env::args_os().nth(1).and_then(|name| Door::named(name.to_str()?)) {
         return door.run(env::args_os().skip(2));

@@ -7,6 +7,7 @@ mod worker;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
+use datafusion::config::ConfigOptions;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::ExecutionPlan;
 use skep_config::Config;
@@ -19,8 +20,9 @@ pub trait Cluster: Send + Sync {
     /// How many tasks can run at once. With no executor it fails, after a short wait.
     async fn slots(&self) -> Result<usize>;
 
-    /// The rows of all the plan's partitions. Dropping the future or the stream cancels the job.
-    async fn run(&self, plan: Arc<dyn ExecutionPlan>) -> Result<SendableRecordBatchStream>;
+    /// The rows of all the plan's partitions, in order. Dropping the future or the stream cancels the job.
+    /// `options` are those that the plan was made with.
+    async fn run(&self, plan: Arc<dyn ExecutionPlan>, options: &ConfigOptions) -> Result<SendableRecordBatchStream>;
 }
 
 /// Makes the client of the scheduler at an address, without contacting it yet.

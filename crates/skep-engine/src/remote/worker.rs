@@ -1,17 +1,20 @@
 //! What a plan's nodes have on an executor.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use datafusion::execution::TaskContext;
+use datafusion::error::Result as DataFusionResult;
+use datafusion::execution::{SessionState, TaskContext};
+use datafusion::physical_plan::ExecutionPlan;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_config::Config;
 use skep_error::{Error, Result};
 use skep_warehouse::Warehouse;
 
-use crate::{Engine, Session};
+use crate::planner::interruptible_conditions;
+use crate::{Engine, Progress, Session};
 
 /// What an executor must know of the process that made a plan.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,9 +38,28 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(config: &Config) -> Result<Arc<Self>> {
-        let (own, engine) = (Warehouse::open(config)?, Engine::on(config, None)?);
+    /// Its tasks spill into `folder`.
+    pub fn new(config: &Config, folder: &Path) -> Result<Arc<Self>> {
+        let mut in_folder = config.clone();
+        in_folder.home = folder.to_owned();
+        let (own, engine) = (Warehouse::open(config)?, Engine::on(&in_folder, None)?);
         Ok(Arc::new(Self { own, engine, views: Mutex::default() }))
+    }
+
+    /// All tasks share one memory limit. `progress`, an extension like the worker, is cancelled when the job ends.
+    pub fn task_context(self: &Arc<Self>, job: &SessionState, progress: &Arc<Progress>) -> Arc<TaskContext> {
+        let config = job.config().clone().with_extension(Arc::clone(self)).with_extension(Arc::clone(progress));
+        let is_frugal = !config.options().optimizer.prefer_hash_join;
+        let runtime = Arc::clone(self.engine.state(is_frugal).runtime_env());
+        Arc::new(TaskContext::from(job).with_session_config(config).with_runtime(runtime))
+    }
+
+    /// Lets `progress` stop the parts of a task's plan that never pause.
+    pub fn interruptible(
+        plan: Arc<dyn ExecutionPlan>,
+        progress: &Arc<Progress>,
+    ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
+        interruptible_conditions(plan, progress)
     }
 
     pub fn of(context: &TaskContext) -> Result<Arc<Self>> {

@@ -61,7 +61,9 @@ pub(super) fn run(
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", command]).current_dir(Path::new(".").join(folder)).envs(environment.iter().cloned());
     shell.env("SKEP_PIPELINE", attempt.pipeline).env("SKEP_DATE", attempt.day.to_string()).env("SKEP_STEP", &task.name);
-    shell.env("SKEP_HOME", std::path::absolute(&session.warehouse().config().home)?);
+    let config = session.warehouse().config();
+    shell.env("SKEP_HOME", std::path::absolute(&config.home)?);
+    shell.env(skep_config::SCHEDULER_VARIABLE, config.scheduler().unwrap_or(skep_config::NO_SCHEDULER));
     // skep's own stdout is for its results.
     shell.stdin(Stdio::null()).stdout(io::stderr()).stderr(Stdio::piped());
     let child = shell.process_group(watchdog.group().as_raw_nonzero().get()).spawn();

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod check;
+mod cluster;
 mod cursor;
 mod demo;
 mod doctor;
@@ -20,7 +21,7 @@ mod verify;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use skep_config::Config;
+use skep_config::{Config, NO_SCHEDULER, Origin};
 use skep_error::Result;
 use skep_jobs::options::values::{assignment, name};
 
@@ -35,6 +36,9 @@ pub(crate) struct Cli {
     /// Print the summary, or the failure, to stdout as one line of JSON
     #[arg(long, global = true, display_order = 900)]
     pub(crate) json: bool,
+    /// Run on the cluster whose scheduler is at HOST:PORT, or in this process if it is `local` [env: SKEP_CLUSTER]
+    #[arg(long, global = true, value_name = "ADDRESS", display_order = 900)]
+    cluster: Option<String>,
 }
 
 const EXAMPLES: &str = "\
@@ -56,6 +60,7 @@ enum Command {
     Import(Box<import::Args>),
     Sql(sql::Args),
     Serve(serve::Args),
+    Cluster(cluster::Args),
     Export(export::Args),
     Verify(verify::Args),
     Cursor(cursor::Args),
@@ -72,12 +77,24 @@ enum Command {
 impl Cli {
     /// `config` is called only by the commands that use the warehouse.
     pub(crate) fn run(self, config: &dyn Fn() -> Result<Config>) -> Result<ExitCode> {
+        if cfg!(not(feature = "cluster")) && self.cluster.as_ref().is_some_and(|address| address != NO_SCHEDULER) {
+            return Err(skep_engine::remote::not_built());
+        }
+        let config = &|| {
+            let mut config = config()?;
+            if self.cluster.is_some() {
+                config.set_scheduler(self.cluster.clone());
+                config.origins.scheduler = Origin::Job("--cluster".to_owned());
+            }
+            Ok(config)
+        };
         let open = || open_session(&config()?);
         match self.command {
             Command::Demo(args) => args.run()?,
             Command::Import(args) => args.run(&open()?, self.json)?,
             Command::Sql(args) => args.run(&mut open()?, self.json)?,
             Command::Serve(args) => args.run(&config()?, self.json)?,
+            Command::Cluster(args) => args.run(config()?, self.json)?,
             Command::Export(args) => args.run(&mut open()?, self.json)?,
             Command::Verify(args) => return args.run(&open()?, self.json),
             Command::Cursor(args) => args.run(&open()?, self.json)?,

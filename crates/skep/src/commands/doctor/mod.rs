@@ -14,7 +14,7 @@ use skep_terminal::{self as terminal, count};
 use self::settings::Setting;
 use self::trials::{Finding, Status};
 
-/// Show the configuration in force, try each database, store and catalog, and say how to fix what fails
+/// Show the configuration in force, try each database, store, catalog and scheduler, and say how to fix what fails
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {

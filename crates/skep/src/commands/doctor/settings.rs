@@ -4,7 +4,7 @@ use std::env;
 use std::fmt::Display;
 
 use serde::Serialize;
-use skep_config::{CLUSTER_VARIABLES, Config, Origin};
+use skep_config::{CLUSTER_VARIABLES, Config, Origin, without_passwords};
 use skep_warehouse::StoreKind;
 
 const USER: &str = "HADOOP_USER_NAME";
@@ -53,9 +53,10 @@ pub(super) fn in_force(config: &Config) -> Vec<Setting> {
         setting("warehouse", storage.warehouse.as_deref().unwrap_or(usual_folder), &origins.warehouse),
         setting("catalog", catalog.uri.as_deref().unwrap_or("embedded"), &origins.catalog),
     ]);
+    all.extend(config.scheduler().map(|address| setting("scheduler", without_passwords(address), &origins.scheduler)));
     // Without this variable, servers are told the name of the account or the principal.
     all.extend(env::var(USER).ok().map(|name| setting("user", name, Origin::Environment(USER))));
-    let alias = |address: &String| setting("alias", skep_config::without_passwords(address), Origin::ConfigToml);
+    let alias = |address: &String| setting("alias", without_passwords(address), Origin::ConfigToml);
     all.extend(storage.local_aliases.iter().map(alias));
     all.extend(kerberos.principal.iter().map(|name| setting("principal", name, Origin::ConfigToml)));
     all.extend(kerberos.keytab.iter().map(|file| setting("keytab", file.display(), &origins.keytab)));

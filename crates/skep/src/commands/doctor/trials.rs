@@ -126,6 +126,10 @@ pub(super) fn of_broken_configuration(error: &Error, patience: Duration) -> Vec<
 pub(super) fn of_everything(config: &Config, patience: Duration) -> Vec<Finding> {
     let (mut findings, mut trials) = (Vec::new(), Trials::default());
     trials.try_connections(config);
+    if let Some(address) = config.scheduler().map(str::to_owned) {
+        let config = config.clone();
+        trials.start("scheduler", Status::Failed, move || count_executors(&config, &address));
+    }
     let opened = Warehouse::open(config);
     let outcome = opened.as_ref().map(|_| "it names one warehouse".to_owned());
     findings.push(Finding::of("configuration", outcome, Status::Failed));
@@ -183,6 +187,17 @@ fn kerberos(config: &Config) -> Option<Finding> {
         ),
         Ok(_) => None,
     }
+}
+
+#[cfg(feature = "cluster")]
+fn count_executors(config: &Config, scheduler: &str) -> Result<String> {
+    let skep_cluster::Census { executors, slots } = skep_cluster::census(config, scheduler)?;
+    Ok(format!("{} with {} at {scheduler}", count(executors.into(), "executor"), count(slots.into(), "slot")))
+}
+
+#[cfg(not(feature = "cluster"))]
+fn count_executors(_: &Config, _: &str) -> Result<String> {
+    Err(skep_engine::remote::not_built())
 }
 
 fn list_databases(warehouse: &Warehouse) -> Result<String> {

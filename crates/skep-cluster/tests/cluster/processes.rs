@@ -1,0 +1,1 @@
+//! Joining, leaving, failing and securing.
