@@ -7,13 +7,14 @@ use std::thread;
 use arrow::array::RecordBatch;
 use datafusion::common::DFSchema;
 use datafusion::error::{DataFusionError, Result as DataFusionResult};
-use datafusion::execution::{SendableRecordBatchStream, SessionState};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, TaskContext};
 use datafusion::logical_expr::{Expr, LogicalPlan};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream, execute_stream_partitioned};
 use futures::{StreamExt, TryFutureExt};
 use skep_config::Config;
 use skep_error::{Context, Error, Result};
+use skep_warehouse::Warehouse;
 use sysinfo::System;
 use tokio::runtime::{self, Runtime};
 
@@ -21,7 +22,7 @@ use crate::Progress;
 use crate::confinement::bounded_constants;
 use crate::error::{from_datafusion, to_datafusion};
 use crate::planner::{frugal, interruptible_conditions, physical_plan, session_state};
-use crate::remote::{self, Cluster};
+use crate::remote::{self, Cluster, Parcels};
 
 /// Plans and expressions are walked by recursion. Only the part of a stack that is used costs memory.
 pub const STACK_BYTES: usize = 256 << 20;
@@ -75,6 +76,7 @@ impl Drop for Engine {
 /// Runs the plans of one job.
 pub(crate) struct Executor {
     engine: Arc<Engine>,
+    warehouse: Arc<Warehouse>,
     progress: Arc<Progress>,
     is_confined: bool,
     /// Whether a plan of the current statement has run out of memory.
@@ -82,8 +84,13 @@ pub(crate) struct Executor {
 }
 
 impl Executor {
-    pub(crate) fn new(engine: Arc<Engine>, progress: Arc<Progress>, is_confined: bool) -> Arc<Self> {
-        Arc::new(Self { engine, progress, is_confined, is_short_of_memory: AtomicBool::new(false) })
+    pub(crate) fn new(
+        engine: Arc<Engine>,
+        warehouse: Arc<Warehouse>,
+        progress: Arc<Progress>,
+        is_confined: bool,
+    ) -> Arc<Self> {
+        Arc::new(Self { engine, warehouse, progress, is_confined, is_short_of_memory: AtomicBool::new(false) })
     }
 
     /// Runs `attempt` once more, frugally, if it runs out of memory. A failed one must have changed nothing.
@@ -126,22 +133,32 @@ impl Executor {
 
     /// All the plan's rows as one stream.
     pub(crate) fn merged(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
-        if let Some(cluster) = &self.engine.cluster {
-            return Ok(
-                self.batches(self.wait(cluster.run(plan, self.state().config_options()).map_err(to_datafusion))?)
-            );
-        }
+        let Some(cluster) = &self.engine.cluster else { return self.merged_here(plan) };
+        let parcels = Parcels::new(Arc::clone(&self.warehouse));
+        let plan = parcels.pack(plan, self)?;
+        let rows = self.batches(self.wait(cluster.run(plan, self.state().config_options()).map_err(to_datafusion))?);
+        Ok(Box::new(rows.inspect(move |_| _ = &parcels)))
+    }
+
+    /// In this process, even beside a cluster.
+    pub(crate) fn merged_here(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Batches> {
         let _inside = self.engine.handle.enter();
         Ok(self.batches(execute_stream(plan, self.state().task_ctx()).map_err(from_datafusion)?))
     }
 
     /// The plan's streams, each computed on the thread that iterates it.
     pub(crate) fn streams(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Vec<Batches>> {
+        if self.is_remote() { Ok(vec![self.merged(plan)?]) } else { self.streams_here(plan) }
+    }
+
+    /// Beside a cluster, the context has this executor, through which a leaf sends a query of its own there.
+    pub(crate) fn streams_here(self: &Arc<Self>, plan: Arc<dyn ExecutionPlan>) -> Result<Vec<Batches>> {
+        let mut context = TaskContext::from(self.state());
         if self.is_remote() {
-            return Ok(vec![self.merged(plan)?]);
+            context = context.with_session_config(self.state().config().clone().with_extension(Arc::clone(self)));
         }
         let _inside = self.engine.handle.enter();
-        let streams = execute_stream_partitioned(plan, self.state().task_ctx()).map_err(from_datafusion)?;
+        let streams = execute_stream_partitioned(plan, Arc::new(context)).map_err(from_datafusion)?;
         Ok(streams.into_iter().map(|stream| self.batches(stream)).collect())
     }
 
@@ -151,21 +168,7 @@ impl Executor {
         plan: Arc<dyn ExecutionPlan>,
         work: impl Fn(&mut dyn Iterator<Item = Result<RecordBatch>>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let streams = self.streams(plan)?;
-        let failure = std::sync::OnceLock::<Error>::new();
-        let run = |stream: Batches| {
-            let mut batches = stream.map(|batch| failure.get().cloned().map_or(batch, Err));
-            work(&mut batches).map_err(|error| failure.get_or_init(|| error).clone())
-        };
-        thread::scope(|scope| {
-            let spawn = |stream| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || run(stream));
-            let workers: Vec<_> = streams.into_iter().map(spawn).collect();
-            let outcomes: Vec<_> = workers
-                .into_iter()
-                .map(|worker| worker?.join().unwrap_or_else(|_| Err(Error::internal("a worker panicked"))))
-                .collect();
-            outcomes.into_iter().collect()
-        })
+        side_by_side(self.streams(plan)?, work)
     }
 
     fn batches(self: &Arc<Self>, stream: SendableRecordBatchStream) -> Batches {
@@ -192,6 +195,26 @@ impl Executor {
             false => format!("the query needs more than its {} MB of memory", self.engine.memory_limit >> 20),
         })
     }
+}
+
+pub(crate) fn side_by_side<T: Send>(
+    streams: Vec<Batches>,
+    work: impl Fn(&mut dyn Iterator<Item = Result<RecordBatch>>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let failure = std::sync::OnceLock::<Error>::new();
+    let run = |stream: Batches| {
+        let mut batches = stream.map(|batch| failure.get().cloned().map_or(batch, Err));
+        work(&mut batches).map_err(|error| failure.get_or_init(|| error).clone())
+    };
+    thread::scope(|scope| {
+        let spawn = |stream| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || run(stream));
+        let workers: Vec<_> = streams.into_iter().map(spawn).collect();
+        let outcomes: Vec<_> = workers
+            .into_iter()
+            .map(|worker| worker?.join().unwrap_or_else(|_| Err(Error::internal("a worker panicked"))))
+            .collect();
+        outcomes.into_iter().collect()
+    })
 }
 
 /// A stream that is polled on the thread that iterates it.

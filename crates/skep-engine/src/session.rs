@@ -323,7 +323,8 @@ impl Session {
             return Ok(executor);
         }
         let engine = self.engine.clone().map_or_else(|| Engine::new(self.warehouse.config()), Ok)?;
-        Ok(self.executor.get_or_init(|| Executor::new(engine, Arc::clone(&self.progress), self.confinement.is_some())))
+        let (warehouse, progress) = (Arc::clone(&self.warehouse), Arc::clone(&self.progress));
+        Ok(self.executor.get_or_init(|| Executor::new(engine, warehouse, progress, self.confinement.is_some())))
     }
 
     pub(crate) fn resolve(&self, query: &ast::Query) -> Result<Resolved> {

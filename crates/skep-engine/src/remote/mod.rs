@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cluster")]
 pub mod codec;
+mod parcels;
+mod task;
 mod worker;
 
 use std::sync::{Arc, OnceLock};
@@ -13,6 +15,8 @@ use datafusion::physical_plan::ExecutionPlan;
 use skep_config::Config;
 use skep_error::{Error, Result};
 
+pub(crate) use self::parcels::Parcels;
+pub(crate) use self::task::{Task, TaskExec, Work};
 pub use self::worker::{Submitter, Worker};
 
 #[async_trait]

@@ -40,6 +40,7 @@ pub(crate) use self::occupied::OneRowForEachPartition;
 pub(crate) use self::sample::Sample;
 use self::source::TableFiles;
 use self::splits::DataFile;
+pub(crate) use self::splits::files_of;
 use crate::error::to_datafusion;
 
 /// The table's columns, then its partition keys. Files are listed when a plan is made, under the caller's read gate.

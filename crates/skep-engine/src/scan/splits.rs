@@ -6,7 +6,9 @@ use arrow::datatypes::Schema;
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
 use datafusion::datasource::listing::PartitionedFile;
-use datafusion::datasource::physical_plan::FileGroup;
+use datafusion::datasource::physical_plan::{FileGroup, FileScanConfig};
+use datafusion::datasource::source::DataSourceExec;
+use datafusion::physical_plan::ExecutionPlan;
 use skep_error::{Error, Result};
 use skep_warehouse::{FileReader, Location, Storage, Warehouse, for_each_place};
 
@@ -51,6 +53,13 @@ impl DataFile {
         file.partition_values.clone_from(&self.folder.values);
         if end - start == self.bytes { file } else { file.with_range(start.cast_signed(), end.cast_signed()) }
     }
+}
+
+/// The files that a node reads, if it is the scan of a table.
+pub(crate) fn files_of(node: &dyn ExecutionPlan) -> impl Iterator<Item = &Location> {
+    let config = node.downcast_ref::<DataSourceExec>().and_then(|scan| scan.data_source().downcast_ref());
+    let parts = config.into_iter().flat_map(|config: &FileScanConfig| &config.file_groups).flat_map(FileGroup::iter);
+    parts.filter_map(|part| Some(&part.extension::<DataFile>()?.location))
 }
 
 pub(super) fn list(warehouse: &Warehouse, folders: Vec<Folder>, are_files: bool) -> Result<Vec<DataFile>> {

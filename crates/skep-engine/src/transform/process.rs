@@ -19,9 +19,12 @@ use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use tokio::sync::mpsc::{self, Sender};
+use tokio::task::block_in_place;
 
 use super::Script;
 use crate::error::{from_datafusion, to_datafusion};
+use crate::executor::Executor;
+use crate::source::stream_of;
 
 /// How much output is gathered before it is made into rows.
 const CHUNK_BYTES: u64 = 256 << 10;
@@ -67,8 +70,17 @@ pub(super) struct Run {
 }
 
 impl Run {
+    /// The program runs here even if its input is computed on a cluster.
+    fn input_rows(&self, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
+        let input = Arc::clone(&self.input);
+        let Some(executor) = context.session_config().get_extension::<Executor>() else {
+            return execute_stream(input, context).map_err(from_datafusion);
+        };
+        Ok(stream_of(&input.schema(), block_in_place(|| executor.merged(input))?).execute(context))
+    }
+
     fn start(&self, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let mut rows = execute_stream(Arc::clone(&self.input), context).map_err(from_datafusion)?;
+        let mut rows = self.input_rows(context)?;
         let mut child = self.script.command.spawn()?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let child = self.script.children.adopt(child);

@@ -45,6 +45,10 @@ impl Delegation {
 impl Session {
     /// The files of all the deliveries, in their order. This finishes `rejects`.
     pub fn accept(&self, deliveries: impl IntoIterator<Item = Delivery>, rejects: &Rejects) -> Result<Staged> {
+        self.finish_staging(self.receive(deliveries, rejects)?, rejects)
+    }
+
+    pub(super) fn receive(&self, deliveries: impl IntoIterator<Item = Delivery>, rejects: &Rejects) -> Result<Staged> {
         let (storage, mut all) = (self.warehouse().storage(), Staged::default());
         for Delivery { staged, rejected } in deliveries {
             rejected.iter().try_for_each(|rejected| rejects.take_over(rejected, &**storage))?;
@@ -57,6 +61,6 @@ impl Session {
         };
         let files: Vec<_> = all.files.values().flatten().map(|file| file.source()).collect();
         for_each_place(&files, |file| file, |&file| storage.stat(file)?.ok_or_else(|| lost(file.clone())))?;
-        self.finish_staging(all, rejects)
+        Ok(all)
     }
 }

@@ -1,6 +1,7 @@
 //! Writing a plan's rows as staged files. Each of the plan's streams is checked, divided and encoded on its own thread.
 
 mod buckets;
+mod cluster;
 mod conform;
 mod delegation;
 mod partitions;
@@ -11,7 +12,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use parking_lot::Mutex;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use skep_config::Tolerance;
 use skep_error::Result;
@@ -19,6 +22,8 @@ use skep_formats::FileFormat;
 use skep_types::Column;
 use skep_warehouse::{Buckets, Change, DEFAULT_PARTITION, Fill, NewFile, Rule, Staging, Table};
 
+use self::buckets::{Bucket, Piece};
+pub(crate) use self::cluster::Part;
 use self::conform::Conformer;
 pub use self::delegation::{Delegation, Delivery};
 use self::partitions::PartitionedWriter;
@@ -101,6 +106,11 @@ fn from_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Files, D::Er
 }
 
 impl Staged {
+    fn nothing_for(destination: &Destination) -> Self {
+        let files = Files::from_iter(destination.static_partition().map(|values| (values, Vec::new())));
+        Self { written: Written::default(), files }
+    }
+
     fn add(&mut self, Self { written, files }: Self) {
         self.written.rows += written.rows;
         self.written.rounded_values += written.rounded_values;
@@ -142,39 +152,56 @@ impl Session {
         staging: &Staging,
         rejects: &Rejects,
     ) -> Result<Staged> {
-        let home = &self.warehouse().config().home;
+        if self.executor()?.is_remote() && self.warehouse().is_seen_by_executors(staging.folder()) {
+            return self.stage_on_cluster(plan, input, destination, staging, rejects);
+        }
         let memory = MEMORY_BYTES / plan.output_partitioning().partition_count().max(1);
-        let placement =
-            destination.buckets.as_ref().map(|it| Placement::new(self, it, &destination.columns)).transpose()?;
-        let streams = self.executor()?.for_each_stream(plan, |batches| {
-            let mut conformer = Conformer::new(input, destination, rejects);
-            let mut writer = PartitionedWriter::new(destination, placement.as_ref(), staging, home, memory);
-            for batch in batches {
-                let batch = batch?;
-                writer.write(&conformer.conform(&batch)?)?;
-                self.progress().add(batch.num_rows());
-            }
-            let (files, pieces) =
-                if placement.is_some() { (Vec::new(), writer.set_aside()?) } else { (writer.finish()?, Vec::new()) };
-            Ok((conformer.finish(), files, pieces))
-        })?;
-
-        let mut staged = Staged { written: Written::default(), files: BTreeMap::new() };
-        staged.files.extend(destination.static_partition().map(|values| (values, Vec::new())));
-        let mut waiting = Vec::new();
-        for (counts, files, pieces) in streams {
-            waiting.extend(pieces);
-            staged.written.rows += counts.rows;
-            staged.written.rounded_values += counts.rounded_values;
-            staged.written.replaced_values += counts.replaced_values;
-            for (values, file) in files {
-                staged.files.entry(values).or_default().push(NewFile::numbered(file, destination.format.suffix()));
+        let stage = |batches: &mut dyn Iterator<Item = _>| {
+            self.stage_stream(batches, input, destination, staging, rejects, memory)
+        };
+        let (mut staged, mut spills, mut pieces) = (Staged::nothing_for(destination), Vec::new(), Vec::new());
+        for (part, waiting) in self.executor()?.for_each_stream(plan, stage)? {
+            staged.add(part);
+            if let Some((spill, own)) = waiting {
+                spills.push(Mutex::new(spill));
+                pieces.push(own);
             }
         }
-        if let Some((buckets, placement)) = destination.buckets.as_ref().zip(placement) {
-            staged.files.extend(self.write_buckets(waiting, buckets.count, &placement, destination, staging)?);
-        }
+        let read = Arc::new(move |stream: usize, place| spills[stream].lock().get(place));
+        staged.add(self.write_buckets(Bucket::all(pieces, destination), read, destination, staging)?);
         self.finish_staging(staged, rejects)
+    }
+
+    /// The rows of a bucketed table get no files yet, since each bucket has one for all the streams.
+    fn stage_stream(
+        &self,
+        batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+        input: &[Column],
+        destination: &Destination,
+        staging: &Staging,
+        rejects: &Rejects,
+        memory: usize,
+    ) -> Result<(Staged, Option<(Spill, Vec<Piece>)>)> {
+        let (home, placement) = (&self.warehouse().config().home, self.placement(destination)?);
+        let mut conformer = Conformer::new(input, destination, rejects);
+        let mut writer = PartitionedWriter::new(destination, placement.as_ref(), staging, home, memory);
+        for batch in batches {
+            let batch = batch?;
+            writer.write(&conformer.conform(&batch)?)?;
+            self.progress().add(batch.num_rows());
+        }
+        let mut staged = Staged { written: conformer.finish(), files: Files::new() };
+        if placement.is_some() {
+            return Ok((staged, writer.set_aside()?));
+        }
+        for (values, file) in writer.finish()? {
+            staged.files.entry(values).or_default().push(NewFile::numbered(file, destination.format.suffix()));
+        }
+        Ok((staged, None))
+    }
+
+    fn placement(&self, destination: &Destination) -> Result<Option<Placement>> {
+        destination.buckets.as_ref().map(|buckets| Placement::new(self, buckets, &destination.columns)).transpose()
     }
 
     fn finish_staging(&self, mut staged: Staged, rejects: &Rejects) -> Result<Staged> {

@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 use std::mem;
 use std::path::Path;
-use std::sync::Arc;
 
 use arrow::array::RecordBatch;
 use arrow::compute::interleave_record_batch;
-use parking_lot::Mutex;
 use skep_error::{Error, Result};
 use skep_formats::FileWriter;
 use skep_types::Printer;
@@ -133,14 +131,10 @@ impl<'a> PartitionedWriter<'a> {
     }
 
     /// In place of [`Self::finish`], for buckets: each has one file, which takes the rows of all the streams.
-    pub(super) fn set_aside(mut self) -> Result<Vec<Piece>> {
+    pub(super) fn set_aside(mut self) -> Result<Option<(Spill, Vec<Piece>)>> {
         self.divide()?;
-        let Some(spill) = self.spill.map(|spill| Arc::new(Mutex::new(spill))) else { return Ok(Vec::new()) };
-        let piece = |Partition { values, bucket, spilled, .. }| {
-            let spill = Arc::clone(&spill);
-            Piece { values, bucket, rows: Box::new(spilled.into_iter().map(move |place| spill.lock().get(place))) }
-        };
-        Ok(self.partitions.into_iter().map(piece).collect())
+        let piece = |Partition { values, bucket, spilled, .. }| Piece { values, bucket, places: spilled };
+        Ok(self.spill.map(|spill| (spill, self.partitions.into_iter().map(piece).collect())))
     }
 
     fn position(&mut self, key: &[u8], keys: &[Printer], row: usize, bucket: u32) -> Result<usize> {

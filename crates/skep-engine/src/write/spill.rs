@@ -1,7 +1,7 @@
 //! A scratch file for rows that have to wait.
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Seek, SeekFrom};
+use std::io::{BufReader, BufWriter, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use arrow::array::RecordBatch;
@@ -9,6 +9,7 @@ use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
+use skep_warehouse::{Location, Staging};
 
 /// The file has no name, so not even a killed process leaves it behind.
 pub fn scratch_file(folder: &Path) -> Result<File> {
@@ -35,8 +36,20 @@ impl Spill {
     }
 
     pub fn get(&mut self, place: Place) -> Result<RecordBatch> {
-        self.0.seek(SeekFrom::Start(place.0))?;
-        StreamReader::try_new(BufReader::new(&self.0), None)
+        place.read(&self.0)
+    }
+
+    /// Copies it to where other machines can [read](Place::read) it.
+    pub(super) fn share(mut self, staging: &Staging) -> Result<Location> {
+        self.0.rewind()?;
+        staging.put(&mut self.0)
+    }
+}
+
+impl Place {
+    pub(super) fn read(self, mut file: impl Read + Seek) -> Result<RecordBatch> {
+        file.seek(SeekFrom::Start(self.0))?;
+        StreamReader::try_new(BufReader::new(file), None)
             .and_then(|mut reader| reader.next().transpose())
             .map_err(|error| Error::external(error).context("cannot read a scratch file"))?
             .ok_or_else(|| Error::internal("a scratch file has lost a batch"))

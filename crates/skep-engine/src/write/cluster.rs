@@ -1,0 +1,132 @@
+//! A write whose files are staged by a cluster's executors, each from the rows that it has computed.
+//!
+//! A bucket's file takes rows from every stream. So for buckets the first job only sets the rows aside in the staging
+//! folder, and a second job writes the files.
+
+use std::sync::Arc;
+use std::thread;
+
+use arrow::array::{AsArray, LargeStringArray, RecordBatch};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::datasource::memory::MemorySourceConfig;
+use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use itertools::Itertools;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use skep_error::{Error, Result};
+use skep_types::Column;
+use skep_warehouse::{Location, Staging};
+
+use super::buckets::{Bucket, Piece};
+use super::{Delegation, Delivery, Destination, MEMORY_BYTES, Place, Rejects, Staged};
+use crate::Session;
+use crate::error::from_datafusion;
+use crate::remote::{Submitter, Task, TaskExec, Work};
+
+/// What an executor does with one stream of a write.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Part {
+    destination: Destination,
+    delegation: Delegation,
+    input: Input,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Input {
+    Rows(Vec<Column>),
+    /// A row for each [`Bucket`], whose batches are in these files.
+    Buckets(Vec<Location>),
+}
+
+/// The one row that each stream gives.
+#[derive(Serialize, Deserialize)]
+struct Report {
+    delivery: Delivery,
+    rows_read: usize,
+    set_aside: Option<(Location, Vec<Piece>)>,
+}
+
+impl Session {
+    pub(super) fn stage_on_cluster(
+        &self,
+        plan: Arc<dyn ExecutionPlan>,
+        input: &[Column],
+        destination: &Destination,
+        staging: &Staging,
+        rejects: &Rejects,
+    ) -> Result<Staged> {
+        let delegation = Delegation::new(staging, rejects)?;
+        let run = |plan: Arc<dyn ExecutionPlan>, input| {
+            let has_streams = plan.output_partitioning().partition_count() > 0;
+            let part = Part { destination: destination.clone(), delegation: delegation.clone(), input };
+            let task = Task { submitter: Submitter::of(self.warehouse().config()), work: Work::Write(Box::new(part)) };
+            let plan = TaskExec::over(plan, task).map_err(from_datafusion)?;
+            let reports: Vec<Report> = from_rows(&mut self.executor()?.merged(plan)?)?;
+            if has_streams && reports.is_empty() {
+                return Err(Error::internal("the cluster has not said what it wrote"));
+            }
+            reports.iter().for_each(|report| self.progress().add(report.rows_read));
+            let (deliveries, set_aside): (Vec<_>, Vec<_>) =
+                reports.into_iter().map(|report| (report.delivery, report.set_aside)).unzip();
+            Ok((self.receive(deliveries, rejects)?, set_aside))
+        };
+        let (mut staged, set_aside) = run(plan, Input::Rows(input.to_vec()))?;
+        staged.add(Staged::nothing_for(destination));
+        let (files, pieces): (Vec<_>, Vec<_>) = set_aside.into_iter().flatten().unzip();
+        if !files.is_empty() {
+            let buckets = Bucket::all(pieces, destination);
+            let shares = buckets.chunks(buckets.len().div_ceil(files.len()).max(1));
+            let shares: Vec<_> = shares.map(|share| to_rows(share).map(|rows| vec![rows])).try_collect()?;
+            let shares = MemorySourceConfig::try_new_exec(&shares, Part::schema(), None).map_err(from_datafusion)?;
+            staged.add(run(shares, Input::Buckets(files))?.0);
+        }
+        self.finish_staging(staged, rejects)
+    }
+}
+
+impl Part {
+    /// That of rows which each hold a value as JSON.
+    pub(crate) fn schema() -> SchemaRef {
+        Arc::new(Schema::new(vec![Field::new("json", DataType::LargeUtf8, false)]))
+    }
+
+    pub(crate) fn stage(
+        &self,
+        session: &Session,
+        batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+    ) -> Result<RecordBatch> {
+        let (destination, mut set_aside) = (&self.destination, None);
+        let delivery = self.delegation.carry_out(session, |staging, rejects| match &self.input {
+            Input::Rows(columns) => {
+                let memory = MEMORY_BYTES / thread::available_parallelism().map_or(1, usize::from);
+                let (staged, waiting) =
+                    session.stage_stream(batches, columns, destination, staging, rejects, memory)?;
+                if let Some((spill, pieces)) = waiting {
+                    set_aside = Some((spill.share(staging)?, pieces));
+                }
+                Ok(staged)
+            }
+            Input::Buckets(files) => {
+                let (storage, files) = (Arc::clone(session.warehouse().storage()), files.clone());
+                let read = move |stream: usize, place: Place| place.read(storage.open(&files[stream])?);
+                session.write_buckets(from_rows(batches)?, Arc::new(read), destination, staging)
+            }
+        })?;
+        to_rows(&[Report { delivery, rows_read: session.progress().rows() as usize, set_aside }])
+    }
+}
+
+fn to_rows(values: &[impl Serialize]) -> Result<RecordBatch> {
+    let texts: Vec<_> = values.iter().map(serde_json::to_string).try_collect().map_err(Error::internal)?;
+    RecordBatch::try_new(Part::schema(), vec![Arc::new(LargeStringArray::from(texts))]).map_err(Error::internal)
+}
+
+fn from_rows<T: DeserializeOwned>(batches: &mut dyn Iterator<Item = Result<RecordBatch>>) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    for batch in batches {
+        for text in batch?.column(0).as_string::<i64>().iter().flatten() {
+            values.push(serde_json::from_str(text).map_err(Error::internal)?);
+        }
+    }
+    Ok(values)
+}
