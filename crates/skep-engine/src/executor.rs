@@ -118,9 +118,12 @@ impl Executor {
     pub(crate) fn plan(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
         let mut state = self.state().clone();
         state.config_mut().set_extension(Arc::new(crate::scan::Listings::default()));
-        let plan = self.wait(physical_plan(plan, &state))?;
-        let plan = if self.is_confined { bounded_constants(plan).map_err(from_datafusion)? } else { plan };
-        interruptible_conditions(plan, &self.progress).map_err(from_datafusion)
+        if let Some(cluster) = &self.engine.cluster {
+            let slots = self.wait(cluster.slots().map_err(to_datafusion))?;
+            return self.wait(physical_plan(plan, state, Some(slots)));
+        }
+        with_checks(self.wait(physical_plan(plan, state, None))?, self.is_confined, &self.progress)
+            .map_err(from_datafusion)
     }
 
     pub(crate) fn compile(&self, expr: Expr, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
@@ -136,6 +139,8 @@ impl Executor {
         let Some(cluster) = &self.engine.cluster else { return self.merged_here(plan) };
         let parcels = Parcels::new(Arc::clone(&self.warehouse));
         let plan = parcels.pack(plan, self)?;
+        #[cfg(feature = "cluster")]
+        let plan = remote::codec::seal(plan, self.warehouse.config(), self.is_confined).map_err(from_datafusion)?;
         let rows = self.batches(self.wait(cluster.run(plan, self.state().config_options()).map_err(to_datafusion))?);
         Ok(Box::new(rows.inspect(move |_| _ = &parcels)))
     }
@@ -215,6 +220,15 @@ pub(crate) fn side_by_side<T: Send>(
             .collect();
         outcomes.into_iter().collect()
     })
+}
+
+/// Adds the checks that belong to the process in which a plan runs.
+pub(crate) fn with_checks(
+    plan: Arc<dyn ExecutionPlan>,
+    is_confined: bool,
+    progress: &Arc<Progress>,
+) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
+    interruptible_conditions(if is_confined { bounded_constants(plan)? } else { plan }, progress)
 }
 
 /// A stream that is polled on the thread that iterates it.

@@ -16,13 +16,13 @@ use datafusion::physical_plan::{
 use futures::{StreamExt, TryStreamExt, stream};
 
 #[derive(Debug)]
-pub(super) struct ConcatenateExec {
+pub(crate) struct ConcatenateExec {
     input: Arc<dyn ExecutionPlan>,
     properties: Arc<PlanProperties>,
 }
 
 impl ConcatenateExec {
-    pub(super) fn over(input: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
+    pub(crate) fn over(input: Arc<dyn ExecutionPlan>) -> Arc<dyn ExecutionPlan> {
         let (nothing, single) = (EquivalenceProperties::new(input.schema()), Partitioning::UnknownPartitioning(1));
         let properties = PlanProperties::new(nothing, single, input.pipeline_behavior(), input.boundedness());
         Arc::new(Self { input, properties: Arc::new(properties) })

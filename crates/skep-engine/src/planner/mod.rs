@@ -8,11 +8,13 @@ mod interruptible_joins;
 mod joins;
 mod null_safe_keys;
 mod one_reducer;
+mod promises;
 mod push_down_filter;
 pub(crate) mod separate_lists;
 mod shares;
 mod spill_files;
 mod streamed_windows;
+mod tasks;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -36,11 +38,14 @@ pub(crate) use self::interruptible_conditions::interruptible_conditions;
 use self::interruptible_joins::InterruptibleJoins;
 use self::null_safe_keys::NullSafeKeys;
 use self::one_reducer::OneReducer;
+pub(crate) use self::promises::PromisesExec;
 use self::push_down_filter::GuardedPushDownFilter;
 use self::separate_lists::SeparateLists;
 use self::shares::Shares;
 use self::spill_files::SpillFolder;
 use self::streamed_windows::StreamedWindows;
+#[cfg(feature = "cluster")]
+pub(crate) use self::{concatenate::ConcatenateExec, streamed_windows::StreamedWindowExec, tasks::needs_whole_probe};
 use crate::error::from_datafusion;
 use crate::scan::{NarrowByPartitionKeys, OneRowForEachPartition};
 
@@ -81,20 +86,25 @@ pub fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<Session
         .build())
 }
 
+/// For a cluster with so many `slots`, or else for this process.
 pub(crate) async fn physical_plan(
     plan: &LogicalPlan,
-    state: &SessionState,
+    mut state: SessionState,
+    slots: Option<usize>,
 ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
-    let plan = state.optimize(plan)?;
-    let Some(arranged) = joins::arrange(&plan, state) else {
-        return state.query_planner().create_physical_plan(&plan, state).await;
-    };
-    let mut state = state.clone();
-    let options = state.config_mut().options_mut();
-    options.optimizer.join_reordering = false;
-    let shares_tables = arranged.most_held_rows <= MOST_SHARED_ROWS || options.execution.target_partitions <= FEW_CORES;
-    options.optimizer.repartition_joins = !(shares_tables && options.optimizer.prefer_hash_join);
-    state.query_planner().create_physical_plan(&arranged.plan, &state).await
+    let (mut plan, mut holds) = (state.optimize(plan)?, None);
+    if let Some(arranged) = joins::arrange(&plan, &state) {
+        let options = state.config_mut().options_mut();
+        options.optimizer.join_reordering = false;
+        let hold_little = arranged.holds.iter().all(|hold| hold.rows <= MOST_SHARED_ROWS);
+        let shares_tables = hold_little || options.execution.target_partitions <= FEW_CORES;
+        options.optimizer.repartition_joins = !(shares_tables && options.optimizer.prefer_hash_join);
+        (plan, holds) = (arranged.plan, Some(arranged.holds));
+    }
+    if let Some(slots) = slots {
+        state = tasks::state_for(&plan, state, slots, holds)?;
+    }
+    state.query_planner().create_physical_plan(&plan, &state).await
 }
 
 /// A slower state for what did not fit. Joins sort both sides, so they can spill, and no sort can starve another.

@@ -30,11 +30,7 @@ pub(super) struct StreamedWindows;
 
 impl PhysicalOptimizerRule for StreamedWindows {
     fn optimize(&self, plan: Arc<dyn ExecutionPlan>, _: &ConfigOptions) -> Result<Arc<dyn ExecutionPlan>> {
-        plan.transform_up(|node| match node.downcast_ref::<WindowAggExec>() {
-            Some(window) => Ok(Transformed::yes(Arc::new(StreamedWindowExec(Arc::new(window.clone()))) as _)),
-            None => Ok(Transformed::no(node)),
-        })
-        .data()
+        plan.transform_up(|node| Ok(StreamedWindowExec::replacing(node))).data()
     }
 
     fn name(&self) -> &str {
@@ -47,7 +43,21 @@ impl PhysicalOptimizerRule for StreamedWindows {
 }
 
 #[derive(Debug)]
-struct StreamedWindowExec(Arc<WindowAggExec>);
+pub(crate) struct StreamedWindowExec(Arc<WindowAggExec>);
+
+impl StreamedWindowExec {
+    pub(crate) fn replacing(node: Arc<dyn ExecutionPlan>) -> Transformed<Arc<dyn ExecutionPlan>> {
+        match node.downcast_ref::<WindowAggExec>() {
+            Some(window) => Transformed::yes(Arc::new(Self(Arc::new(window.clone())))),
+            None => Transformed::no(node),
+        }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(crate) fn window(&self) -> Arc<dyn ExecutionPlan> {
+        Arc::clone(&self.0) as _
+    }
+}
 
 impl DisplayAs for StreamedWindowExec {
     fn fmt_as(&self, style: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {

@@ -4,7 +4,7 @@ use std::mem;
 use std::sync::Mutex;
 
 use skep_error::Result;
-use skep_warehouse::{Entry, FileReader, Location, Storage, side_by_side};
+use skep_warehouse::{FileReader, Location, Storage, side_by_side};
 
 /// How many files are opened together.
 const AT_ONCE: usize = 32;
@@ -20,9 +20,9 @@ enum Slot {
 }
 
 impl OpenAhead {
-    pub(super) fn new<'a>(files: impl Iterator<Item = &'a Entry>) -> Self {
-        let is_worth_it = |file: &Entry| file.location.is_shared() && file.bytes <= SMALL_BYTES;
-        Self(files.map(|it| is_worth_it(it).then(|| (it.location.clone(), Mutex::new(Slot::Untouched)))).collect())
+    pub(super) fn new<'a>(files: impl Iterator<Item = (&'a Location, u64)>) -> Self {
+        let is_worth_it = |&(location, bytes): &(&Location, u64)| location.is_shared() && bytes <= SMALL_BYTES;
+        Self(files.map(|it| is_worth_it(&it).then(|| (it.0.clone(), Mutex::new(Slot::Untouched)))).collect())
     }
 
     /// The file at `index`, if it could be opened with its neighbours. Opening it alone will tell why not.

@@ -9,6 +9,8 @@ mod narrowed;
 mod occupied;
 mod row_groups;
 mod sample;
+#[cfg(feature = "cluster")]
+mod shipped;
 mod sieve;
 mod source;
 mod splits;
@@ -38,6 +40,8 @@ pub(crate) use self::listings::Listings;
 pub(crate) use self::narrowed::NarrowByPartitionKeys;
 pub(crate) use self::occupied::OneRowForEachPartition;
 pub(crate) use self::sample::Sample;
+#[cfg(feature = "cluster")]
+pub(crate) use self::shipped::{ShippedScan, in_memory};
 use self::source::TableFiles;
 use self::splits::DataFile;
 pub(crate) use self::splits::files_of;

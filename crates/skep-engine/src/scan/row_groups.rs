@@ -40,6 +40,11 @@ impl Pruner {
         Some(Self { table: Arc::clone(table), predicate })
     }
 
+    #[cfg(feature = "cluster")]
+    pub(super) fn filter(&self) -> &Arc<dyn PhysicalExpr> {
+        self.predicate.orig_expr()
+    }
+
     /// The filters are applied to the rows as well, so a failure here only costs time.
     pub(super) fn keep(&self, groups: &dyn RowGroups) -> Option<Vec<bool>> {
         self.predicate.prune(&Footer { table: &self.table, groups }).ok()

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::{Schema, SchemaRef};
+use datafusion::common::internal_err;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{internal_datafusion_err, internal_err};
 use datafusion::config::ConfigOptions;
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileOpenFuture, FileOpener, FileScanConfig, FileSource};
@@ -34,12 +34,12 @@ use super::unreadable;
 #[derive(Clone)]
 pub(super) struct TableFiles {
     storage: Arc<dyn Storage>,
-    table: Arc<Table>,
-    pruner: Option<Pruner>,
-    schema: TableSchema,
-    projection: SplitProjection,
+    pub(super) table: Arc<Table>,
+    pub(super) pruner: Option<Pruner>,
+    pub(super) schema: TableSchema,
+    pub(super) projection: SplitProjection,
     /// Over the columns of the files. A row that fails one is dropped.
-    filters: Vec<Arc<dyn PhysicalExpr>>,
+    pub(super) filters: Vec<Arc<dyn PhysicalExpr>>,
     batch_rows: Option<usize>,
     metrics: ExecutionPlanMetricsSet,
 }
@@ -194,7 +194,7 @@ impl Opener {
 impl FileOpener for Opener {
     /// Reads on the thread that polls: parsing outweighs waiting, and each batch is used while still in the cache.
     fn open(&self, part: PartitionedFile) -> DataFusionResult<FileOpenFuture> {
-        let file = part.extension::<DataFile>().ok_or_else(|| internal_datafusion_err!("a file has no location"))?;
+        let file = DataFile::of(&part)?;
         let TableFiles { storage, table, pruner, .. } = &self.source;
         let content = file.open(&**storage).map_err(|error| unreadable(table, error))?;
         let (name, (start, end)) = (file.location.name().to_owned(), part.range());

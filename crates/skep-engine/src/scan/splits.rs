@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use arrow::datatypes::Schema;
-use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
+use datafusion::common::{Statistics, internal_datafusion_err};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileGroup, FileScanConfig};
 use datafusion::datasource::source::DataSourceExec;
+use datafusion::error::Result as DataFusionResult;
 use datafusion::physical_plan::ExecutionPlan;
 use skep_error::{Error, Result};
 use skep_warehouse::{FileReader, Location, Storage, Warehouse, for_each_place};
@@ -35,6 +36,10 @@ pub(super) struct DataFile {
 }
 
 impl DataFile {
+    pub(super) fn of(part: &PartitionedFile) -> DataFusionResult<&Self> {
+        part.extension().ok_or_else(|| internal_datafusion_err!("a file has no location"))
+    }
+
     pub(super) fn open(&self, storage: &dyn Storage) -> Result<Box<dyn FileReader>> {
         self.ahead.take(storage, self.index).map_or_else(|| storage.open(&self.location), Ok)
     }
@@ -48,7 +53,7 @@ impl DataFile {
         if is_packed { self.bytes.saturating_mul(COMPRESSION_RATIO) } else { self.bytes }
     }
 
-    fn part(&self, start: u64, end: u64) -> PartitionedFile {
+    pub(super) fn part(&self, start: u64, end: u64) -> PartitionedFile {
         let mut file = PartitionedFile::new(self.location.path(), self.bytes).with_extension(self.clone());
         file.partition_values.clone_from(&self.folder.values);
         if end - start == self.bytes { file } else { file.with_range(start.cast_signed(), end.cast_signed()) }
@@ -73,14 +78,18 @@ pub(super) fn list(warehouse: &Warehouse, folders: Vec<Folder>, are_files: bool)
             false => warehouse.data_files(place),
         },
     )?;
-    let (ahead, mut files) = (Arc::new(OpenAhead::new(listings.iter().flatten())), Vec::new());
-    for (folder, entries) in folders.into_iter().map(Arc::new).zip(listings) {
-        for entry in entries {
-            let (folder, ahead, index) = (Arc::clone(&folder), Arc::clone(&ahead), files.len());
-            files.push(DataFile { location: entry.location, bytes: entry.bytes, folder, ahead, index });
-        }
-    }
-    Ok(files)
+    let files = folders.into_iter().map(Arc::new).zip(listings).flat_map(|(folder, entries)| {
+        entries.into_iter().map(move |entry| (Arc::clone(&folder), entry.location, entry.bytes))
+    });
+    Ok(in_order(files.collect()))
+}
+
+/// Files with their sizes, in the order in which they will be read.
+pub(super) fn in_order(files: Vec<(Arc<Folder>, Location, u64)>) -> Vec<DataFile> {
+    let ahead = Arc::new(OpenAhead::new(files.iter().map(|(_, location, bytes)| (location, *bytes))));
+    let file =
+        |(index, (folder, location, bytes))| DataFile { location, bytes, folder, ahead: Arc::clone(&ahead), index };
+    files.into_iter().enumerate().map(file).collect()
 }
 
 pub(super) fn estimate(files: &[DataFile], schema: &Schema) -> Statistics {

@@ -19,6 +19,7 @@ use itertools::Itertools;
 use recursive::recursive;
 
 use self::estimate::Estimate;
+pub(super) use self::order::Hold;
 use self::order::{Part, Run};
 use crate::scan;
 
@@ -29,8 +30,8 @@ const MOST_TABLES: usize = 64;
 
 pub(super) struct Arranged {
     pub plan: LogicalPlan,
-    /// About how many rows the largest of its joins holds.
-    pub most_held_rows: f64,
+    /// One for each of its joins.
+    pub holds: Vec<Hold>,
 }
 
 /// `None` leaves the plan as it is: it has no join, reads little, or reads something that cannot be sampled.
@@ -47,10 +48,10 @@ pub(super) fn arrange(plan: &LogicalPlan, state: &SessionState) -> Option<Arrang
     }
     let is_large = |node| scan::stored_bytes(node, state).is_some_and(|bytes| bytes >= LEAST_BYTES);
     (has_joins && scans.len() <= MOST_TABLES && scans.into_iter().any(is_large)).then_some(())?;
-    let mut arranger = Arranger { state, keys: key_names(plan).ok()?, most_held_rows: 0.0 };
+    let mut arranger = Arranger { state, keys: key_names(plan).ok()?, holds: Vec::new() };
     let arranged = arranger.part(plan).ok()?.plan;
     let plan = OptimizeProjections::new().rewrite(arranged, state).ok()?.data;
-    Some(Arranged { plan, most_held_rows: arranger.most_held_rows })
+    Some(Arranged { plan, holds: arranger.holds })
 }
 
 /// The names of the columns that joins and groups go by, and of those that they are computed from.
@@ -75,7 +76,7 @@ fn key_names(plan: &LogicalPlan) -> Result<HashSet<String>> {
 struct Arranger<'a> {
     state: &'a SessionState,
     keys: HashSet<String>,
-    most_held_rows: f64,
+    holds: Vec<Hold>,
 }
 
 impl Arranger<'_> {
@@ -88,7 +89,7 @@ impl Arranger<'_> {
                 Ok(Part {
                     plan: plan.clone(),
                     estimate: estimate.ok_or_else(|| not_impl_datafusion_err!("no sample"))?,
-                    held_rows: 0.0,
+                    holds: Vec::new(),
                 })
             }
             LogicalPlan::Join(join) => {
@@ -105,7 +106,7 @@ impl Arranger<'_> {
                 Ok(Part {
                     plan: with_keys_named_below(arranged?.data)?,
                     estimate: Estimate::of_operator(plan, inputs),
-                    held_rows: 0.0,
+                    holds: Vec::new(),
                 })
             }
         }
@@ -165,8 +166,8 @@ impl Arranger<'_> {
     }
 
     fn finish(&mut self, run: Run) -> Result<Part> {
-        let part = run.finish()?;
-        self.most_held_rows = self.most_held_rows.max(part.held_rows);
+        let mut part = run.finish()?;
+        self.holds.append(&mut part.holds);
         Ok(part)
     }
 }

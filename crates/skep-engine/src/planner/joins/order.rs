@@ -14,8 +14,16 @@ use super::estimate::Estimate;
 pub(super) struct Part {
     pub plan: LogicalPlan,
     pub estimate: Estimate,
-    /// By the largest of the joins that made this part.
-    pub held_rows: f64,
+    /// By the joins that made this part.
+    pub holds: Vec<Hold>,
+}
+
+/// About how many rows a join holds, and how many are looked up among them.
+pub(crate) struct Hold {
+    pub rows: f64,
+    pub searching_rows: f64,
+    /// What the physical plan calls the two sides of its first key.
+    pub key: Option<[String; 2]>,
 }
 
 impl Part {
@@ -39,12 +47,16 @@ impl Part {
                 filter,
             );
         }
-        let held_rows = self.estimate.rows.max(self.held_rows).max(right.held_rows);
+        let name =
+            |key: &Expr| key.try_as_col().map_or_else(|| key.clone().unalias().to_string(), |it| it.name.clone());
+        let key = keys.first().map(|(held, other)| [name(held), name(other)]);
+        let hold = Hold { rows: self.estimate.rows, searching_rows: right.estimate.rows, key };
+        let holds = self.holds.into_iter().chain(right.holds).chain([hold]).collect();
         let estimate = self.estimate.joined(kind, right.estimate, &keys);
         let estimate = if kind == JoinType::Inner && filter.is_some() { estimate.filtered() } else { estimate };
         let (left, right, nulls) = (Arc::new(self.plan), Arc::new(right.plan), NullEquality::NullEqualsNothing);
         let join = Join::try_new(left, right, keys, filter, kind, JoinConstraint::On, nulls, false)?;
-        Ok(Self { plan: LogicalPlan::Join(join), estimate, held_rows })
+        Ok(Self { plan: LogicalPlan::Join(join), estimate, holds })
     }
 }
 
