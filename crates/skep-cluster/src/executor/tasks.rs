@@ -74,7 +74,7 @@ impl Tasks {
         let context = self.worker.task_context(&settings::state(&stage.props), &job.progress);
         let threads = network::runtime(task.vcores_consumed.max(1) as usize)?;
         let work = async {
-            let plan = Worker::interruptible(codec::decode(&stage.plan, &context)?, &job.progress)?;
+            let plan = codec::decode(&stage.plan, &context)?;
             let partitions = task.global_output_partition_ids.iter().map(|&id| id as usize).collect();
             let (job, stage, task) = (stage.job_id.as_str().into(), stage.stage_id as usize, task.task_id as usize);
             let config = context.session_config();

@@ -93,7 +93,7 @@ pub(crate) async fn physical_plan(
     slots: Option<usize>,
 ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
     let (mut plan, mut holds) = (state.optimize(plan)?, None);
-    if let Some(arranged) = joins::arrange(&plan, &state) {
+    if let Some(arranged) = joins::arrange(&plan, &state, slots.is_some()) {
         let options = state.config_mut().options_mut();
         options.optimizer.join_reordering = false;
         let hold_little = arranged.holds.iter().all(|hold| hold.rows <= MOST_SHARED_ROWS);

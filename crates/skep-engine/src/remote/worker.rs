@@ -4,16 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use datafusion::error::Result as DataFusionResult;
 use datafusion::execution::{SessionState, TaskContext};
-use datafusion::physical_plan::ExecutionPlan;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_config::Config;
 use skep_error::{Error, Result};
 use skep_warehouse::Warehouse;
 
-use crate::planner::interruptible_conditions;
 use crate::{Engine, Progress, Session};
 
 /// What an executor must know of the process that made a plan.
@@ -48,18 +45,11 @@ impl Worker {
 
     /// All tasks share one memory limit. `progress`, an extension like the worker, is cancelled when the job ends.
     pub fn task_context(self: &Arc<Self>, job: &SessionState, progress: &Arc<Progress>) -> Arc<TaskContext> {
-        let config = job.config().clone().with_extension(Arc::clone(self)).with_extension(Arc::clone(progress));
-        let is_frugal = !config.options().optimizer.prefer_hash_join;
-        let runtime = Arc::clone(self.engine.state(is_frugal).runtime_env());
-        Arc::new(TaskContext::from(job).with_session_config(config).with_runtime(runtime))
-    }
-
-    /// Lets `progress` stop the parts of a task's plan that never pause.
-    pub fn interruptible(
-        plan: Arc<dyn ExecutionPlan>,
-        progress: &Arc<Progress>,
-    ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
-        interruptible_conditions(plan, progress)
+        let mut config = job.config().clone().with_extension(Arc::clone(self)).with_extension(Arc::clone(progress));
+        let own = self.engine.state(!config.options().optimizer.prefer_hash_join);
+        // Batches and reserves are sized by this process's memory, not by the submitter's.
+        config.options_mut().execution = own.config_options().execution.clone();
+        Arc::new(TaskContext::from(job).with_session_config(config).with_runtime(Arc::clone(own.runtime_env())))
     }
 
     pub fn of(context: &TaskContext) -> Result<Arc<Self>> {

@@ -4,6 +4,7 @@
 
 mod estimate;
 mod order;
+mod wanted_groups;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -35,7 +36,7 @@ pub(super) struct Arranged {
 }
 
 /// `None` leaves the plan as it is: it has no join, reads little, or reads something that cannot be sampled.
-pub(super) fn arrange(plan: &LogicalPlan, state: &SessionState) -> Option<Arranged> {
+pub(super) fn arrange(plan: &LogicalPlan, state: &SessionState, is_remote: bool) -> Option<Arranged> {
     let (mut scans, mut has_joins) = (Vec::new(), false);
     let mut pending = vec![plan];
     while let Some(node) = pending.pop() {
@@ -50,6 +51,7 @@ pub(super) fn arrange(plan: &LogicalPlan, state: &SessionState) -> Option<Arrang
     (has_joins && scans.len() <= MOST_TABLES && scans.into_iter().any(is_large)).then_some(())?;
     let mut arranger = Arranger { state, keys: key_names(plan).ok()?, holds: Vec::new() };
     let arranged = arranger.part(plan).ok()?.plan;
+    let arranged = if is_remote { arranger.with_wanted_groups(arranged).ok()? } else { arranged };
     let plan = OptimizeProjections::new().rewrite(arranged, state).ok()?.data;
     Some(Arranged { plan, holds: arranger.holds })
 }

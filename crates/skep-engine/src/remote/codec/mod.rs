@@ -1,4 +1,4 @@
-//! The one codec by which our nodes and functions travel. The scheduler decodes plans too, so decoding does no I/O.
+//! The one codec by which our nodes and functions travel. Plans are [sealed](stages) before they meet it.
 
 mod errands;
 mod functions;

@@ -4,8 +4,7 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::{Schema, SchemaRef};
-use datafusion::common::tree_node::{Transformed, TransformedResult};
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -14,6 +13,7 @@ use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::filter_pushdown::FilterPushdown;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
+use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties};
 use datafusion_proto::protobuf;
 use serde::{Deserialize, Serialize};
@@ -94,6 +94,7 @@ impl SealedExec {
     fn ready(&self, context: &TaskContext) -> Result<Plan> {
         let plan = FilterPushdown::new_post_optimization()
             .optimize(self.open(context)?, context.session_config().options())?;
+        let plan = plan.transform_up(without_routed_filter).data()?;
         let progress = context.session_config().get_extension::<Progress>().unwrap_or_default();
         with_checks(plan, self.sealed.origin.is_confined, &progress)
     }
@@ -120,6 +121,14 @@ impl SealedExec {
             stack.push(node);
         }
         stack.pop().ok_or_else(|| damaged("a stage is empty"))
+    }
+}
+
+/// The filter of a shuffled join finds a row's partition by its hash, but a task has only some of the partitions.
+fn without_routed_filter(node: Plan) -> Result<Transformed<Plan>> {
+    match node.downcast_ref::<HashJoinExec>().filter(|join| *join.partition_mode() == PartitionMode::Partitioned) {
+        Some(join) => join.builder().reset_state().build_exec().map(Transformed::yes),
+        None => Ok(Transformed::no(node)),
     }
 }
 

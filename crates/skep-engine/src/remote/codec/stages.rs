@@ -13,25 +13,28 @@ use datafusion::physical_expr::{Distribution, Partitioning};
 use datafusion::physical_plan::ExecutionPlanProperties;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::empty::EmptyExec;
+use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::repartition::RepartitionExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::union::UnionExec;
 use itertools::Itertools;
 use recursive::recursive;
 use skep_config::Config;
+use skep_error::Error;
 
 use super::operators::Operator;
 use super::sealed::{Origin, SealedExec, Step};
 use super::{Node, Plan, Proto};
-use crate::planner::{ConcatenateExec, needs_whole_probe};
+use crate::planner::needs_whole_probe;
 use crate::remote::Submitter;
 use crate::scan::{ShippedScan, in_memory};
+use crate::to_datafusion;
 
 /// The same rows as `plan`, as a cluster takes it.
 pub(crate) fn seal(plan: Plan, config: &Config, is_confined: bool) -> Result<Plan> {
     let origin = &Origin { submitter: Submitter::of(config), is_confined };
     let is_small_union = partitions(&plan) > 1 && !is_spread(&plan);
-    piece(&if is_small_union { ConcatenateExec::over(plan) } else { plan }, origin)
+    piece(&if is_small_union { Arc::new(CoalescePartitionsExec::new(plan)) } else { plan }, origin)
 }
 
 #[recursive]
@@ -82,7 +85,25 @@ impl Piece<'_> {
                 self.add(input, is_whole)?;
             }
         }
-        self.push(node)
+        self.push_limited(node)
+    }
+
+    /// DataFusion's encoding keeps only 32 bits of a limit, but for the rows that a global one takes.
+    fn push_limited(&mut self, node: &Plan) -> Result<()> {
+        let is_long = |rows: &usize| u32::try_from(*rows).is_err();
+        if let Some(limit) = node.downcast_ref::<GlobalLimitExec>() {
+            let error = || Error::unsupported(format!("on a cluster, a LIMIT skips at most {} rows", u32::MAX));
+            return if is_long(&limit.skip()) { Err(to_datafusion(error())) } else { self.push(node) };
+        }
+        let Some(rows) = node.fetch().filter(is_long) else { return self.push(node) };
+        if !node.is::<LocalLimitExec>() {
+            self.push(node.with_fetch(None).as_ref().unwrap_or(node))?;
+        }
+        // Several partitions have another limit above them.
+        match partitions(node) {
+            1 => self.push(&(Arc::new(GlobalLimitExec::new(Arc::clone(node), 0, Some(rows))) as _)),
+            _ => Ok(()),
+        }
     }
 
     fn add_exchange(&mut self, node: &Plan, exchange: &RepartitionExec, is_whole: bool) -> Result<()> {

@@ -24,10 +24,8 @@ use datafusion_proto::protobuf::{
 };
 use prost::Message;
 use serde::{Deserialize, Serialize};
-use skep_error::Error;
 
 use super::{Codec, Plan, damaged, read, write};
-use crate::to_datafusion;
 
 type Expr = Arc<dyn PhysicalExpr>;
 
@@ -54,11 +52,6 @@ impl Proto {
     }
 
     pub(super) fn of_node(node: &Plan) -> Result<Self> {
-        // The encoding would keep only the low bits.
-        if node.fetch().is_some_and(|rows| u32::try_from(rows).is_err()) {
-            let error = Error::unsupported(format!("on a cluster, a LIMIT is at most {}", u32::MAX));
-            return Err(to_datafusion(error.hint("leave the LIMIT out")));
-        }
         let converter = Shallow::over(node.children().into_iter().cloned());
         Ok(Self::of(&PhysicalPlanNode::try_from_physical_plan_with_converter(Arc::clone(node), &Codec, &converter)?))
     }
