@@ -12,6 +12,7 @@ mod memory;
 mod plans;
 mod scans;
 mod serdes;
+mod slt;
 mod sql_logic;
 mod statements;
 mod support;
