@@ -1,17 +1,23 @@
-//! Rows that are computed once, and read from a scratch file by several plans.
+//! Rows that are computed once, and read from scratch files by several plans.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::datatypes::SchemaRef;
+use async_trait::async_trait;
 use datafusion::catalog::streaming::StreamingTable;
-use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::physical_plan::streaming::PartitionStream;
+use datafusion::catalog::{self, TableProvider};
+use datafusion::error::Result as DataFusionResult;
+use datafusion::logical_expr::{Expr, TableType};
+use datafusion::physical_expr::projection::ProjectionExprs;
+use datafusion::physical_plan::ExecutionPlan;
+use datafusion::physical_plan::projection::ProjectionExec;
 use parking_lot::Mutex;
-use skep_error::Result;
+use skep_error::{Error, Result};
 use skep_types::arrow_schema;
 
-use crate::error::from_datafusion;
+use crate::error::to_datafusion;
+use crate::remote::Parcels;
 use crate::source::stream_of;
 use crate::write::{Place, Spill};
 use crate::{Relation, Session};
@@ -19,38 +25,69 @@ use crate::{Relation, Session};
 pub(crate) struct Spool {
     source: Relation,
     schema: SchemaRef,
-    file: Arc<Mutex<Spill>>,
-    places: Mutex<Vec<Place>>,
+    kept: OnceLock<Kept>,
+}
+
+enum Kept {
+    Here { file: Arc<Mutex<Spill>>, places: Vec<Place> },
+    OnCluster { rows: Arc<dyn ExecutionPlan>, _parcels: Parcels },
 }
 
 impl Spool {
     /// An empty spool, and the relation that reads it.
-    pub(crate) fn new(session: &Session, source: Relation) -> Result<(Arc<Self>, Relation)> {
+    pub(crate) fn new(source: Relation) -> Result<(Arc<Self>, Relation)> {
         let mut columns = source.columns();
         // Names may repeat.
         columns.iter_mut().enumerate().for_each(|(index, column)| column.name = format!("{}_{index}", column.name));
-        let file = Arc::new(Mutex::new(Spill::new(&session.warehouse().config().home)?));
-        let spool = Arc::new(Self { source, schema: arrow_schema(&columns), file, places: Mutex::default() });
-        let table = StreamingTable::try_new(Arc::clone(&spool.schema), vec![spool.clone()]).map_err(from_datafusion)?;
-        Ok((spool, Relation::scan("source", Arc::new(table), &columns)?))
+        let spool = Arc::new(Self { source, schema: arrow_schema(&columns), kept: OnceLock::new() });
+        Ok((Arc::clone(&spool), Relation::scan("source", spool, &columns)?))
     }
 
     pub(crate) fn fill(&self, session: &Session) -> Result<()> {
-        for batch in session.run(&self.source)? {
-            self.places.lock().push(self.file.lock().put(&batch?)?);
-        }
-        Ok(())
+        let executor = session.executor()?;
+        let plan = executor.plan(self.source.plan())?;
+        let kept = if executor.is_remote() {
+            let parcels = Parcels::new(Arc::clone(session.warehouse()));
+            Kept::OnCluster { rows: parcels.keep(plan, &self.schema, executor)?, _parcels: parcels }
+        } else {
+            let mut file = Spill::new(&session.warehouse().config().home)?;
+            let places = executor.merged(plan)?.map(|batch| file.put(&batch?)).collect::<Result<_>>()?;
+            Kept::Here { file: Arc::new(Mutex::new(file)), places }
+        };
+        self.kept.set(kept).map_err(|_| Error::internal("a spool was filled twice"))
     }
 }
 
-impl PartitionStream for Spool {
-    fn schema(&self) -> &SchemaRef {
-        &self.schema
+#[async_trait]
+impl TableProvider for Spool {
+    fn schema(&self) -> SchemaRef {
+        Arc::clone(&self.schema)
     }
 
-    fn execute(&self, context: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let (file, places) = (Arc::clone(&self.file), self.places.lock().clone());
-        stream_of(&self.schema, Box::new(places.into_iter().map(move |place| file.lock().get(place)))).execute(context)
+    fn table_type(&self) -> TableType {
+        TableType::Temporary
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn catalog::Session,
+        projection: Option<&Vec<usize>>,
+        _: &[Expr],
+        limit: Option<usize>,
+    ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
+        match self.kept.get().ok_or_else(|| to_datafusion(Error::internal("a spool was read before it was filled")))? {
+            Kept::Here { file, places } => {
+                let file = Arc::clone(file);
+                let batches = Box::new(places.clone().into_iter().map(move |place| file.lock().get(place)));
+                let table = StreamingTable::try_new(self.schema(), vec![stream_of(&self.schema, batches)])?;
+                table.scan(state, projection, &[], limit).await
+            }
+            Kept::OnCluster { rows, .. } => {
+                let Some(wanted) = projection else { return Ok(Arc::clone(rows)) };
+                let wanted = ProjectionExprs::from_indices(wanted, &self.schema);
+                Ok(Arc::new(ProjectionExec::try_new(wanted.iter().cloned(), Arc::clone(rows))?))
+            }
+        }
     }
 }
 

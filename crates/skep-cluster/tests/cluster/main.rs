@@ -10,3 +10,4 @@ mod slt;
 #[path = "../../../skep-engine/tests/engine/support.rs"]
 mod support;
 mod wire;
+mod writes;

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cluster")]
 pub mod codec;
+pub(crate) mod json_rows;
 mod parcels;
 mod task;
 mod worker;

@@ -1,11 +1,11 @@
-//! Rows that only the submitter can read, packed for a cluster: a few in the plan itself, more in scratch files.
+//! Rows that are in no table that executors see, packed for them: a few in the plan itself, more in scratch files.
 
-use std::io::{BufReader, BufWriter, Read, Write};
-use std::iter;
+use std::io::{BufReader, BufWriter, Cursor, Read, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{iter, slice};
 
-use arrow::array::{ArrayRef, AsArray, BinaryArray, BooleanArray, RecordBatch};
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::ipc::reader::StreamReader;
@@ -13,7 +13,6 @@ use arrow::ipc::writer::StreamWriter;
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::coalesce_partitions::CoalescePartitionsExec;
 use datafusion::physical_plan::coop::CooperativeExec;
@@ -24,9 +23,9 @@ use datafusion::physical_plan::streaming::StreamingTableExec;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
-use skep_warehouse::{Scratch, Staging, Storage, Warehouse};
+use skep_warehouse::{Location, Scratch, Staging, Storage, Warehouse};
 
-use super::{Submitter, Task, TaskExec, Work};
+use super::{Submitter, Task, TaskExec, Work, json_rows};
 use crate::error::{from_datafusion, to_datafusion};
 use crate::executor::{Executor, side_by_side};
 use crate::scan;
@@ -35,23 +34,51 @@ type Plan = Arc<dyn ExecutionPlan>;
 type Input<'a> = &'a mut dyn Iterator<Item = Result<RecordBatch>>;
 
 /// How much of such rows one plan may hold.
-const INLINE_BYTES: usize = 256 << 10;
+const INLINE_BYTES: usize = 64 << 10;
 const BUFFER_BYTES: usize = 256 << 10;
 
-/// The parcels of one plan, which must outlive its job.
+/// The parcels of one plan. They must outlive the jobs that read them.
 pub(crate) struct Parcels {
     warehouse: Arc<Warehouse>,
     inline_bytes: AtomicUsize,
     scratch: Mutex<Option<Scratch>>,
 }
 
+/// Has an executor put each stream's rows into a parcel.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Packing {
+    layout: Layout,
+    folder: Location,
+}
+
 /// Turns a row that holds a parcel into the rows of that parcel.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Unpacking {
-    /// A parcel of no rows, for its schema.
-    empty: Vec<u8>,
+    pub(super) layout: Layout,
+    size: Size,
+}
+
+/// A schema, as a parcel of no rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Layout(Vec<u8>);
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Size {
     rows: usize,
     bytes: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Parcel {
+    contents: Contents,
+    size: Size,
+}
+
+/// A stream of Arrow's IPC format.
+#[derive(Serialize, Deserialize)]
+enum Contents {
+    Inline(Vec<u8>),
+    File(Location),
 }
 
 impl Parcels {
@@ -86,42 +113,40 @@ impl Parcels {
     }
 
     fn pack_streams(&self, node: Plan, executor: &Arc<Executor>) -> Result<Plan> {
-        let (schema, rows, bytes) = (node.schema(), AtomicUsize::new(0), AtomicUsize::new(0));
-        let count = |batch: &Result<RecordBatch>| {
-            if let Ok(batch) = batch {
-                rows.fetch_add(batch.num_rows(), Ordering::Relaxed);
-                bytes.fetch_add(bytes_of(batch), Ordering::Relaxed);
-            }
-        };
-        let streams = executor.streams_here(node)?;
-        let parcels = side_by_side(streams, |batches| Ok(vec![self.parcel(&schema, &mut batches.inspect(count))?]))?;
-        let mut empty = Vec::new();
-        write(&schema, &mut iter::empty(), &mut empty)?;
-        let unpacking = Unpacking { empty, rows: rows.into_inner(), bytes: bytes.into_inner() };
-        let task = Task { submitter: Submitter::of(self.warehouse.config()), work: Work::Unpack(unpacking) };
-        // The scheduler gives each task its own streams only of a file or of memory.
-        MemorySourceConfig::try_new_exec(&parcels, row(true, &[])?.schema(), None)
-            .and_then(|parcels| TaskExec::over(parcels, task))
-            .map_err(from_datafusion)
+        let schema = node.schema();
+        self.unpacked(&side_by_side(executor.streams_here(node)?, |batches| self.parcel(&schema, batches))?, &schema)
     }
 
-    fn parcel(&self, schema: &Schema, batches: Input) -> Result<RecordBatch> {
+    /// Has the cluster run a plan and keep its rows. The plan that this gives can read them many times.
+    pub(crate) fn keep(&self, plan: Plan, schema: &Schema, executor: &Arc<Executor>) -> Result<Plan> {
+        let work = Work::Pack(Packing { layout: Layout::of(schema)?, folder: self.staging()?.lend()? });
+        let plan = TaskExec::over(plan, self.task(work)).map_err(from_datafusion)?;
+        self.unpacked(&json_rows::read(&mut executor.merged(plan)?)?, schema)
+    }
+
+    fn unpacked(&self, parcels: &[Parcel], schema: &Schema) -> Result<Plan> {
+        let size = parcels.iter().fold(Size::default(), |size, parcel| size.and(parcel.size));
+        let work = Work::Unpack(Unpacking { layout: Layout::of(schema)?, size });
+        TaskExec::over(json_rows::streams(parcels.chunks(1))?, self.task(work)).map_err(from_datafusion)
+    }
+
+    fn task(&self, work: Work) -> Task {
+        Task { submitter: Submitter::of(self.warehouse.config()), work }
+    }
+
+    fn parcel(&self, schema: &Schema, batches: Input) -> Result<Parcel> {
         let mut held = Vec::new();
         while let Some(batch) = batches.next().transpose()? {
             // Each batch has a header too.
-            let bytes = bytes_of(&batch) + 64 * (1 + batch.num_columns());
+            let bytes = Size::of(&batch).bytes + 64 * (1 + batch.num_columns());
             held.push(Ok(batch));
             if self.inline_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes > INLINE_BYTES {
-                let staging = self.staging()?;
-                let (file, sink) = staging.create()?;
-                write(schema, &mut held.into_iter().chain(batches), BufWriter::with_capacity(BUFFER_BYTES, sink))?;
-                staging.seal(&[])?;
-                return row(false, &serde_json::to_vec(&file).map_err(Error::internal)?);
+                return Parcel::in_file(schema, &mut held.into_iter().chain(batches), &self.staging()?);
             }
         }
         let mut bytes = Vec::new();
-        write(schema, &mut held.into_iter(), &mut bytes)?;
-        row(true, &bytes)
+        let size = write(schema, &mut held.into_iter(), &mut bytes)?;
+        Ok(Parcel { contents: Contents::Inline(bytes), size })
     }
 
     fn staging(&self) -> Result<Staging> {
@@ -131,51 +156,73 @@ impl Parcels {
     }
 }
 
-impl Unpacking {
-    pub(super) fn schema(&self) -> Result<SchemaRef, ArrowError> {
-        Ok(StreamReader::try_new(&self.empty[..], None)?.schema())
+impl Packing {
+    pub(super) fn run(&self, warehouse: &Warehouse, batches: Input) -> Result<RecordBatch> {
+        let schema = self.layout.schema().map_err(Error::internal)?;
+        let parcel = warehouse.borrow_staging(&self.folder, |staging| Parcel::in_file(&schema, batches, staging))?;
+        json_rows::batch(&[parcel])
     }
+}
 
-    /// By which the scheduler decides whether every task of a join gets all these rows.
-    pub(super) fn size(&self, unknown: Statistics) -> Statistics {
-        unknown.with_num_rows(Precision::Inexact(self.rows)).with_total_byte_size(Precision::Inexact(self.bytes.max(1)))
+impl Unpacking {
+    pub(super) fn statistics(&self, unknown: Statistics) -> Statistics {
+        let Size { rows, bytes } = self.size;
+        unknown.with_num_rows(Precision::Inexact(rows)).with_total_byte_size(Precision::Inexact(bytes))
     }
 
     pub(super) fn run(storage: &dyn Storage, parcels: Input, output: &dyn Fn(RecordBatch) -> Result<()>) -> Result<()> {
-        let damaged = |error| Error::external(error).context("cannot read the rows that the submitter has sent");
-        for parcels in parcels {
-            let parcels = parcels?;
-            for (is_inline, bytes) in iter::zip(parcels.column(0).as_boolean(), parcels.column(1).as_binary::<i32>()) {
-                let bytes = bytes.unwrap_or_default();
-                let contents: Box<dyn Read> = match is_inline {
-                    Some(true) => Box::new(bytes),
-                    _ => storage.open(&serde_json::from_slice(bytes).map_err(Error::internal)?)?,
-                };
-                let batches = StreamReader::try_new(BufReader::with_capacity(BUFFER_BYTES, contents), None);
-                batches.map_err(damaged)?.try_for_each(|batch| output(batch.map_err(damaged)?))?;
-            }
+        let damaged = |error| Error::external(error).context("cannot read a scratch file");
+        for Parcel { contents, .. } in json_rows::read(parcels)? {
+            let contents: Box<dyn Read> = match contents {
+                Contents::Inline(bytes) => Box::new(Cursor::new(bytes)),
+                Contents::File(file) => storage.open(&file)?,
+            };
+            let batches = StreamReader::try_new(BufReader::with_capacity(BUFFER_BYTES, contents), None);
+            batches.map_err(damaged)?.try_for_each(|batch| output(batch.map_err(damaged)?))?;
         }
         Ok(())
     }
 }
 
-/// A parcel's bytes, or else its file's location.
-fn row(is_inline: bool, bytes: &[u8]) -> Result<RecordBatch> {
-    let is_inline: ArrayRef = Arc::new(BooleanArray::from(vec![is_inline]));
-    let columns = [("is_inline", is_inline), ("bytes", Arc::new(BinaryArray::from_vec(vec![bytes])))];
-    RecordBatch::try_from_iter(columns).map_err(Error::internal)
-}
-
-fn write(schema: &Schema, batches: Input, out: impl Write) -> Result<()> {
-    let failed = |error| Error::external(error).context("cannot send rows to the cluster");
-    let mut writer = StreamWriter::try_new(out, schema).map_err(failed)?;
-    for batch in batches {
-        writer.write(&batch?).map_err(failed)?;
+impl Layout {
+    fn of(schema: &Schema) -> Result<Self> {
+        let mut bytes = Vec::new();
+        write(schema, &mut iter::empty(), &mut bytes).map(|_| Self(bytes))
     }
-    writer.finish().and_then(|()| writer.flush()).map_err(failed)
+
+    pub(super) fn schema(&self) -> Result<SchemaRef, ArrowError> {
+        Ok(StreamReader::try_new(&self.0[..], None)?.schema())
+    }
 }
 
-fn bytes_of(batch: &RecordBatch) -> usize {
-    let bytes = |array: &ArrayRef| array.to_data().get_slice_memory_size().unwrap_or(array.get_array_memory_size());
-    batch.columns().iter().map(bytes).sum()
+impl Size {
+    fn of(batch: &RecordBatch) -> Self {
+        let bytes = |array: &ArrayRef| array.to_data().get_slice_memory_size().unwrap_or(array.get_array_memory_size());
+        Self { rows: batch.num_rows(), bytes: batch.columns().iter().map(bytes).sum() }
+    }
+
+    fn and(self, other: Self) -> Self {
+        Self { rows: self.rows + other.rows, bytes: self.bytes + other.bytes }
+    }
+}
+
+impl Parcel {
+    fn in_file(schema: &Schema, batches: Input, staging: &Staging) -> Result<Self> {
+        let (file, sink) = staging.create()?;
+        let size = write(schema, batches, BufWriter::with_capacity(BUFFER_BYTES, sink))?;
+        // A reader could take a file that a shared disk has cut short for a whole one.
+        staging.seal(slice::from_ref(&file))?;
+        Ok(Self { contents: Contents::File(file), size })
+    }
+}
+
+fn write(schema: &Schema, batches: Input, out: impl Write) -> Result<Size> {
+    let failed = |error| Error::external(error).context("cannot write a scratch file");
+    let (mut writer, mut size) = (StreamWriter::try_new(out, schema).map_err(failed)?, Size::default());
+    for batch in batches {
+        let batch = batch?;
+        size = size.and(Size::of(&batch));
+        writer.write(&batch).map_err(failed)?;
+    }
+    writer.finish().and_then(|()| writer.flush()).map_err(failed).map(|()| size)
 }

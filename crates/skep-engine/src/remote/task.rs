@@ -19,8 +19,8 @@ use serde::{Deserialize, Serialize};
 use skep_error::{Error, Kind, Result};
 use tokio::sync::mpsc;
 
-use super::parcels::Unpacking;
-use super::{Submitter, Worker};
+use super::parcels::{Packing, Unpacking};
+use super::{Submitter, Worker, json_rows};
 use crate::error::to_datafusion;
 use crate::write::Part;
 
@@ -33,6 +33,7 @@ pub(crate) struct Task {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Work {
     Write(Box<Part>),
+    Pack(Packing),
     Unpack(Unpacking),
 }
 
@@ -45,6 +46,7 @@ impl Task {
     ) -> Result<()> {
         match &self.work {
             Work::Write(part) => output(part.stage(&worker.session(&self.submitter), input)?),
+            Work::Pack(packing) => output(packing.run(&worker.warehouse(&self.submitter), input)?),
             Work::Unpack(_) => Unpacking::run(&**worker.warehouse(&self.submitter).storage(), input, output),
         }
     }
@@ -59,8 +61,8 @@ pub(crate) struct TaskExec {
 impl TaskExec {
     pub(crate) fn over(input: Arc<dyn ExecutionPlan>, task: Task) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
         let schema = match &task.work {
-            Work::Write(_) => Part::schema(),
-            Work::Unpack(unpacking) => unpacking.schema()?,
+            Work::Write(_) | Work::Pack(_) => json_rows::schema(),
+            Work::Unpack(unpacking) => unpacking.layout.schema()?,
         };
         let streams = Partitioning::UnknownPartitioning(input.output_partitioning().partition_count());
         let nothing = EquivalenceProperties::new(schema);
@@ -85,6 +87,7 @@ impl ExecutionPlan for TaskExec {
     fn name(&self) -> &str {
         match self.task.work {
             Work::Write(_) => "WriteExec",
+            Work::Pack(_) => "PackExec",
             Work::Unpack(_) => "UnpackExec",
         }
     }
@@ -156,6 +159,10 @@ impl ExecutionPlan for TaskExec {
 
     fn statistics_from_inputs(&self, _: &[Arc<Statistics>], _: &StatisticsArgs) -> DataFusionResult<Arc<Statistics>> {
         let unknown = Statistics::new_unknown(&self.schema());
-        Ok(Arc::new(if let Work::Unpack(unpacking) = &self.task.work { unpacking.size(unknown) } else { unknown }))
+        Ok(Arc::new(if let Work::Unpack(unpacking) = &self.task.work {
+            unpacking.statistics(unknown)
+        } else {
+            unknown
+        }))
     }
 }

@@ -43,7 +43,7 @@ impl Session {
             self.resolve_with(|tables, environment| {
                 let mut spool = None;
                 let relations = resolve_branches(insert, tables, environment, |source| {
-                    let (kept, relation) = Spool::new(self, source)?;
+                    let (kept, relation) = Spool::new(source)?;
                     spool = Some(kept);
                     Ok(relation)
                 })?;

@@ -6,12 +6,8 @@
 use std::sync::Arc;
 use std::thread;
 
-use arrow::array::{AsArray, LargeStringArray, RecordBatch};
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion::datasource::memory::MemorySourceConfig;
+use arrow::array::RecordBatch;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
-use itertools::Itertools;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::Column;
@@ -21,7 +17,7 @@ use super::buckets::{Bucket, Piece};
 use super::{Delegation, Delivery, Destination, MEMORY_BYTES, Place, Rejects, Staged};
 use crate::Session;
 use crate::error::from_datafusion;
-use crate::remote::{Submitter, Task, TaskExec, Work};
+use crate::remote::{Submitter, Task, TaskExec, Work, json_rows};
 
 /// What an executor does with one stream of a write.
 #[derive(Clone, Serialize, Deserialize)]
@@ -61,7 +57,7 @@ impl Session {
             let part = Part { destination: destination.clone(), delegation: delegation.clone(), input };
             let task = Task { submitter: Submitter::of(self.warehouse().config()), work: Work::Write(Box::new(part)) };
             let plan = TaskExec::over(plan, task).map_err(from_datafusion)?;
-            let reports: Vec<Report> = from_rows(&mut self.executor()?.merged(plan)?)?;
+            let reports: Vec<Report> = json_rows::read(&mut self.executor()?.merged(plan)?)?;
             if has_streams && reports.is_empty() {
                 return Err(Error::internal("the cluster has not said what it wrote"));
             }
@@ -76,20 +72,13 @@ impl Session {
         if !files.is_empty() {
             let buckets = Bucket::all(pieces, destination);
             let shares = buckets.chunks(buckets.len().div_ceil(files.len()).max(1));
-            let shares: Vec<_> = shares.map(|share| to_rows(share).map(|rows| vec![rows])).try_collect()?;
-            let shares = MemorySourceConfig::try_new_exec(&shares, Part::schema(), None).map_err(from_datafusion)?;
-            staged.add(run(shares, Input::Buckets(files))?.0);
+            staged.add(run(json_rows::streams(shares)?, Input::Buckets(files))?.0);
         }
         self.finish_staging(staged, rejects)
     }
 }
 
 impl Part {
-    /// That of rows which each hold a value as JSON.
-    pub(crate) fn schema() -> SchemaRef {
-        Arc::new(Schema::new(vec![Field::new("json", DataType::LargeUtf8, false)]))
-    }
-
     pub(crate) fn stage(
         &self,
         session: &Session,
@@ -109,24 +98,9 @@ impl Part {
             Input::Buckets(files) => {
                 let (storage, files) = (Arc::clone(session.warehouse().storage()), files.clone());
                 let read = move |stream: usize, place: Place| place.read(storage.open(&files[stream])?);
-                session.write_buckets(from_rows(batches)?, Arc::new(read), destination, staging)
+                session.write_buckets(json_rows::read(batches)?, Arc::new(read), destination, staging)
             }
         })?;
-        to_rows(&[Report { delivery, rows_read: session.progress().rows() as usize, set_aside }])
+        json_rows::batch(&[Report { delivery, rows_read: session.progress().rows() as usize, set_aside }])
     }
-}
-
-fn to_rows(values: &[impl Serialize]) -> Result<RecordBatch> {
-    let texts: Vec<_> = values.iter().map(serde_json::to_string).try_collect().map_err(Error::internal)?;
-    RecordBatch::try_new(Part::schema(), vec![Arc::new(LargeStringArray::from(texts))]).map_err(Error::internal)
-}
-
-fn from_rows<T: DeserializeOwned>(batches: &mut dyn Iterator<Item = Result<RecordBatch>>) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    for batch in batches {
-        for text in batch?.column(0).as_string::<i64>().iter().flatten() {
-            values.push(serde_json::from_str(text).map_err(Error::internal)?);
-        }
-    }
-    Ok(values)
 }
