@@ -7,6 +7,7 @@ mod interruptible_conditions;
 mod interruptible_joins;
 mod joins;
 mod null_safe_keys;
+mod one_counter;
 mod one_reducer;
 mod promises;
 mod push_down_filter;

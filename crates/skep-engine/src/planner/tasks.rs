@@ -16,6 +16,7 @@ use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, Partiti
 use datafusion::physical_plan::{ExecutionPlan, replace_children_if_necessary};
 
 use super::joins::Hold;
+use super::one_counter::OneCounter;
 use super::one_reducer::OneReducer;
 use super::{MOST_SHARED_ROWS, physical_rules};
 use crate::scan;
@@ -52,6 +53,7 @@ pub(super) fn state_for(
     let mut rules = physical_rules();
     let selected = rules.iter().position(|rule| rule.name() == "join_selection").map_or(0, |index| index + 1);
     rules.insert(selected, Arc::new(DivideJoins { shared }));
+    rules.insert(0, Arc::new(OneCounter));
     let rules: Vec<Arc<dyn PhysicalOptimizerRule + Send + Sync>> = vec![Arc::new(OneReducer(rules))];
     Ok(SessionStateBuilder::new_from_existing(state).with_physical_optimizer_rules(rules).build())
 }
