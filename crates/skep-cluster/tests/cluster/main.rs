@@ -1,6 +1,6 @@
 //! A real scheduler and real executors, on loopback.
 
-#![allow(clippy::expect_used, clippy::unwrap_used, reason = "a helper that fails must fail its test")]
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used, reason = "a helper that fails must fail its test")]
 
 mod processes;
 mod queries;
