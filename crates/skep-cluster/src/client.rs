@@ -15,7 +15,7 @@ use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use skep_config::Config;
 use skep_engine::remote::Cluster;
-use skep_engine::{from_datafusion, to_datafusion};
+use skep_engine::to_datafusion;
 use skep_error::{Error, Reason, Result};
 use tonic::transport::Channel;
 
@@ -129,7 +129,7 @@ impl Cluster for Client {
 
     async fn run(&self, plan: Arc<dyn ExecutionPlan>, options: &ConfigOptions) -> Result<SendableRecordBatchStream> {
         let schema = plan.schema();
-        let job = Job { plan: codec::encode(plan).map_err(from_datafusion)?, settings: settings::of_job(options) };
+        let job = Job { plan: codec::encode(&plan)?, settings: settings::of_job(options) };
         let mut attempts = 0;
         let rows = loop {
             attempts += 1;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ballista_core::execution_plans::{ShuffleReaderExec, ShuffleWriterExec, SortShuffleWriterExec};
 use ballista_core::serde::BallistaPhysicalExtensionCodec;
+use datafusion::arrow::datatypes::Schema;
 use datafusion::common::internal_datafusion_err;
 use datafusion::error::Result;
 use datafusion::execution::TaskContext;
@@ -14,18 +15,24 @@ use datafusion::physical_plan::{ExecutionPlan, Partitioning, PhysicalExpr};
 use datafusion_proto::physical_plan::from_proto::parse_physical_exprs;
 use datafusion_proto::physical_plan::to_proto::serialize_physical_exprs;
 use datafusion_proto::physical_plan::{
-    AsExecutionPlan, PhysicalExtensionCodec, PhysicalPlanDecodeContext, PhysicalProtoConverterExtension,
+    AsExecutionPlan, DefaultPhysicalProtoConverter, PhysicalExtensionCodec, PhysicalPlanDecodeContext,
+    PhysicalPlanNodeExt, PhysicalProtoConverterExtension,
 };
-use datafusion_proto::protobuf::{PhysicalExprNode, PhysicalPlanNode};
+use datafusion_proto::protobuf::physical_plan_node::PhysicalPlanType;
+use datafusion_proto::protobuf::{PhysicalExprNode, PhysicalExtensionNode, PhysicalPlanNode};
 use prost::Message;
+use skep_engine::from_datafusion;
 use skep_engine::remote::codec::Codec as Ours;
 
 type Plan = Arc<dyn ExecutionPlan>;
-type Keys = Vec<Arc<dyn PhysicalExpr>>;
+type Expr = Arc<dyn PhysicalExpr>;
 type Converter<'a> = &'a dyn PhysicalProtoConverterExtension;
 
-pub(crate) fn encode(plan: Plan) -> Result<Vec<u8>> {
-    Ok(PhysicalPlanNode::try_from_physical_plan(plan, &Codec)?.encode_to_vec())
+pub(crate) fn encode(plan: &Plan) -> skep_error::Result<Vec<u8>> {
+    // DataFusion ends its message with all that the plan holds, which may be a password.
+    let without_plan = |text: &str| text.split("]. Plan: ").flat_map(|it| it.split("]. Expr: ")).take(1).collect();
+    let encoded = Folder.execution_plan_to_proto(plan, &Codec);
+    encoded.map(|plan| plan.encode_to_vec()).map_err(|error| from_datafusion(error).reword(without_plan))
 }
 
 pub(crate) fn decode(bytes: &[u8], context: &TaskContext) -> Result<Plan> {
@@ -39,6 +46,9 @@ pub(crate) struct Codec;
 struct Node {
     #[prost(bool, tag = 1)]
     is_shuffle: bool,
+    /// Whether the bytes are a whole plan.
+    #[prost(bool, tag = 4)]
+    is_folded: bool,
     #[prost(bytes, tag = 2)]
     bytes: Vec<u8>,
     /// What a shuffle hashes. It travels apart, because it may call our functions, which Ballista's codec cannot carry.
@@ -62,7 +72,9 @@ impl PhysicalExtensionCodec for Codec {
 
     fn try_decode(&self, bytes: &[u8], inputs: &[Plan], context: &TaskContext, converter: Converter) -> Result<Plan> {
         let node = Node::decode(bytes).map_err(|error| internal_datafusion_err!("cannot decode a plan: {error}"))?;
-        if !node.is_shuffle {
+        if node.is_folded {
+            return decode(&node.bytes, context);
+        } else if !node.is_shuffle {
             return Ours.try_decode(&node.bytes, inputs, context, converter);
         }
         let plan = BallistaPhysicalExtensionCodec::default().try_decode(&node.bytes, inputs, context, converter)?;
@@ -71,21 +83,11 @@ impl PhysicalExtensionCodec for Codec {
         if keys.is_empty() { Ok(plan) } else { with_keys(plan, keys) }
     }
 
-    fn try_encode_expr(
-        &self,
-        expr: &Arc<dyn PhysicalExpr>,
-        bytes: &mut Vec<u8>,
-        context: &PhysicalExprEncodeCtx<'_>,
-    ) -> Result<()> {
+    fn try_encode_expr(&self, expr: &Expr, bytes: &mut Vec<u8>, context: &PhysicalExprEncodeCtx<'_>) -> Result<()> {
         Ours.try_encode_expr(expr, bytes, context)
     }
 
-    fn try_decode_expr(
-        &self,
-        bytes: &[u8],
-        inputs: &[Arc<dyn PhysicalExpr>],
-        context: &PhysicalExprDecodeCtx<'_>,
-    ) -> Result<Arc<dyn PhysicalExpr>> {
+    fn try_decode_expr(&self, bytes: &[u8], inputs: &[Expr], context: &PhysicalExprDecodeCtx<'_>) -> Result<Expr> {
         Ours.try_decode_expr(bytes, inputs, context)
     }
 
@@ -114,11 +116,45 @@ impl PhysicalExtensionCodec for Codec {
     }
 }
 
+/// Puts each input into a message of its own, since protobuf refuses one that is nested a hundred deep.
+struct Folder;
+
+impl PhysicalProtoConverterExtension for Folder {
+    fn execution_plan_to_proto(&self, plan: &Plan, codec: &dyn PhysicalExtensionCodec) -> Result<PhysicalPlanNode> {
+        let bytes =
+            PhysicalPlanNode::try_from_physical_plan_with_converter(Arc::clone(plan), codec, self)?.encode_to_vec();
+        let node = Node { is_folded: true, bytes, ..Node::default() }.encode_to_vec();
+        let folded = PhysicalPlanType::Extension(PhysicalExtensionNode { node, inputs: Vec::new() });
+        Ok(PhysicalPlanNode { physical_plan_type: Some(folded) })
+    }
+
+    fn proto_to_execution_plan(
+        &self,
+        plan: &PhysicalPlanNode,
+        context: &PhysicalPlanDecodeContext<'_>,
+    ) -> Result<Plan> {
+        self.default_proto_to_execution_plan(plan, context)
+    }
+
+    fn physical_expr_to_proto(&self, expr: &Expr, codec: &dyn PhysicalExtensionCodec) -> Result<PhysicalExprNode> {
+        DefaultPhysicalProtoConverter {}.physical_expr_to_proto(expr, codec)
+    }
+
+    fn proto_to_physical_expr(
+        &self,
+        expr: &PhysicalExprNode,
+        schema: &Schema,
+        context: &PhysicalPlanDecodeContext<'_>,
+    ) -> Result<Expr> {
+        self.default_proto_to_physical_expr(expr, schema, context)
+    }
+}
+
 fn is_shuffle(plan: &dyn ExecutionPlan) -> bool {
     plan.is::<ShuffleWriterExec>() || plan.is::<SortShuffleWriterExec>() || plan.is::<ShuffleReaderExec>()
 }
 
-fn keys(plan: &dyn ExecutionPlan) -> &[Arc<dyn PhysicalExpr>] {
+fn keys(plan: &dyn ExecutionPlan) -> &[Expr] {
     let written = plan.downcast_ref().map(SortShuffleWriterExec::shuffle_output_partitioning);
     let read = plan.downcast_ref::<ShuffleReaderExec>().map(|reader| &reader.properties().partitioning);
     match written.or(read) {
@@ -127,7 +163,7 @@ fn keys(plan: &dyn ExecutionPlan) -> &[Arc<dyn PhysicalExpr>] {
     }
 }
 
-fn with_keys(plan: Plan, keys: Keys) -> Result<Plan> {
+fn with_keys(plan: Plan, keys: Vec<Expr>) -> Result<Plan> {
     if let Some(writer) = plan.downcast_ref::<SortShuffleWriterExec>()
         && let [input] = writer.children()[..]
     {

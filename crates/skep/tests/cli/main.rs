@@ -5,6 +5,8 @@
 mod catalog_copy;
 mod changing_sources;
 mod check;
+#[cfg(feature = "cluster")]
+mod cluster_commands;
 mod company;
 mod cursor_model;
 mod cursors;
@@ -43,4 +45,6 @@ mod stored;
 mod types;
 mod unreadable;
 mod verify;
+#[cfg(not(feature = "cluster"))]
+mod without_ballista;
 mod zones;
