@@ -61,7 +61,7 @@ impl PhysicalExtensionCodec for Codec {
         let mut node = Node { is_shuffle: is_shuffle(&*plan), ..Node::default() };
         if node.is_shuffle {
             node.keys = serialize_physical_exprs(keys(&*plan), self, converter)?;
-            let plan = if node.keys.is_empty() { plan } else { with_keys(plan, Vec::new())? };
+            let plan = if node.keys.is_empty() { plan } else { rebuilt(plan, Vec::new(), None)? };
             BallistaPhysicalExtensionCodec::default().try_encode(plan, &mut node.bytes, converter)?;
         } else {
             Ours.try_encode(plan, &mut node.bytes, converter)?;
@@ -78,9 +78,10 @@ impl PhysicalExtensionCodec for Codec {
             return Ours.try_decode(&node.bytes, inputs, context, converter);
         }
         let plan = BallistaPhysicalExtensionCodec::default().try_decode(&node.bytes, inputs, context, converter)?;
+        let batch_size = context.session_config().batch_size();
         let context = PhysicalPlanDecodeContext::new(context, self);
         let keys = parse_physical_exprs(&node.keys, &context, &plan.schema(), converter)?;
-        if keys.is_empty() { Ok(plan) } else { with_keys(plan, keys) }
+        if keys.is_empty() { Ok(plan) } else { rebuilt(plan, keys, Some(batch_size)) }
     }
 
     fn try_encode_expr(&self, expr: &Expr, bytes: &mut Vec<u8>, context: &PhysicalExprEncodeCtx<'_>) -> Result<()> {
@@ -163,12 +164,14 @@ fn keys(plan: &dyn ExecutionPlan) -> &[Expr] {
     }
 }
 
-fn with_keys(plan: Plan, keys: Vec<Expr>) -> Result<Plan> {
+/// Left to itself, a shuffle would write larger batches than a frugal plan has room for.
+fn rebuilt(plan: Plan, keys: Vec<Expr>, batch_size: Option<usize>) -> Result<Plan> {
     if let Some(writer) = plan.downcast_ref::<SortShuffleWriterExec>()
         && let [input] = writer.children()[..]
     {
         let hash = Partitioning::Hash(keys, writer.shuffle_output_partitioning().partition_count());
-        let (job, stage, config) = (writer.job_id().clone(), writer.stage_id(), writer.config().clone());
+        let (job, stage, mut config) = (writer.job_id().clone(), writer.stage_id(), writer.config().clone());
+        config.batch_size = batch_size.unwrap_or(config.batch_size);
         Ok(Arc::new(SortShuffleWriterExec::try_new(job, stage, Arc::clone(input), String::new(), hash, config)?))
     } else if let Some(reader) = plan.downcast_ref::<ShuffleReaderExec>() {
         let hash = Partitioning::Hash(keys, reader.partition.len());

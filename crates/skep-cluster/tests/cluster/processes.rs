@@ -31,8 +31,8 @@ use tonic::{Code, Status};
 type Plan = Arc<dyn ExecutionPlan>;
 
 /// A join that finds nothing for hours, and so never pauses.
-const ENDLESS: &str = "WITH n AS (SELECT posexplode(split(space(999999), ' ')))
-                       SELECT count(*) FROM n a JOIN n b ON a.pos + b.pos < 0";
+const ENDLESS: &str = "WITH n AS (SELECT posexplode(split(space(999), ' ')))
+                       SELECT count(*) FROM n a, n b, n c, n d WHERE a.pos + b.pos + c.pos + d.pos < 0";
 
 /// A scheduler, and the home that all its processes share.
 struct Site {

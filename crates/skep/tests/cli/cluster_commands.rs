@@ -11,8 +11,8 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::home::{Home, Run, assert_mentions};
 
 const QUERY: &str = "-e 'select count(*) from (select explode(array(1, 2, 3))) n'";
-const ENDLESS: &str = "-e \"with n as (select posexplode(split(space(999999), ' ')))
-                            select count(*) from n a join n b on a.pos + b.pos < 0\"";
+const ENDLESS: &str = "-e \"with n as (select posexplode(split(space(999), ' ')))
+                            select count(*) from n a, n b, n c, n d where a.pos + b.pos + c.pos + d.pos < 0\"";
 
 struct Process {
     child: Child,
