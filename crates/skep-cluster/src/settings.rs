@@ -2,10 +2,7 @@
 
 use std::sync::LazyLock;
 
-use ballista_core::config::{
-    BALLISTA_CLIENT_IO_RETRIES_TIMES, BALLISTA_SHUFFLE_COMPRESSION_CODEC, BALLISTA_SHUFFLE_SORT_BASED_BATCH_SIZE,
-    BallistaConfig,
-};
+use ballista_core::config::{BALLISTA_CLIENT_IO_RETRIES_TIMES, BALLISTA_SHUFFLE_COMPRESSION_CODEC, BallistaConfig};
 use ballista_core::extension::SessionConfigHelperExt;
 use ballista_core::serde::protobuf::KeyValuePair;
 use datafusion::config::ConfigOptions;
@@ -13,15 +10,12 @@ use datafusion::execution::{SessionState, SessionStateBuilder};
 use datafusion::prelude::SessionConfig;
 
 pub(crate) fn of_job(options: &ConfigOptions) -> Vec<KeyValuePair> {
-    let config = SessionConfig::from(options.clone());
-    let batch_rows = config.batch_size();
-    config
+    SessionConfig::from(options.clone())
         .with_option_extension(BallistaConfig::default())
         // Rows that cannot be fetched are made again at once.
         .set_usize(BALLISTA_CLIENT_IO_RETRIES_TIMES, 0)
         // Compressing rows takes longer than sending them through a data centre's network.
         .set_str(BALLISTA_SHUFFLE_COMPRESSION_CODEC, "none")
-        .set_usize(BALLISTA_SHUFFLE_SORT_BASED_BATCH_SIZE, batch_rows)
         // A stage's leaves are divided already, and must stay in step.
         .with_repartition_file_scans(false)
         .to_key_value_pairs()
