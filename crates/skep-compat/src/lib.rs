@@ -12,7 +12,12 @@ mod sqoop;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use skep_engine::remote::Handler;
 use skep_error::Error;
+use skep_jobs::transfer::Recipe;
+
+/// What an executor needs in order to read the databases of Sqoop's and DataX's jobs.
+pub const HANDLERS: [Handler; 2] = [sqoop::Reading::HANDLER, datax::Passage::HANDLER];
 
 /// A program that skep stands in for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
 use crate::Secret;
@@ -18,7 +19,7 @@ pub enum Connection {
     Sqlite(PathBuf),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Vendor {
     /// MySQL or MariaDB.
     MySql,
@@ -116,6 +117,32 @@ impl Server {
         }
         Ok(server)
     }
+}
+
+/// For `#[serde(with)]`. It writes the password out, so what it makes must be sealed before it leaves the process.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Connection")]
+pub enum ExposedConnection {
+    Server(#[serde(with = "ExposedServer")] Server),
+    Sqlite(PathBuf),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Server")]
+struct ExposedServer {
+    vendor: Vendor,
+    host: String,
+    port: u16,
+    user: Option<String>,
+    #[serde(serialize_with = "expose")]
+    password: Option<Secret>,
+    database: Option<String>,
+    parameters: Vec<(String, String)>,
+    session: Vec<String>,
+}
+
+fn expose<S: serde::Serializer>(password: &Option<Secret>, serializer: S) -> Result<S::Ok, S::Error> {
+    password.as_ref().map(Secret::expose).serialize(serializer)
 }
 
 /// A URL of any kind that is fit to be stored: its login has no password, and no parameter is one.

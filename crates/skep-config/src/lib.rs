@@ -13,7 +13,7 @@ mod site_folders;
 mod user;
 
 pub use cluster::{ClusterTls, NO_SCHEDULER};
-pub use connection::{Connection, Server, Vendor, split_address, without_passwords};
+pub use connection::{Connection, ExposedConnection, Server, Vendor, split_address, without_passwords};
 pub use hadoop::Hadoop;
 pub use origin::{Origin, Origins};
 pub use s3::{Bucket, BucketCredentials, S3Settings};

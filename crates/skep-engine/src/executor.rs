@@ -118,8 +118,7 @@ impl Executor {
     pub(crate) fn plan(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
         let mut state = self.state().clone();
         state.config_mut().set_extension(Arc::new(crate::scan::Listings::default()));
-        if let Some(cluster) = &self.engine.cluster {
-            let slots = self.wait(cluster.slots().map_err(to_datafusion))?;
+        if let Some(slots) = self.slots()? {
             return self.wait(physical_plan(plan, state, Some(slots)));
         }
         with_checks(self.wait(physical_plan(plan, state, None))?, self.is_confined, &self.progress)
@@ -128,6 +127,11 @@ impl Executor {
 
     pub(crate) fn compile(&self, expr: Expr, schema: &DFSchema) -> Result<Arc<dyn PhysicalExpr>> {
         self.engine.state.create_physical_expr(expr, schema).map_err(from_datafusion)
+    }
+
+    /// `None` without a cluster. With one that has no executor, it fails.
+    pub(crate) fn slots(&self) -> Result<Option<usize>> {
+        self.engine.cluster.as_ref().map(|cluster| self.wait(cluster.slots().map_err(to_datafusion))).transpose()
     }
 
     pub(crate) fn is_remote(&self) -> bool {

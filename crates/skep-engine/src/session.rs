@@ -12,7 +12,9 @@ use skep_error::{Error, Excerpt, Result};
 use skep_functions::{Allowance, Dialect, Environment};
 use skep_hiveql::Unknown;
 use skep_hiveql::ast::{self, Statement};
-use skep_warehouse::{DEFAULT_DATABASE, Function, ReadGuard, Staging, Table, TableName, Warehouse};
+use skep_warehouse::{
+    DEFAULT_DATABASE, Function, Location, Partition, ReadGuard, Staging, Table, TableName, Warehouse,
+};
 
 use crate::confinement::{Confinement, Definitions, never};
 use crate::executor::{Engine, Executor};
@@ -213,9 +215,21 @@ impl Session {
 
     /// A table's rows, for a caller whose lock or guard keeps the table as it is.
     pub fn scan(&self, table: &Table) -> Result<Relation> {
+        self.scan_of(table, None)
+    }
+
+    /// The rows of these files, as those of a table that has no partitions.
+    pub fn scan_files(&self, table: &Table, files: &[Location]) -> Result<Relation> {
+        let layout = Arc::new(table.layout.clone());
+        let alone =
+            |file: &Location| Partition { values: Vec::new(), location: file.clone(), layout: Arc::clone(&layout) };
+        self.scan_of(table, Some(files.iter().map(alone).collect()))
+    }
+
+    fn scan_of(&self, table: &Table, files: Option<Vec<Partition>>) -> Result<Relation> {
         let mut as_read = table.clone();
         as_read.properties.extend(self.settings.read_properties());
-        let provider = scan::provider(Arc::clone(&self.warehouse), Arc::new(as_read), None)?;
+        let provider = scan::provider(Arc::clone(&self.warehouse), Arc::new(as_read), files)?;
         Relation::scan(&table.name.table, provider, &table.all_columns())
     }
 

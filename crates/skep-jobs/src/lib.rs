@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod cursor;
+mod described;
 mod export;
 mod import;
 pub mod layout;
@@ -18,3 +19,6 @@ pub use import::{Approve, Import, ImportMode, ImportSource, Imported, ImportedTa
 pub use options::{ExportOptions, ImportOptions};
 pub use shelf::Shelf;
 pub use skep_databases::{Exported, Mode as ExportMode};
+
+/// What an executor needs in order to read an [`import`]'s database.
+pub const IMPORT_HANDLER: skep_engine::remote::Handler = skep_engine::remote::Handler::of::<import::Fetch>();

@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 use skep_config::Tolerance;
-use skep_engine::{Destination, Rejects, Relation, Session, Staged, Tables, Written, resolve_query};
+use skep_engine::{Destination, Relation, Session, Staged, Tables, Written, resolve_query};
 use skep_error::{Error, Result};
 use skep_hiveql::ast::{self, Statement};
 use skep_hiveql::quote_string;
 use skep_types::{Column, Printer};
-use skep_warehouse::{DEFAULT_PARTITION, Staging, Table};
+use skep_warehouse::{DEFAULT_PARTITION, Location, Staging, Table};
 
 use crate::import::shape;
 
@@ -32,38 +32,41 @@ struct Sides<'a> {
     held: &'a Table,
     held_rows: Option<&'a Relation>,
     incoming: Table,
+    /// Those of `incoming`. The staging folder may also hold another table's, or another attempt's.
+    files: Vec<Location>,
     columns: Vec<Column>,
 }
 
+/// Where the incoming rows are staged first: in files of the table's format that also hold the dynamic keys.
+pub(crate) fn waiting_room(table: &Table, key: &[String], destination: &Destination) -> Result<Destination> {
+    let incoming = unpartitioned(table, destination);
+    shape::positions("--merge-key", key, &incoming.layout.columns)?;
+    let (format, columns) = (incoming.format()?, incoming.layout.columns);
+    Ok(Destination { columns, format, partition: Vec::new(), buckets: None, ..destination.clone() })
+}
+
+fn unpartitioned(table: &Table, destination: &Destination) -> Table {
+    let mut flat = Table { partition_keys: Vec::new(), ..table.clone() };
+    flat.layout.columns.extend(destination.dynamic_keys().cloned());
+    flat
+}
+
 impl Merge<'_> {
-    /// Rows merge across dynamic partitions, but never with those under other static values, such as an earlier day's.
-    pub(crate) fn stage(
-        &self,
-        rows: &Relation,
-        destination: Destination,
-        staging: &Staging,
-        rejects: &Rejects,
-    ) -> Result<Staged> {
-        let (session, table) = (self.session, self.table);
-        let mut incoming = Table { location: staging.folder().clone(), partition_keys: Vec::new(), ..table.clone() };
-        incoming.layout.columns.extend(destination.dynamic_keys().cloned());
-        let width = incoming.layout.columns.len();
-        let key = shape::positions("--merge-key", self.key, &incoming.layout.columns)?;
-        let flat = Destination {
-            columns: incoming.layout.columns.clone(),
-            format: incoming.format()?,
-            partition: Vec::new(),
-            buckets: None,
-            ..destination.clone()
-        };
-        let written = session.stage_with(rows, &flat, staging, rejects)?.written;
+    /// `waiting` was staged for the [`waiting_room`]. Rows merge across dynamic partitions, but never with those under
+    /// other static values, such as an earlier day's.
+    pub(crate) fn stage(&self, waiting: Staged, destination: Destination, staging: &Staging) -> Result<Staged> {
+        let (session, table, Staged { written, files }) = (self.session, self.table, waiting);
         if written.rows == 0 {
             return Ok(Staged { written, files: Default::default() });
         }
+        let incoming = unpartitioned(table, &destination);
+        let width = incoming.layout.columns.len();
+        let key = shape::positions("--merge-key", self.key, &incoming.layout.columns)?;
 
         let fixed = destination.partition.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))).collect_vec();
         let columns = incoming.layout.columns.iter().chain(fixed.iter().map(|(key, _)| *key)).cloned().collect();
-        let sides = Sides { session, held: table, held_rows: self.held.as_ref(), incoming, columns };
+        let files = files.values().flatten().map(|file| file.source().clone()).collect();
+        let sides = Sides { session, held: table, held_rows: self.held.as_ref(), incoming, files, columns };
         let newness = self.newness(&sides.columns[..width]);
         self.check_keys(&sides, &key, newness.is_some())?;
 
@@ -170,9 +173,11 @@ impl Sides<'_> {
 
 impl Tables for Sides<'_> {
     fn relation(&self, name: &ast::TableName) -> Result<Relation> {
-        let (table, rows) =
-            if name.table.name == "held" { (self.held, self.held_rows) } else { (&self.incoming, None) };
-        let (scan, own) = (rows.cloned().map_or_else(|| self.session.scan(table), Ok)?, table.all_columns());
+        let (scan, own) = match (name.table.name.as_str(), self.held_rows) {
+            ("held", Some(rows)) => (rows.clone(), self.held.all_columns()),
+            ("held", None) => (self.session.scan(self.held)?, self.held.all_columns()),
+            _ => (self.session.scan_files(&self.incoming, &self.files)?, self.incoming.all_columns()),
+        };
         let positions = self.columns.iter().filter_map(|column| own.iter().position(|it| it.name == column.name));
         let columns = positions.enumerate().map(|(place, position)| (format!("c{place}"), scan.column(position)));
         let columns = columns.collect();

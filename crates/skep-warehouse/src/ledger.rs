@@ -83,14 +83,23 @@ pub(crate) struct Adopted {
 }
 
 /// Where an incremental import into a table stands. The import job gives meaning to `position` and `seen`.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cursor {
     /// Tells the imports into one table apart. It never holds a password.
     pub source: String,
     pub position: String,
+    #[serde(serialize_with = "to_hex", deserialize_with = "from_hex")]
     pub seen: Vec<u8>,
     /// Rows have left the table since the cursor was set, so it may stand too far ahead.
     pub is_stale: bool,
+}
+
+fn to_hex<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    hex::encode(bytes).serialize(serializer)
+}
+
+fn from_hex<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    hex::decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -33,6 +33,7 @@ fn main() -> ExitCode {
 fn run() -> ExitCode {
     #[cfg(feature = "cluster")]
     skep_engine::remote::connect_with(skep_cluster::connect);
+    skep_engine::remote::handle_errands(skep_compat::HANDLERS.into_iter().chain([skep_jobs::IMPORT_HANDLER]));
     // The originals' arguments follow the originals' rules, so clap never sees them.
     if let Some(door) = env::args_os().nth(1).and_then(|name| Door::named(name.to_str()?)) {
         return door.run(env::args_os().skip(2));

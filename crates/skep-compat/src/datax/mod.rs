@@ -17,6 +17,7 @@ use skep_terminal::{exit_on_signal_with, open_session, print, say, show_error};
 use self::arguments::{Arguments, USAGE};
 use self::job::Reading;
 use self::run::Meter;
+pub(crate) use self::run::Passage;
 
 const FAILED: u8 = 1;
 const WRONG_OPTION: u8 = 2;
@@ -50,9 +51,9 @@ fn run_job(path: &str, arguments: &Arguments) -> Result<()> {
     let mut config = Config::load()?;
     job.configure(&mut config)?;
     let session = open_session(&config)?;
-    let meter = Arc::new(Meter::new(&job.settings, session.progress()));
+    let meter = Arc::new(Meter::new(&job.settings));
     let work = || run::run(&session, &job, &meter);
-    let done = if arguments.is_quiet { work() } else { report::with_progress(&meter, work) }?;
+    let done = if arguments.is_quiet { work() } else { report::with_progress(&meter, session.progress(), work) }?;
     if job.settings.is_dry_run {
         report::dry_run_passed();
         return Ok(());

@@ -7,6 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use chrono::Local;
+use skep_engine::Progress;
 use skep_error::{Error, Kind};
 use skep_jobs::transfer::Transferred;
 use skep_terminal::{count, print, say, show_error, written_remarks};
@@ -20,13 +21,13 @@ fn log(source: &str, message: impl Display) {
     let _ = print(format_args!("{} [job-0] INFO  {source} - {message}", Local::now().format("%F %T%.3f")));
 }
 
-pub(super) fn with_progress<T>(meter: &Meter, job: impl FnOnce() -> T) -> T {
+pub(super) fn with_progress<T>(meter: &Meter, reading: &Progress, job: impl FnOnce() -> T) -> T {
     let (running, ended) = mpsc::channel::<()>();
     thread::scope(|scope| {
         scope.spawn(move || {
             while ended.recv_timeout(PROGRESS_PERIOD) == Err(RecvTimeoutError::Timeout) {
                 let rows = meter.rows.load(Relaxed);
-                let done = meter.progress.expected_rows().map_or(0.0, |all| (rows as f64 / all as f64).min(0.99));
+                let done = reading.expected_rows().map_or(0.0, |all| (rows as f64 / all as f64).min(0.99));
                 progress(meter, rows, meter.rejected.load(Relaxed), done);
             }
         });

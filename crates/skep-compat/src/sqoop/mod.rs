@@ -24,6 +24,7 @@ use skep_jobs::transfer::Bookmark;
 use skep_warehouse::Warehouse;
 
 use self::codegen::{Class, Codegen};
+pub(crate) use self::import::Reading;
 use self::import::{CreateHiveTable, Import, ImportAllTables};
 use self::line::{Arguments, Flag, Tool};
 

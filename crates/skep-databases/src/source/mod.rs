@@ -51,6 +51,19 @@ impl Source {
         Self { shapes: Arc::new(Shapes { by_position: true, ..Shapes::default() }), ..self }
     }
 
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    pub fn is_by_position(&self) -> bool {
+        self.shapes.by_position
+    }
+
+    /// As [`Snapshot::clock`], but now.
+    pub fn clock(&self) -> Result<i64> {
+        self.with_session(snapshot::read_clock)
+    }
+
     /// The base tables of the URL's database, in order of name.
     pub fn tables(&self) -> Result<Vec<String>> {
         self.names(|session| session.tables(false))

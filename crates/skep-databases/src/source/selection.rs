@@ -1,9 +1,10 @@
 //! What to read, and what it looks like.
 
+use serde::{Deserialize, Serialize};
 use skep_types::calendar::Civil;
 use skep_types::{Column, print};
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Relation {
     /// A table or a view, unquoted and in any case. On a server it may be `database.table`, or
     /// `schema.table` on PostgreSQL.
@@ -15,7 +16,7 @@ pub enum Relation {
     Expressions { table: String, list: Vec<String> },
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selection {
     pub relation: Relation,
     /// Names in any case, in the order wanted. `None` is all of them.
@@ -39,7 +40,7 @@ impl From<Relation> for Selection {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Description {
     /// The selected columns, spelt as the source spells them. Batches have their [`skep_types::arrow_schema`].
     pub columns: Vec<Column>,
@@ -53,7 +54,7 @@ pub struct Description {
 }
 
 /// What the source declares of a column, where its Hive type does not tell.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SourceType {
     /// The Hive type says it all.
     #[default]

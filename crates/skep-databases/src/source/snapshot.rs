@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::{fmt, thread};
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
 use skep_types::parse;
 
@@ -35,7 +36,7 @@ pub struct Snapshot {
 }
 
 /// How the connections came to see one instant. It displays as a phrase for the summary.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SnapshotMethod {
     /// The job has no use for more.
     OneConnection,
@@ -136,7 +137,7 @@ fn useful_readers(shape: &Shape, jobs: Option<usize>) -> usize {
     usize::try_from(by_size).unwrap_or(usize::MAX).min(most).clamp(1, MAX_READERS)
 }
 
-fn read_clock(session: &mut dyn Session) -> Result<i64> {
+pub(super) fn read_clock(session: &mut dyn Session) -> Result<i64> {
     let row = session.first_row(session.dialect().clock)?;
     let time = row.and_then(|row| parse::timestamp(row.first()?.as_bytes()));
     time.map(|time| time.value).ok_or_else(|| Error::external("the source did not tell its time"))

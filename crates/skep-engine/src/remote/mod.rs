@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cluster")]
 pub mod codec;
+mod errand;
 pub(crate) mod json_rows;
 mod parcels;
 mod task;
@@ -16,6 +17,7 @@ use datafusion::physical_plan::ExecutionPlan;
 use skep_config::Config;
 use skep_error::{Error, Result};
 
+pub use self::errand::{Errand, Handler, handle_errands, machine_name};
 pub(crate) use self::parcels::Parcels;
 pub(crate) use self::task::{Task, TaskExec, Work};
 pub use self::worker::{Submitter, Worker};

@@ -19,8 +19,10 @@ use serde::{Deserialize, Serialize};
 use skep_error::{Error, Kind, Result};
 use tokio::sync::mpsc;
 
+use super::errand::Ticket;
 use super::parcels::{Packing, Unpacking};
 use super::{Submitter, Worker, json_rows};
+use crate::Progress;
 use crate::error::to_datafusion;
 use crate::write::Part;
 
@@ -35,12 +37,14 @@ pub(crate) enum Work {
     Write(Box<Part>),
     Pack(Packing),
     Unpack(Unpacking),
+    Errand(Ticket),
 }
 
 impl Task {
     fn run(
         &self,
         worker: &Worker,
+        progress: Arc<Progress>,
         input: &mut dyn Iterator<Item = Result<RecordBatch>>,
         output: &dyn Fn(RecordBatch) -> Result<()>,
     ) -> Result<()> {
@@ -48,6 +52,11 @@ impl Task {
             Work::Write(part) => output(part.stage(&worker.session(&self.submitter), input)?),
             Work::Pack(packing) => output(packing.run(&worker.warehouse(&self.submitter), input)?),
             Work::Unpack(_) => Unpacking::run(&**worker.warehouse(&self.submitter).storage(), input, output),
+            Work::Errand(ticket) => {
+                let mut session = worker.session(&self.submitter);
+                session.report_to(progress);
+                output(ticket.redeem(&session)?)
+            }
         }
     }
 }
@@ -61,7 +70,7 @@ pub(crate) struct TaskExec {
 impl TaskExec {
     pub(crate) fn over(input: Arc<dyn ExecutionPlan>, task: Task) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
         let schema = match &task.work {
-            Work::Write(_) | Work::Pack(_) => json_rows::schema(),
+            Work::Write(_) | Work::Pack(_) | Work::Errand(_) => json_rows::schema(),
             Work::Unpack(unpacking) => unpacking.layout.schema()?,
         };
         let streams = Partitioning::UnknownPartitioning(input.output_partitioning().partition_count());
@@ -89,6 +98,7 @@ impl ExecutionPlan for TaskExec {
             Work::Write(_) => "WriteExec",
             Work::Pack(_) => "PackExec",
             Work::Unpack(_) => "UnpackExec",
+            Work::Errand(_) => "ErrandExec",
         }
     }
 
@@ -122,6 +132,7 @@ impl ExecutionPlan for TaskExec {
     /// The work stops at its next batch once the stream is dropped.
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> DataFusionResult<SendableRecordBatchStream> {
         let (worker, task) = (Worker::of(&context).map_err(to_datafusion)?, self.task.clone());
+        let progress = context.session_config().get_extension().unwrap_or_default();
         let mut rows = self.input.execute(partition, context)?;
         let mut stream = RecordBatchReceiverStream::builder(self.schema(), 1);
         let (results, failures) = (stream.tx(), stream.tx());
@@ -149,7 +160,7 @@ impl ExecutionPlan for TaskExec {
             let stopped = || Error::new(Kind::Interrupted, "the task was stopped");
             let mut input = iter::from_fn(|| fed.blocking_recv().ok_or_else(stopped).transpose());
             let output = |batch| results.blocking_send(Ok(batch)).map_err(|_| stopped());
-            if let Err(error) = task.run(&worker, &mut input, &output) {
+            if let Err(error) = task.run(&worker, progress, &mut input, &output) {
                 _ = results.blocking_send(Err(to_datafusion(error)));
             }
             Ok(())

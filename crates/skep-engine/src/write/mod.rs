@@ -23,7 +23,7 @@ use skep_types::Column;
 use skep_warehouse::{Buckets, Change, DEFAULT_PARTITION, Fill, NewFile, Rule, Staging, Table};
 
 use self::buckets::{Bucket, Piece};
-pub(crate) use self::cluster::Part;
+pub(crate) use self::cluster::{Part};
 use self::conform::Conformer;
 pub use self::delegation::{Delegation, Delivery};
 use self::partitions::PartitionedWriter;

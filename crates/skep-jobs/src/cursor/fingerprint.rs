@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use arrow::array::{ArrayRef, RecordBatch};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use skep_error::{Error, Result};
 use skep_types::{Column, Printer, fit_each};
 use twox_hash::XxHash3_128;
 
 /// Some of a batch's columns, in the types in which they are hashed.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Identity {
     pub(super) columns: Vec<Column>,
     positions: Vec<usize>,
@@ -88,6 +89,19 @@ impl Seen {
             return Err(Error::invalid("its list of rows is damaged"));
         };
         Ok(Self(records.iter().map(|&[hash @ .., a, b, c, d]| (hash, u32::from_le_bytes([a, b, c, d]))).collect()))
+    }
+}
+
+impl Serialize for Seen {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        hex::encode(self.encode()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Seen {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let bytes = hex::decode(String::deserialize(deserializer)?).map_err(de::Error::custom)?;
+        Self::decode(&bytes).map_err(de::Error::custom)
     }
 }
 

@@ -1,7 +1,10 @@
 //! One run of an incremental import: it lets the new rows through, and works out the next cursor as they pass.
 
+use std::sync::Arc;
+
 use arrow::array::RecordBatch;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use skep_databases::{Description, Floor, Since};
 use skep_engine::Session;
 use skep_error::{Error, Result};
@@ -15,23 +18,38 @@ use super::start::{Caveats, Situation, Start, names};
 use super::window::{Reach, Window, rows_from};
 use super::{Lookback, Origin};
 
-/// Shared by all the readers of a table.
-pub(crate) struct Increment {
+/// Where a run starts. It is found under the table's lock, before the source's snapshot is taken.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Outset {
     origin: Origin,
     cursor: Vec<(usize, Column)>,
     identity: Identity,
     /// Only some columns tell the rows apart.
     is_serial: bool,
-    /// Its `seen` has moved to `unmatched`.
     start: Start,
-    others: Vec<Cursor>,
+    lookback: Option<Lookback>,
     held_rows: bool,
+}
+
+/// Shared by all the readers of a table.
+pub(crate) struct Increment {
+    /// The rows that it had seen have moved to `unmatched`.
+    outset: Outset,
     unmatched: Option<Mutex<Seen>>,
     window: Mutex<Window>,
 }
 
-impl Increment {
-    /// The caller holds the write lock of `table`, if it exists, exclusively.
+/// Where the next run starts, if this one's rows are published.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Advance {
+    pub(crate) cursor: Cursor,
+    greatest: Option<String>,
+    /// The source of another cursor, whose place this one takes.
+    twin: Option<String>,
+}
+
+impl Outset {
+    /// The caller holds the write lock of `table`, if it exists, exclusively. Also gives the other imports' cursors.
     pub(crate) fn begin(
         session: &Session,
         table: Option<&Table>,
@@ -39,7 +57,7 @@ impl Increment {
         cursor: &[usize],
         caveats: &Caveats,
         (lookback, clock): (Option<Lookback>, i64),
-    ) -> Result<Self> {
+    ) -> Result<(Self, Vec<Cursor>)> {
         let warehouse = session.warehouse();
         let cursor: Vec<_> = cursor.iter().map(|&position| (position, source.columns[position].clone())).collect();
         let scale = Scale::of(&cursor.iter().map(|(_, column)| column).collect::<Vec<_>>())?;
@@ -60,7 +78,7 @@ impl Increment {
         let is_serial = matches!(&cursor[..], [(only, _)] if source.key == [*only])
             && start.scale.is_none_or(|scale| scale == Scale::Number);
         let hashed = if is_serial { vec![cursor[0].1.clone()] } else { source.columns.clone() };
-        Ok(Self { is_serial, others, held_rows, ..Self::new((origin, source), cursor, hashed, start, reach)? })
+        Ok((Self { is_serial, lookback, held_rows, ..Self::new((origin, source), cursor, hashed, start)? }, others))
     }
 
     /// For a job that keeps its own cursor, and tells rows apart by the columns `hashed`. Also says whether `stored`
@@ -70,43 +88,30 @@ impl Increment {
         position: usize,
         hashed: Vec<Column>,
         stored: Option<&Cursor>,
-        clock: i64,
     ) -> Result<(Self, bool)> {
         let cursor = vec![(position, source.columns[position].clone())];
         let scale = Scale::of(&[&cursor[0].1])?;
         let own = stored.filter(|stored| stored.source == origin.key);
         let start = own.map(|own| Start::stored(own, source, &cursor, scale)).transpose()?.flatten();
         let (is_resumed, start) = (start.is_some(), start.unwrap_or(Start { scale, ..Start::default() }));
-        Ok((Self::new((origin, source), cursor, hashed, start, Reach { lookback: None, clock })?, is_resumed))
+        Ok((Self::new((origin, source), cursor, hashed, start)?, is_resumed))
     }
 
     fn new(
         (origin, source): (Origin, &Description),
         cursor: Vec<(usize, Column)>,
         hashed: Vec<Column>,
-        mut start: Start,
-        reach: Reach,
+        start: Start,
     ) -> Result<Self> {
         Ok(Self {
             is_serial: hashed.len() < source.columns.len(),
             identity: Identity::find(hashed, &source.columns).ok_or_else(|| Error::internal("columns were lost"))?,
-            unmatched: Some(std::mem::take(&mut start.seen)).filter(|seen| !seen.is_empty()).map(Mutex::new),
-            window: Mutex::new(Window::new(start.scale, start.floor, Some(reach))),
             origin,
             cursor,
             start,
-            others: Vec::new(),
+            lookback: None,
             held_rows: false,
         })
-    }
-
-    /// What the source need not send.
-    pub(crate) fn since(&self) -> Option<Since> {
-        let floor = match (self.start.scale?, self.start.floor?) {
-            (Scale::Number, number) => Floor::Number(number.to_string()),
-            (_, time) => Floor::Timestamp(time.try_into().ok()?),
-        };
-        Some(Since { columns: self.cursor.iter().map(|(position, _)| *position).collect(), floor })
     }
 
     /// How the start was found, if not from a stored cursor.
@@ -114,25 +119,44 @@ impl Increment {
         self.start.note.clone()
     }
 
+    /// `clock` is that of the snapshot.
+    pub(crate) fn at(mut self, clock: i64) -> Arc<Increment> {
+        let unmatched = Some(std::mem::take(&mut self.start.seen)).filter(|seen| !seen.is_empty()).map(Mutex::new);
+        let window = Window::new(self.start.scale, self.start.floor, Some(Reach { lookback: self.lookback, clock }));
+        Arc::new(Increment { outset: self, unmatched, window: Mutex::new(window) })
+    }
+}
+
+impl Increment {
+    /// What the source need not send.
+    pub(crate) fn since(&self) -> Option<Since> {
+        let Outset { start, cursor, .. } = &self.outset;
+        let floor = match (start.scale?, start.floor?) {
+            (Scale::Number, number) => Floor::Number(number.to_string()),
+            (_, time) => Floor::Timestamp(time.try_into().ok()?),
+        };
+        Some(Since { columns: cursor.iter().map(|(position, _)| *position).collect(), floor })
+    }
+
     /// Whether each row is new. `unreadable` lists, in order, the rows in which a NULL stands for a bad value.
     pub(crate) fn are_new(&self, batch: &RecordBatch, unreadable: &[usize]) -> Result<Vec<bool>> {
+        let Outset { start, cursor, identity, is_serial, .. } = &self.outset;
         // Correcting such a value to NULL is a change too.
         let hash = |identity: &Identity, rows: &[usize]| -> Result<Vec<u128>> {
-            let is_marked = |row| !self.is_serial && unreadable.binary_search(row).is_ok();
+            let is_marked = |row| !is_serial && unreadable.binary_search(row).is_ok();
             let hashes = identity.hashes(batch, rows)?.into_iter().zip(rows);
             Ok(hashes.map(|(hash, row)| if is_marked(row) { !hash } else { hash }).collect())
         };
         let (points, floor) = {
             let mut window = self.window.lock();
-            (window.observe(batch, &self.cursor)?, window.floor)
+            (window.observe(batch, cursor)?, window.floor)
         };
         let recent = rows_from(&points, floor);
-        let hashes = hash(&self.identity, &recent)?;
+        let hashes = hash(identity, &recent)?;
         self.window.lock().extend(recent.iter().map(|&row| points[row]).zip(hashes))?;
 
-        let mut rows =
-            rows_from(&points, self.start.through.map(|last: Point| last.saturating_add(1)).max(self.start.floor));
-        if let (Some(unmatched), Some(identity)) = (&self.unmatched, &self.start.identity) {
+        let mut rows = rows_from(&points, start.through.map(|last: Point| last.saturating_add(1)).max(start.floor));
+        if let (Some(unmatched), Some(identity)) = (&self.unmatched, &start.identity) {
             let mut hashes = hash(identity, &rows)?.into_iter();
             let mut unmatched = unmatched.lock();
             rows.retain(|_| !hashes.next().is_some_and(|hash| unmatched.take(hash)));
@@ -142,35 +166,35 @@ impl Increment {
         Ok(is_new)
     }
 
-    /// Moves the cursor in the same change as the rows. Returns its greatest value.
-    pub(crate) fn commit(&self, change: &mut Change, table: &TableName, rows_written: u64) -> Result<Option<String>> {
-        let (cursor, greatest) = self.end(rows_written)?;
-        // Merging replaces files, which would make the other imports' cursors look stale.
-        change.clear_cursors(table);
-        // A twin that has loaded some of the same rows does not know of those loaded now, so this cursor replaces it.
-        let twin =
-            self.start.twin.as_ref().filter(|_| self.unmatched.as_ref().is_some_and(|it| it.lock().has_matched()));
-        for other in self.others.iter().filter(|other| Some(&other.source) != twin) {
-            change.set_cursor(table, other.clone());
-        }
-        change.set_cursor(table, cursor);
-        Ok(greatest)
-    }
-
-    /// The next run's cursor, and its greatest value.
-    pub(crate) fn end(&self, rows_written: u64) -> Result<(Cursor, Option<String>)> {
+    pub(crate) fn end(&self, rows_written: u64) -> Result<Advance> {
+        let Outset { origin, cursor, identity, start, held_rows, .. } = &self.outset;
         let mut window = self.window.lock();
         let seen = window.take_rows().encode();
         let position = Position {
-            relation: self.origin.relation.clone(),
-            columns: names(&self.cursor),
+            relation: origin.relation.clone(),
+            columns: names(cursor),
             scale: window.scale,
             floor: window.floor,
             greatest: window.greatest.or(window.floor),
-            identity: self.identity.columns.clone(),
-            held_rows: self.held_rows || rows_written > 0,
+            identity: identity.columns.clone(),
+            held_rows: *held_rows || rows_written > 0,
         };
         let greatest = position.scale.zip(position.greatest).map(|(scale, greatest)| scale.print(greatest));
-        Ok((position.to_cursor(&self.origin.key, seen)?, greatest))
+        // A twin that has loaded some of the same rows does not know of those loaded now.
+        let twin = start.twin.clone().filter(|_| self.unmatched.as_ref().is_some_and(|it| it.lock().has_matched()));
+        Ok(Advance { cursor: position.to_cursor(&origin.key, seen)?, greatest, twin })
+    }
+}
+
+impl Advance {
+    /// Moves the cursor in the same change as the rows. Returns its greatest value.
+    pub(crate) fn commit(self, change: &mut Change, table: &TableName, others: Vec<Cursor>) -> Option<String> {
+        // Merging replaces files, which would make the other imports' cursors look stale.
+        change.clear_cursors(table);
+        for other in others.into_iter().filter(|other| Some(&other.source) != self.twin.as_ref()) {
+            change.set_cursor(table, other);
+        }
+        change.set_cursor(table, self.cursor);
+        self.greatest
     }
 }

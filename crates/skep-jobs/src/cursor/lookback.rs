@@ -2,10 +2,11 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::calendar::MICROS_PER_SECOND;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Lookback {
     /// In microseconds, for a cursor that is a time.
     Time(i64),

@@ -14,7 +14,7 @@ mod start;
 mod window;
 
 pub use commands::{Standing, list, reset, set};
-pub(crate) use increment::Increment;
+pub(crate) use increment::{Advance, Increment, Outset};
 pub use lookback::Lookback;
 pub(crate) use position::Origin;
 pub(crate) use start::Caveats;

@@ -10,7 +10,7 @@ use skep_warehouse::Cursor;
 use super::scale::{Point, Scale};
 
 /// What an import reads. Each has its own cursor, so that several can feed one table.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Origin {
     /// The address, the table or query, and the condition. It holds no login.
     pub(super) key: String,

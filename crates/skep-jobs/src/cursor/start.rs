@@ -2,6 +2,7 @@
 
 use arrow::array::RecordBatch;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use skep_databases::Description;
 use skep_engine::Session;
 use skep_error::{Error, Result};
@@ -15,7 +16,7 @@ use super::scale::{Point, Scale};
 use super::window::{Reach, Window, rows_from};
 
 /// What has been loaded already.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Start {
     pub(super) scale: Option<Scale>,
     /// Everything below this.

@@ -1,24 +1,22 @@
-//! Staging one table's rows, and publishing them.
-
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
+//! Planning one table's load, and publishing what it staged.
 
 use itertools::Itertools;
-use skep_config::{Connection, Tolerance};
-use skep_databases::{Description, Selection, Snapshot};
-use skep_engine::{Destination, Rejects, Relation, Session, Staged};
+use skep_config::Tolerance;
+use skep_databases::{Description, Selection, Source};
+use skep_engine::{Destination, Session};
 use skep_error::{Context, Error, Result};
-use skep_formats::local::RowReader;
-use skep_functions::Typed;
 use skep_types::Column;
-use skep_warehouse::{Change, Database, Fill, Partition, TableName, Warehouse, Writer, partition_name};
+use skep_warehouse::{
+    Change, Cursor, Database, Fill, Partition, Staging, TableName, Warehouse, Writer, partition_name,
+};
 
+use super::load::{Load, Loaded};
+use super::shape::{Arrangement, Shape};
 use super::sources::Copy;
 use super::target::Target;
 use super::{Import, ImportMode, Imported, ImportedTable, follow, shape};
-use crate::cursor::{Caveats, Increment, Origin};
-use crate::merge::Merge;
-use crate::sieve::Sieve;
+use crate::cursor::{Caveats, Origin, Outset};
+use crate::merge::{Merge, waiting_room};
 
 pub(super) struct Copier<'a> {
     session: &'a Session,
@@ -26,27 +24,23 @@ pub(super) struct Copier<'a> {
     database: Database,
 }
 
-/// Where a copy's rows come from.
-pub(super) enum Feed<'a> {
-    Database { connection: &'a Connection, snapshot: &'a Snapshot, selection: &'a Selection },
-    File(Vec<RowReader>),
-}
-
-pub(super) struct StagedCopy {
-    source: String,
+/// What becomes of a [`Load`]'s files.
+pub(super) struct Plan<'a> {
+    copy: &'a Copy,
     target: Target,
-    staged: Staged,
+    destination: Destination,
     /// `None` if there must be no rows where the files go.
     fill: Option<Fill>,
-    increment: Option<Arc<Increment>>,
-    zero_dates: u64,
+    /// Those of the table's other imports.
+    other_cursors: Vec<Cursor>,
+    pub(super) staging: Staging,
 }
 
-/// False only if the table is sure to stay as it is defined. Whatever is wrong shows again when it is staged.
+/// False only if the table is sure to stay as it is defined. Whatever is wrong shows again when it is planned.
 pub(super) fn may_redefine(session: &Session, job: &Import, copy: &Copy) -> bool {
     let plan = || {
         let before = session.warehouse().table(&copy.table)?;
-        let offered = shape::offered_columns(&shape::offer(session, job, copy, Vec::new())?, &copy.description);
+        let offered = Shape::new(session, job)?.offered_columns(copy)?;
         Target::plan(job, copy, &offered, &Database::new(&copy.table.database), Some(before))
     };
     plan().map_or(true, |target| target.is_redefined())
@@ -63,45 +57,39 @@ impl<'a> Copier<'a> {
         self.job.tolerance.clone().or(self.session.warehouse().config().tolerance(&table.to_string()))
     }
 
-    pub(super) fn stage(&self, copy: &Copy, feed: Feed, writer: &mut Writer) -> Result<StagedCopy> {
+    /// A file has no `source`.
+    pub(super) fn plan<'c>(
+        &self,
+        copy: &'c Copy,
+        source: Option<(&Source, &Selection)>,
+        writer: &mut Writer,
+    ) -> Result<(Plan<'c>, Load)> {
         let Self { session, job, ref database, .. } = *self;
         let before = session.warehouse().find_table(&copy.table)?;
-        let (computed, tolerance) = (shape::computed(job), self.tolerance(&copy.table));
-        let rejects = Rejects::new(&session.warehouse().config().home, &copy.table.to_string(), &tolerance);
-        let mut sieve = Sieve::new(copy.description.columns.clone(), Arc::new(rejects));
-        let is_file = matches!(feed, Feed::File(_));
-        let (sieve, readers) = match feed {
-            Feed::Database { connection, snapshot, selection } => {
-                let cursor = shape::positions("--incremental", &job.incremental, &copy.description.columns)?;
-                if !cursor.is_empty() {
-                    self.refuse_unknown_files(copy, before.as_ref())?;
-                    let added = before.as_ref().map(follow::added).unwrap_or_default();
-                    let caveats = Caveats { computed: &computed, added };
-                    let source = (Origin::new(connection, selection), &copy.description);
-                    let window = (job.lookback, snapshot.clock());
-                    let increment = Increment::begin(session, before.as_ref(), source, &cursor, &caveats, window)?;
-                    sieve.increment = Some(Arc::new(increment));
-                }
-                let reading = snapshot.read(selection, sieve.increment.as_ref().and_then(|it| it.since()).as_ref())?;
-                sieve.over(reading.lenient_readers(tolerance.round), Sieve::pass)
-            }
-            Feed::File(readers) => sieve.over(readers, Sieve::pass_rows),
-        };
-        let increment = sieve.increment.clone();
-        let offer = shape::offer(session, job, copy, readers)?;
-        let offered = shape::offered_columns(&offer, &copy.description);
+        let (mut outset, mut other_cursors) = (None, Vec::new());
+        if let Some((source, selection)) = source.filter(|_| !job.incremental.is_empty()) {
+            let cursor = shape::positions("--incremental", &job.incremental, &copy.description.columns)?;
+            self.refuse_unknown_files(copy, before.as_ref())?;
+            let added = before.as_ref().map(follow::added).unwrap_or_default();
+            let caveats = Caveats { computed: &shape::computed(job), added };
+            let origin = (Origin::new(source.connection(), selection), &copy.description);
+            let window = (job.lookback, source.clock()?);
+            let (begun, others) = Outset::begin(session, before.as_ref(), origin, &cursor, &caveats, window)?;
+            (outset, other_cursors) = (Some(begun), others);
+        }
+        let shape = Shape::new(session, job)?;
+        let offered = shape.offered_columns(copy)?;
         let mut target = Target::plan(job, copy, &offered, database, before)?;
-        target.notes.extend(increment.as_ref().and_then(|increment| increment.note()));
-
-        if is_file && target.before.is_none() {
+        target.notes.extend(outset.as_ref().and_then(Outset::note));
+        if source.is_none() && target.before.is_none() {
             target.notes.push(list_types(&target.table.layout.columns));
         }
 
         let mut destination = session.destination(&job.with_codec(target.table.clone()), target.fixed.clone())?;
-        destination.tolerance = tolerance;
-        let relation = arrange(offer, copy, &target, &mut destination)?;
+        destination.tolerance = self.tolerance(&copy.table);
+        let arrangement = arrange(&offered, copy, &target, &mut destination);
         let fill = match &job.mode {
-            None if increment.is_none() => None,
+            None if outset.is_none() => None,
             None | Some(ImportMode::Append) => Some(Fill::Append),
             Some(ImportMode::Overwrite | ImportMode::Merge(_)) => Some(Fill::Overwrite),
         };
@@ -109,33 +97,33 @@ impl<'a> Copier<'a> {
             let known = session.warehouse().partitions_among(&target.table, std::slice::from_ref(&values))?.pop();
             require_empty(session.warehouse(), &target, &values, known)?;
         }
-
-        let staging = writer.stage(&target.table.location)?;
-        let mut staged = match &job.mode {
-            Some(ImportMode::Merge(key)) => {
-                let Description { key: source_key, columns, .. } = &copy.description;
-                let is_merged_on = |&position: &usize| {
-                    let is_named = |name: &str| columns[position].is_named(name);
-                    key.iter().any(|name| is_named(name)) && !computed.iter().copied().any(is_named)
-                };
-                let source_is_current = !source_key.is_empty() && source_key.iter().all(is_merged_on);
-                let (table, cursor) = (&target.table, &job.incremental);
-                let merge = Merge { session, table, held: None, key, cursor, source_is_current, in_key_order: false };
-                merge.stage(&relation, destination, &staging, &sieve.rejects)?
-            }
-            _ => session.stage_with(&relation, &destination, &staging, &sieve.rejects)?,
+        let first = match &job.mode {
+            Some(ImportMode::Merge(key)) => waiting_room(&target.table, key, &destination)?,
+            _ => destination.clone(),
         };
-        staged.written.rounded_values += sieve.rounded_values.load(Ordering::Relaxed);
+        let load = Load { copy: copy.clone(), outset, shape, arrangement, destination: first };
+        let staging = writer.stage(&target.table.location)?;
+        Ok((Plan { copy, target, destination, fill, other_cursors, staging }, load))
+    }
+
+    /// Makes the files that are published from those that were loaded.
+    fn complete(&self, Plan { copy, target, destination, staging, .. }: &Plan, mut loaded: Loaded) -> Result<Loaded> {
+        let Self { session, job, .. } = *self;
+        if let Some(ImportMode::Merge(key)) = &job.mode {
+            let (Description { key: source_key, columns, .. }, computed) = (&copy.description, shape::computed(job));
+            let is_merged_on = |&position: &usize| {
+                let is_named = |name: &str| columns[position].is_named(name);
+                key.iter().any(|name| is_named(name)) && !computed.iter().copied().any(is_named)
+            };
+            let source_is_current = !source_key.is_empty() && source_key.iter().all(is_merged_on);
+            let (table, cursor) = (&target.table, &job.incremental);
+            let merge = Merge { session, table, held: None, key, cursor, source_is_current, in_key_order: false };
+            loaded.staged = merge.stage(loaded.staged, destination.clone(), staging)?;
+        }
         if let (Some(approve), Some(before)) = (&job.approve, &target.before) {
-            approve(session, before, &staged.files.keys().collect_vec())?;
+            approve(session, before, &loaded.staged.files.keys().collect_vec())?;
         }
-        let zero_dates = sieve.zero_dates.load(Ordering::Relaxed);
-        match sieve.empty_rows.load(Ordering::Relaxed) {
-            0 => {}
-            1 => target.notes.push("skipped an empty row at the end".to_owned()),
-            rows => target.notes.push(format!("skipped {rows} empty rows at the end")),
-        }
-        Ok(StagedCopy { source: copy.name.clone(), target, staged, fill, increment, zero_dates })
+        Ok(loaded)
     }
 
     /// A machine with another catalog may have loaded the folder, and a cursor that starts anew would double its rows.
@@ -154,7 +142,9 @@ impl<'a> Copier<'a> {
     }
 
     /// Publishes all the copies together.
-    pub(super) fn publish(self, copies: &[Copy], staged: Vec<StagedCopy>, writer: Writer) -> Result<Imported> {
+    pub(super) fn publish(self, plans: Vec<Plan>, loaded: Vec<Loaded>, writer: Writer) -> Result<Imported> {
+        let complete = |(plan, loaded): (&Plan, _)| self.complete(plan, loaded).context(|| plan.copy.failure());
+        let loaded: Vec<_> = plans.iter().zip(loaded).map(complete).try_collect()?;
         let (warehouse, database) = (self.session.warehouse(), self.database);
         let mut created_database = None;
         let tables = writer.publish(|change| {
@@ -162,8 +152,11 @@ impl<'a> Copier<'a> {
                 change.put_database(database.clone());
                 created_database = Some(database.name.clone());
             }
-            let published = staged.into_iter().zip(copies);
-            published.map(|(staged, copy)| staged.publish(warehouse, change).context(|| copy.failure())).collect()
+            let publish = |(plan, loaded): (Plan, _)| {
+                let copy = plan.copy;
+                plan.publish(loaded, warehouse, change).context(|| copy.failure())
+            };
+            plans.into_iter().zip(loaded).map(publish).collect()
         })?;
         Ok(Imported { tables, created_database, snapshot: None, connections: 0 })
     }
@@ -177,18 +170,14 @@ fn list_types(columns: &[Column]) -> String {
 }
 
 /// The offered columns in the destination's order. Those left out follow, so that a refusal can name its row by them.
-fn arrange(offer: Relation, copy: &Copy, target: &Target, destination: &mut Destination) -> Result<Relation> {
-    let offered = offer.columns();
+fn arrange(offered: &[Column], copy: &Copy, target: &Target, destination: &mut Destination) -> Arrangement {
     let mut order = target.sources.clone();
     order.extend((0..offered.len()).map(Some).filter(|position| !target.sources.contains(position)));
     let key = if copy.description.key.is_empty() { &[0][..] } else { &copy.description.key };
     destination.row_key = key.iter().filter_map(|&key| order.iter().position(|&it| it == Some(key))).collect();
-    let columns = order.iter().enumerate().map(|(place, position)| match *position {
-        Some(position) => (offered[position].name.clone(), offer.column(position)),
-        None => (destination.columns[place].name.clone(), Typed::null()),
-    });
-    let columns = columns.collect();
-    offer.project(columns)
+    let name =
+        |place: usize, position: Option<usize>| position.map_or_else(|| &destination.columns[place], |it| &offered[it]);
+    order.into_iter().enumerate().map(|(place, position)| (name(place, position).name.clone(), position)).collect()
 }
 
 fn require_empty(warehouse: &Warehouse, target: &Target, values: &[String], known: Option<Partition>) -> Result<()> {
@@ -207,9 +196,10 @@ fn require_empty(warehouse: &Warehouse, target: &Target, values: &[String], know
         .hint("or load only what is new: --incremental COLUMN"))
 }
 
-impl StagedCopy {
-    fn publish(self, warehouse: &Warehouse, change: &mut Change) -> Result<ImportedTable> {
-        let Self { source, target, staged, fill, increment, zero_dates } = self;
+impl Plan<'_> {
+    fn publish(self, loaded: Loaded, warehouse: &Warehouse, change: &mut Change) -> Result<ImportedTable> {
+        let Self { copy, target, fill, other_cursors, .. } = self;
+        let Loaded { staged, advance, zero_dates, empty_rows } = loaded;
         let table = &target.table;
         if fill.is_none() {
             change.look_up(table, staged.files.keys())?;
@@ -224,16 +214,21 @@ impl StagedCopy {
             follow::in_partitions(warehouse, change, before, table)?;
         }
         let written = staged.fill(change, table, fill.unwrap_or(Fill::Append))?;
-        let cursor = match increment {
-            Some(increment) => increment.commit(change, &table.name, written.rows)?,
+        let cursor = match advance {
+            Some(advance) => advance.commit(change, &table.name, other_cursors),
             None => {
                 // An incremental import that follows must not load these rows again.
                 change.distrust_cursors(&table.name);
                 None
             }
         };
-        let Target { table, before, left_out: columns_left_out, notes, .. } = target;
-        let created = before.is_none();
+        let Target { table, before, left_out: columns_left_out, mut notes, .. } = target;
+        match empty_rows {
+            0 => {}
+            1 => notes.push("skipped an empty row at the end".to_owned()),
+            rows => notes.push(format!("skipped {rows} empty rows at the end")),
+        }
+        let (source, created) = (copy.name.clone(), before.is_none());
         Ok(ImportedTable { source, table: table.name, written, created, columns_left_out, zero_dates, cursor, notes })
     }
 }

@@ -2,6 +2,7 @@
 
 mod copy;
 mod follow;
+mod load;
 pub(crate) mod shape;
 mod sources;
 pub(crate) mod target;
@@ -16,9 +17,12 @@ use skep_formats::local::{Fitting, LocalFile, Opened, Request};
 use skep_formats::{Codec, StoredAs};
 use skep_warehouse::{Access, Table, TableName};
 
-use self::copy::{Copier, Feed};
+use self::copy::Copier;
+pub(crate) use self::load::Fetch;
+use self::load::Fetched;
 use self::sources::Copy;
 use crate::cursor::Lookback;
+use crate::described::Described;
 
 /// The most threads that read one file, unless the user says otherwise.
 const MAX_READERS: usize = 8;
@@ -138,18 +142,22 @@ fn from_database(
     };
     let copier = Copier::new(session, job, &into.database)?;
 
-    let snapshot = source.snapshot(&selections, job.jobs)?;
+    let planned = copies
+        .iter()
+        .zip(&selections)
+        .map(|(copy, selection)| copier.plan(copy, Some((&source, selection)), &mut writer).context(|| copy.failure()));
+    let (plans, loads): (Vec<_>, Vec<_>) = planned.collect::<Result<_>>()?;
+    let Some(staging) = plans.first().map(|plan| &plan.staging) else {
+        return copier.publish(plans, Vec::new(), writer);
+    };
+
     let is_whole = job.condition.is_none() && job.incremental.is_empty();
     session.progress().start(copies.iter().map(|copy| copy.description.estimated_rows.filter(|_| is_whole)).sum());
-    let staged = copies.iter().zip(&selections).map(|(copy, selection)| {
-        let feed = Feed::Database { connection, snapshot: &snapshot, selection };
-        copier.stage(copy, feed, &mut writer).context(|| copy.failure())
-    });
-    let staged = staged.collect::<Result<Vec<_>>>()?;
-    let (method, connections) = (snapshot.method().clone(), snapshot.connections());
-    // The publish may wait for readers, and an open snapshot holds back the source's clean-up and its ALTERs.
-    drop((snapshot, source));
-    Ok(Imported { snapshot: Some(method), connections, ..copier.publish(&copies, staged, writer)? })
+    let database = Described::new(source, selections.into_iter().zip(copies.iter().map(|it| it.description.clone())));
+    let stays = database.is_only_here();
+    let Fetched { loaded, method, connections } =
+        session.carry_out(Fetch { database, jobs: job.jobs, loads }, staging, stays)??;
+    Ok(Imported { snapshot: Some(method), connections, ..copier.publish(plans, loaded, writer)? })
 }
 
 fn from_file(session: &Session, job: &Import, file: &LocalFile, into: &sources::Target) -> Result<Imported> {
@@ -174,6 +182,7 @@ fn from_file(session: &Session, job: &Import, file: &LocalFile, into: &sources::
     let description =
         Description { columns, source_types: Vec::new(), comment: None, key: Vec::new(), estimated_rows: rows };
     let copy = Copy { name, description, table };
-    let staged = copier.stage(&copy, Feed::File(readers), &mut writer).context(|| copy.failure())?;
-    copier.publish(&[copy], vec![staged], writer)
+    let (plan, load) = copier.plan(&copy, None, &mut writer).context(|| copy.failure())?;
+    let loaded = session.here(|here| load.read_file(here, readers, &plan.staging).context(|| copy.failure()))?;
+    copier.publish(vec![plan], vec![loaded], writer)
 }

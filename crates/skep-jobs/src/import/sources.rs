@@ -1,6 +1,7 @@
 //! Which tables an import reads, and where each goes.
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use skep_config::Connection;
 use skep_databases::{Description, Relation, Selection, Source};
 use skep_error::{Error, Excerpt, Result};
@@ -46,6 +47,7 @@ impl Target {
 }
 
 /// One source on its way to one table.
+#[derive(Serialize, Deserialize, Clone)]
 pub(super) struct Copy {
     /// What messages call the source.
     pub(super) name: String,

@@ -8,14 +8,13 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use skep_config::Connection;
 use skep_databases::Description;
 use skep_error::{Error, Result};
 use skep_types::Column;
 use skep_warehouse::{Access, Change, Cursor, TableName, Warehouse, Writer};
 
-use super::{Snapshots, Transfer};
-use crate::cursor::{Increment, Origin};
+use super::{Intake, Snapshots, Transfer};
+use crate::cursor::{Origin, Outset};
 use crate::shelf;
 
 const KIND: &str = "Job";
@@ -38,12 +37,22 @@ struct Values {
     first: Option<String>,
 }
 
+/// What a [`Bookmark`] says, without its lock.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Standing {
+    key: TableName,
+    values: Values,
+    cursor: Option<Cursor>,
+}
+
 /// What a transfer commits with its rows.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Mark {
     key: TableName,
     values: Values,
     previous: Option<String>,
-    increment: Option<Arc<Increment>>,
+    /// Known once the rows are staged.
+    pub(super) cursor: Option<Cursor>,
 }
 
 impl Bookmark {
@@ -90,15 +99,18 @@ fn load(warehouse: &Warehouse, key: &TableName) -> Result<(Values, Option<Cursor
 }
 
 impl Transfer<'_> {
+    /// Gives the bookmark that [`Intake::follow`] goes by.
+    pub fn resume(&mut self, Bookmark { key, values, cursor, .. }: &Bookmark) {
+        self.intake.rules.standing =
+            Some(Standing { key: key.clone(), values: values.clone(), cursor: cursor.clone() });
+    }
+}
+
+impl Intake<'_> {
     /// Lets through only the rows that the job has not loaded, and gives the lower bound that the caller must still
     /// apply to `column`. Call it before [`Snapshots::narrow`]. If the rows are `merged`, any change makes a row new.
-    pub fn follow(
-        &mut self,
-        bookmark: &Bookmark,
-        (connection, snapshots): (&Connection, &mut Snapshots),
-        column: &str,
-        merged: bool,
-    ) -> Result<Option<String>> {
+    pub fn follow(&mut self, snapshots: &mut Snapshots, column: &str, merged: bool) -> Result<Option<String>> {
+        let bookmark = self.rules.standing.take().ok_or_else(|| Error::internal("the transfer has no bookmark"))?;
         if bookmark.cursor.as_ref().is_some_and(|cursor| cursor.is_stale) {
             return Err(Error::refused("this job has since run on a shared warehouse, so its last value here is old")
                 .hint("run it with that configuration; or say where to start, with `-- --last-value VALUE`"));
@@ -109,14 +121,14 @@ impl Transfer<'_> {
             && let [(_, selections)] = &snapshots.parts[..]
             && let [selection] = &selections[..]
         {
-            let (origin, stored) = (Origin::new(connection, selection), bookmark.cursor.as_ref());
+            let (origin, stored) = (Origin::new(snapshots.connection(), selection), bookmark.cursor.as_ref());
             let hashed = identity(source, position, merged);
-            let (begun, is_resumed) = Increment::resume((origin, source), position, hashed, stored, snapshots.clock())?;
-            (bound, increment) = (if is_resumed { first } else { last }, Some(Arc::new(begun)));
+            let (begun, is_resumed) = Outset::resume((origin, source), position, hashed, stored)?;
+            (bound, increment) = (if is_resumed { first } else { last }, Some(begun.at(snapshots.clock())));
         }
-        snapshots.increment.clone_from(&increment);
+        snapshots.increment = increment;
         let values = Values { last: last.clone(), first: bound.clone() };
-        self.mark = Some(Mark { key: bookmark.key.clone(), values, previous: last.clone(), increment });
+        self.mark = Some(Mark { key: bookmark.key.clone(), values, previous: last.clone(), cursor: None });
         Ok(bound.clone())
     }
 
@@ -143,12 +155,9 @@ impl Mark {
         rows == 0 && self.previous.is_some() && self.previous == self.values.last
     }
 
-    pub(super) fn commit(&self, change: &mut Change, rows: u64) -> Result<()> {
+    pub(super) fn commit(&self, change: &mut Change) {
         change.clear_cursors(&self.key);
         change.set_cursor(&self.key, shelf::pack(VALUES, &self.values));
-        if let Some(increment) = &self.increment {
-            change.set_cursor(&self.key, increment.end(rows)?.0);
-        }
-        Ok(())
+        self.cursor.iter().for_each(|cursor| change.set_cursor(&self.key, cursor.clone()));
     }
 }

@@ -3,21 +3,24 @@
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use serde::{Deserialize, Serialize};
 use skep_config::Connection;
 use skep_databases::{Description, Piece, Reader, Relation, Selection, Snapshot, Source};
 use skep_error::{Error, Result};
 use skep_types::{Column, HiveType, arrow_schema, fit};
 
-use super::{Input, Transfer};
+use super::{Input, Intake};
 use crate::cursor::Increment;
+use crate::described::Described;
 use crate::sieve::Sieve;
 
 /// The most streams, and so files, unless the user names a number.
 const MAX_STREAMS: usize = 8;
 
 /// Selections whose rows follow one another, column by column in order.
+#[derive(Serialize, Deserialize)]
 pub struct Databases {
-    parts: Vec<(Source, Vec<Selection>)>,
+    parts: Vec<Described>,
     description: Description,
 }
 
@@ -27,23 +30,29 @@ pub struct Snapshots {
     pub(super) description: Description,
     pub(super) increment: Option<Arc<Increment>>,
     streams: usize,
+    connection: Connection,
 }
 
 impl Databases {
-    pub fn connect(connection: &Connection, selection: Selection) -> Result<Self> {
-        Self::new(vec![(Source::connect(connection)?, vec![selection])])
-    }
-
-    pub fn new(parts: Vec<(Source, Vec<Selection>)>) -> Result<Self> {
-        let described = parts.iter().flat_map(|(source, all)| all.iter().map(move |it| (it, source.describe(it))));
-        let mut description: Option<Description> = None;
-        for (selection, next) in described {
-            description = Some(match description {
-                None => next?,
-                Some(so_far) => unite(so_far, next?, selection)?,
-            });
+    pub fn new(sources: Vec<(Source, Vec<Selection>)>) -> Result<Self> {
+        let (mut parts, mut description) = (Vec::new(), None);
+        for (source, selections) in sources {
+            let mut described = Vec::new();
+            for selection in selections {
+                let next = source.describe(&selection)?;
+                description = Some(match description {
+                    None => next.clone(),
+                    Some(so_far) => unite(so_far, next.clone(), &selection)?,
+                });
+                described.push((selection, next));
+            }
+            parts.push(Described::new(source, described));
         }
         Ok(Self { description: description.ok_or_else(|| Error::usage("no table or query is named"))?, parts })
+    }
+
+    pub(super) fn are_only_here(&self) -> bool {
+        self.parts.iter().any(Described::is_only_here)
     }
 
     /// That of the first selection, with types that hold the values of all.
@@ -51,15 +60,24 @@ impl Databases {
         &self.description
     }
 
-    /// Take it after [`Transfer::begin`], so that a run that had to wait does not publish older rows over newer ones.
     pub fn snapshot(self, jobs: Option<usize>) -> Result<Snapshots> {
-        let parts = self.parts.into_iter().map(|(source, all)| Ok((source.snapshot(&all, jobs)?, all)));
-        let streams = jobs.unwrap_or(MAX_STREAMS).clamp(1, MAX_STREAMS);
-        Ok(Snapshots { parts: parts.collect::<Result<_>>()?, description: self.description, increment: None, streams })
+        let first = self.parts.first().ok_or_else(|| Error::internal("there is no database"))?;
+        Ok(Snapshots {
+            connection: first.connection.clone(),
+            parts: self.parts.into_iter().map(|part| part.snapshot(jobs)).collect::<Result<_>>()?,
+            description: self.description,
+            increment: None,
+            streams: jobs.unwrap_or(MAX_STREAMS).clamp(1, MAX_STREAMS),
+        })
     }
 }
 
 impl Snapshots {
+    /// That of the first database.
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
     /// The first database's [`Snapshot::clock`].
     pub fn clock(&self) -> i64 {
         self.parts.first().map_or(0, |(snapshot, _)| snapshot.clock())
@@ -85,10 +103,11 @@ impl Snapshots {
     }
 }
 
-impl<'a> Transfer<'a> {
+impl<'a> Intake<'a> {
     pub fn read_databases(&self, snapshots: Snapshots) -> Result<Input<'a>> {
-        let Snapshots { parts, description: Description { columns, key, estimated_rows, .. }, increment, streams } =
-            snapshots;
+        let Snapshots {
+            parts, description: Description { columns, key, estimated_rows, .. }, increment, streams, ..
+        } = snapshots;
         let since = increment.as_ref().and_then(|increment| increment.since());
         let mut sieve = Sieve::new(columns.clone(), Arc::clone(&self.rejects));
         sieve.increment = increment;
@@ -99,7 +118,7 @@ impl<'a> Transfer<'a> {
                 // Each connection has one lane, in which its readings take turns.
                 for (place, reader) in snapshot
                     .read(selection, since.as_ref())?
-                    .lenient_readers(self.tolerance.round)
+                    .lenient_readers(self.rules.limits.tolerance.round)
                     .into_iter()
                     .enumerate()
                 {

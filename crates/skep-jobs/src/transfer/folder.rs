@@ -2,25 +2,82 @@
 
 use itertools::Itertools;
 use skep_config::Tolerance;
-use skep_engine::{Destination, Relation, Session, Staged};
-use skep_error::{Context, Error, Result};
+use skep_engine::{Destination, Session, Staged};
+use skep_error::{Error, Result};
 use skep_formats::{Dialect, Properties, StoredAs};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{
     Access, Change, Database, Entry, Fill, Layout, Location, Staging, Subject, Table, TableName, Warehouse, Writer,
 };
 
-use super::bookmark::Mark;
+use super::intake::{Filled, Sink};
 use super::owner::{Claims, Owner};
-use super::run::Run;
-use super::{Existing, FolderFormat, FolderTarget, Transferred, check_width};
-use crate::merge::Merge;
+use super::{Existing, FilePlan, FolderFormat, FolderTarget, Transferred, check_width};
+use crate::merge::{Merge, waiting_room};
 
 pub(super) struct FolderPlan {
     target: FolderTarget,
-    pub(super) owner: Option<Owner>,
+    owner: Option<Owner>,
     /// Every table that reads the folder.
     tables: Vec<TableName>,
+}
+
+impl FilePlan for FolderPlan {
+    fn table(&self) -> Option<(&Table, &Layout)> {
+        self.owner.as_ref().map(|owner| (&owner.table, &owner.layout))
+    }
+
+    fn failure(&self) -> String {
+        match &self.owner {
+            Some(owner) => format!("cannot write {}, which belongs to {}", self.target.folder, owner.table.name),
+            None => format!("cannot write {}", self.target.folder),
+        }
+    }
+
+    fn prepare(&self, session: &Session, writer: &mut Writer, columns: &[Column]) -> Result<(Sink, Staging)> {
+        let mut destination = self.destination(session, columns)?;
+        if let Existing::Merge { key, .. } | Existing::MergeOnto { key, .. } = &self.target.existing {
+            destination = waiting_room(&self.as_table(columns, &destination), key, &destination)?;
+        }
+        Ok((Sink { arrangement: None, destination, failure: self.failure() }, writer.stage(&self.target.folder)?))
+    }
+
+    fn publish(
+        &self,
+        session: &Session,
+        writer: Writer,
+        columns: &[Column],
+        Filled { staged, counts, row_key, mark }: Filled,
+        staging: &Staging,
+    ) -> Result<Transferred> {
+        let FolderTarget { folder, existing, file_names, .. } = &self.target;
+        let destination = Destination { row_key, ..self.destination(session, columns)? };
+        // The folder's own rows are read by this process.
+        let merge = |waiting, held, by| {
+            session.here(|here| self.merge(here, (waiting, columns), held, by, (&destination, staging)))
+        };
+        let Staged { written, files } = match existing {
+            Existing::Merge { key, newest_by } => {
+                merge(staged, (folder, &self.target.format.dialect()), (key, newest_by))?
+            }
+            Existing::MergeOnto { older, dialect, key } => merge(staged, (older, dialect), (key, &[]))?,
+            _ => staged,
+        };
+        // A merge of no rows leaves the old files as they are.
+        let is_idle = (matches!(existing, Existing::Merge { .. }) && written.rows == 0)
+            || mark.as_ref().is_some_and(|mark| mark.is_idle(written.rows));
+        let files = file_names.complete(&files.into_values().flatten().collect_vec(), &destination, staging)?;
+        writer.publish(|change: &mut Change| {
+            mark.iter().for_each(|mark| mark.commit(change));
+            if !is_idle || change.remaining(folder)?.is_empty() {
+                self.doomed(session.warehouse())?.iter().try_for_each(|entry| change.discard(&entry.location))?;
+                change.fill_folder(folder, file_names.give(files, &change.remaining(folder)?), Fill::Append)?;
+                self.tables.iter().for_each(|table| change.distrust_cursors(table));
+            }
+            Ok(())
+        })?;
+        Ok(Transferred { table: self.owner.as_ref().map(|owner| owner.table.name.clone()), ..counts.with(written) })
+    }
 }
 
 impl FolderPlan {
@@ -63,51 +120,7 @@ impl FolderPlan {
         self.owner.as_ref().map_or_else(|| self.target.folder.to_string(), |owner| owner.table.name.to_string())
     }
 
-    pub(super) fn write(self, session: &Session, writer: Writer, run: Run, mark: Option<Mark>) -> Result<Transferred> {
-        self.stage_and_publish(session, writer, run, mark).context(|| match &self.owner {
-            Some(owner) => format!("cannot write {}, which belongs to {}", self.target.folder, owner.table.name),
-            None => format!("cannot write {}", self.target.folder),
-        })
-    }
-
-    fn stage_and_publish(
-        &self,
-        session: &Session,
-        mut writer: Writer,
-        run: Run,
-        mark: Option<Mark>,
-    ) -> Result<Transferred> {
-        let FolderTarget { folder, existing, file_names, .. } = &self.target;
-        let destination = run.complete(self.destination(session, &run.relation)?);
-        let staging = writer.stage(folder)?;
-        let Staged { written, files } = run.explain(match existing {
-            Existing::Merge { key, newest_by } => {
-                let held = (folder, &self.target.format.dialect());
-                self.merge(session, &run, held, (key, newest_by), (&destination, &staging))
-            }
-            Existing::MergeOnto { older, dialect, key } => {
-                self.merge(session, &run, (older, dialect), (key, &[]), (&destination, &staging))
-            }
-            _ => session.stage_with(&run.relation, &destination, &staging, &run.rejects),
-        })?;
-        // A merge of no rows leaves the old files as they are.
-        let is_idle = (matches!(existing, Existing::Merge { .. }) && written.rows == 0)
-            || mark.as_ref().is_some_and(|mark| mark.is_idle(written.rows));
-        let files = file_names.complete(&files.into_values().flatten().collect_vec(), &destination, &staging)?;
-        let transferred = run.end(written)?;
-        writer.publish(|change: &mut Change| {
-            mark.iter().try_for_each(|mark| mark.commit(change, transferred.written.rows))?;
-            if !is_idle || change.remaining(folder)?.is_empty() {
-                self.doomed(session.warehouse())?.iter().try_for_each(|entry| change.discard(&entry.location))?;
-                change.fill_folder(folder, file_names.give(files, &change.remaining(folder)?), Fill::Append)?;
-                self.tables.iter().for_each(|table| change.distrust_cursors(table));
-            }
-            Ok(())
-        })?;
-        Ok(Transferred { table: self.owner.as_ref().map(|owner| owner.table.name.clone()), ..transferred })
-    }
-
-    fn destination(&self, session: &Session, rows: &Relation) -> Result<Destination> {
+    fn destination(&self, session: &Session, columns: &[Column]) -> Result<Destination> {
         if let Some(Owner { table, layout, .. }) = &self.owner {
             let destination = self.target.named.destination(
                 session,
@@ -115,7 +128,7 @@ impl FolderPlan {
                 Vec::new(),
                 self.target.format.dialect().spelling,
             )?;
-            return match check_width(rows.columns().len(), &destination) {
+            return match check_width(columns.len(), &destination) {
                 Err(error) if layout.columns != table.layout.columns => {
                     Err(error
                         .hint("this partition has older columns than its table: repeat the ALTER TABLE with CASCADE"))
@@ -129,7 +142,7 @@ impl FolderPlan {
         };
         Ok(Destination {
             name: self.name(),
-            columns: rows.columns().into_iter().map(typed).collect(),
+            columns: columns.iter().cloned().map(typed).collect(),
             format: match &self.target.format {
                 FolderFormat::Text(dialect) => dialect.format()?,
                 FolderFormat::Typed(format) => format.clone().shared(self.target.folder.is_shared()),
@@ -142,16 +155,8 @@ impl FolderPlan {
         })
     }
 
-    /// The new rows wait as Parquet, which holds any value, and the old ones are read as strictly as any source.
-    fn merge(
-        &self,
-        session: &Session,
-        run: &Run,
-        (older, dialect): (&Location, &Dialect),
-        (key, newest_by): (&[String], &[String]),
-        (destination, staging): (&Destination, &Staging),
-    ) -> Result<Staged> {
-        let (folder, offered) = (&self.target.folder, run.relation.columns());
+    /// In a merge the new rows wait as Parquet, which holds any value.
+    fn as_table(&self, offered: &[Column], destination: &Destination) -> Table {
         let numbered = |(place, it): (usize, &Column)| match offered[..place]
             .iter()
             .any(|other| other.is_named(&offered[place].name))
@@ -161,7 +166,19 @@ impl FolderPlan {
         };
         let columns = destination.columns.iter().enumerate().map(numbered).collect();
         let layout = Layout::new(columns, StoredAs::Parquet, Properties::new());
-        let table = Table { location: folder.clone(), ..Table::new(&Database::new("merge"), "rows", layout) };
+        Table { location: self.target.folder.clone(), ..Table::new(&Database::new("merge"), "rows", layout) }
+    }
+
+    /// The old rows are read as strictly as any source.
+    fn merge(
+        &self,
+        session: &Session,
+        (waiting, offered): (Staged, &[Column]),
+        (older, dialect): (&Location, &Dialect),
+        (key, newest_by): (&[String], &[String]),
+        (destination, staging): (&Destination, &Staging),
+    ) -> Result<Staged> {
+        let (folder, table) = (&self.target.folder, self.as_table(offered, destination));
         let held = super::files::held(session, older, (dialect, &self.target.named), &destination.columns)?;
         let (cursor, source_is_current) = (newest_by, !newest_by.is_empty());
         let merge = Merge {
@@ -173,7 +190,7 @@ impl FolderPlan {
             source_is_current,
             in_key_order: true,
         };
-        let staged = merge.stage(&run.relation, destination.clone(), staging, &run.rejects)?;
+        let staged = merge.stage(waiting, destination.clone(), staging)?;
         if staged.written.rows > 0 || older == folder {
             return Ok(staged);
         }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use arrow::array::RecordBatch;
-use skep_config::Tolerance;
 use skep_databases::Piece;
 use skep_engine::{Batches, Rejects, Relation, Session};
 use skep_error::Result;
 use skep_types::Column;
 use skep_warehouse::ReadGuard;
 
+use super::Limits;
 use super::run::{Run, Tally};
 use crate::sieve::Sieve;
 
@@ -100,20 +100,14 @@ impl<'a> Input<'a> {
         Ok(Self { flow: Flow::Readers(columns, mapped.collect()), ..self })
     }
 
-    pub(super) fn start(
-        self,
-        tolerance: Tolerance,
-        rejects: Arc<Rejects>,
-        fraction: Option<f64>,
-        needs_a_sound_row: bool,
-    ) -> Result<Run> {
+    pub(super) fn start(self, limits: &Limits) -> Result<Run> {
         let Self { flow, row_key, sieve, guard, .. } = self;
         Ok(Run {
+            is_read_here: matches!(flow, Flow::Readers(..)),
             relation: flow.into_relation()?,
             row_key,
-            tolerance,
-            rejects,
-            tally: Tally { sieve, fraction, needs_a_sound_row },
+            tolerance: limits.tolerance.clone(),
+            tally: Tally { sieve, fraction: limits.rejected_fraction, needs_a_sound_row: limits.needs_a_sound_row },
             guard,
         })
     }

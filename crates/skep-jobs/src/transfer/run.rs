@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrow::array::RecordBatch;
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use skep_config::{Connection, Tolerance};
 use skep_databases::{Export, Rejected};
-use skep_engine::{Destination, Rejects, Relation, Session, Written};
+use skep_engine::{Destination, Relation, Session, Written};
 use skep_error::{Error, Reason, Result};
 use skep_types::{Column, Printer};
 use skep_warehouse::ReadGuard;
@@ -19,12 +20,31 @@ pub(super) struct Run {
     pub(super) relation: Relation,
     pub(super) row_key: Vec<String>,
     pub(super) tolerance: Tolerance,
-    pub(super) rejects: Arc<Rejects>,
+    /// Whether the rows come from readers in this process, rather than from a table.
+    pub(super) is_read_here: bool,
     pub(super) tally: Tally,
     pub(super) guard: Option<ReadGuard>,
 }
 
+/// What the readers saw.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Counts {
+    rows_read: u64,
+    zero_dates: u64,
+}
+
+impl Counts {
+    pub(super) fn with(self, written: Written) -> Transferred {
+        Transferred { rows_read: self.rows_read, written, zero_dates: self.zero_dates, ..Transferred::default() }
+    }
+}
+
 impl Run {
+    /// Gives `work` the session in which to run the relation.
+    pub(super) fn beside_rows<T>(&self, session: &Session, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
+        if self.is_read_here { session.here(work) } else { work(session) }
+    }
+
     /// Call this once the relation is in the destination's order.
     pub(super) fn complete(&self, destination: Destination) -> Destination {
         let columns = self.relation.columns();
@@ -42,7 +62,7 @@ impl Run {
     }
 
     /// Lets go of the source, which must be done before a publish, and checks the limit.
-    pub(super) fn end(self, written: Written) -> Result<Transferred> {
+    pub(super) fn end(self, written: &mut Written) -> Result<Counts> {
         drop(self.relation);
         self.guard.map_or(Ok(()), |guard| guard.end(Ok(())))?;
         let checked = self.tally.check(written.rows);
@@ -50,7 +70,7 @@ impl Run {
             // The rows are still to be loaded.
             let _ = std::fs::remove_file(file);
         }
-        checked.map(|()| self.tally.report(written))
+        checked.map(|()| self.tally.count(written))
     }
 
     pub(super) fn feed(self, session: &Session, consume: Consumer) -> Result<Transferred> {
@@ -83,7 +103,7 @@ impl Run {
 
     fn batches(&self, session: &Session) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
         let progress = Arc::clone(session.progress());
-        let mut batches = self.explain(session.run(&self.relation))?;
+        let mut batches = self.explain(self.beside_rows(session, |session| session.run(&self.relation)))?;
         if let Some(watch) = self.guard.as_ref().and_then(ReadGuard::watch) {
             batches = skep_engine::guarded(batches, watch);
         }
@@ -91,8 +111,9 @@ impl Run {
     }
 
     fn report(&self, rows: u64) -> Result<Transferred> {
-        let (rejected_rows, rejects_file) = self.rejects.finish()?;
-        Ok(self.tally.report(Written { rows, rejected_rows, rejects_file, ..Written::default() }))
+        let (rejected_rows, rejects_file) = self.tally.sieve.rejects.finish()?;
+        let mut written = Written { rows, rejected_rows, rejects_file, ..Written::default() };
+        Ok(self.tally.count(&mut written).with(written))
     }
 }
 
@@ -142,9 +163,9 @@ impl Tally {
         Err(self.sieve.rejects.first().map_or_else(|| Error::refused(&message), |first| first.context(&message)))
     }
 
-    fn report(&self, mut written: Written) -> Transferred {
+    /// Also adds what the readers rounded to `written`.
+    fn count(&self, written: &mut Written) -> Counts {
         written.rounded_values += self.sieve.rounded_values.load(Ordering::Relaxed);
-        let (rows_read, zero_dates) = (self.rows_read(written.rows), self.sieve.zero_dates.load(Ordering::Relaxed));
-        Transferred { rows_read, written, zero_dates, ..Transferred::default() }
+        Counts { rows_read: self.rows_read(written.rows), zero_dates: self.sieve.zero_dates.load(Ordering::Relaxed) }
     }
 }

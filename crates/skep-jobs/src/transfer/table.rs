@@ -1,20 +1,20 @@
 //! A table of the warehouse as the target.
 
 use itertools::Itertools;
-use skep_engine::{Destination, Relation, Session, Staged};
-use skep_error::{Context, Error, Result};
+use skep_engine::{Destination, Session, Staged};
+use skep_error::{Error, Result};
 use skep_formats::StoredAs;
-use skep_functions::Typed;
-use skep_warehouse::{Access, Fill, Table, TableKind, Writer, partition_name};
+use skep_types::Column;
+use skep_warehouse::{Access, Fill, Layout, Staging, Table, TableKind, Writer, partition_name};
 
-use super::bookmark::Mark;
-use super::run::Run;
-use super::{Creation, Matching, TableTarget, Transferred, check_width};
+use super::intake::{Filled, Sink};
+use super::{Creation, FilePlan, Matching, TableTarget, Transferred, check_width};
+use crate::import::shape::Arrangement;
 use crate::import::target::fixed_values;
 
 pub(super) struct TablePlan {
     target: TableTarget,
-    pub(super) table: Table,
+    table: Table,
     is_new: bool,
     dropped: Option<Table>,
     fixed: Vec<Option<String>>,
@@ -51,39 +51,53 @@ impl TablePlan {
         Ok((Self { target, table, is_new, dropped, fixed }, writer))
     }
 
-    pub(super) fn write(self, session: &Session, writer: Writer, run: Run, mark: Option<Mark>) -> Result<Transferred> {
-        let failure = format!("cannot write {}", self.table.name);
-        self.stage_and_publish(session, writer, run, mark).context(|| failure)
+    fn destination(&self, session: &Session) -> Result<Destination> {
+        let Self { target, table, fixed, .. } = self;
+        target.named.destination(session, (table, &table.layout), fixed.clone(), target.spelling)
+    }
+}
+
+impl FilePlan for TablePlan {
+    fn table(&self) -> Option<(&Table, &Layout)> {
+        Some((&self.table, &self.table.layout))
     }
 
-    fn stage_and_publish(
-        self,
-        session: &Session,
-        mut writer: Writer,
-        mut run: Run,
-        mark: Option<Mark>,
-    ) -> Result<Transferred> {
-        let Self { target, table, is_new, dropped, fixed } = self;
-        let destination = target.named.destination(session, (&table, &table.layout), fixed, target.spelling)?;
-        match target.matching {
-            Matching::Position => check_width(run.relation.columns().len(), &destination)?,
-            Matching::Name => run.relation = by_name(run.relation, &destination)?,
-        }
-        let destination = run.complete(destination);
+    fn failure(&self) -> String {
+        format!("cannot write {}", self.table.name)
+    }
+
+    fn prepare(&self, session: &Session, writer: &mut Writer, columns: &[Column]) -> Result<(Sink, Staging)> {
+        let (destination, location) = (self.destination(session)?, &self.table.location);
+        let arrangement = match self.target.matching {
+            Matching::Position => check_width(columns.len(), &destination).map(|()| None)?,
+            Matching::Name => Some(by_name(columns, &destination)?),
+        };
         // The staged files must not go to the trash with the folder of a table that is dropped.
         let doomed =
-            dropped.as_ref().filter(|old| old.kind == TableKind::Managed && old.location.contains(&table.location));
-        let staging = writer.stage(&doomed.and_then(|old| old.location.parent()).unwrap_or(table.location.clone()))?;
-        let Staged { written, files } =
-            run.explain(session.stage_with(&run.relation, &destination, &staging, &run.rejects))?;
+            self.dropped.as_ref().filter(|old| old.kind == TableKind::Managed && old.location.contains(location));
+        let staging = writer.stage(&doomed.and_then(|old| old.location.parent()).unwrap_or(location.clone()))?;
+        Ok((Sink { arrangement, destination, failure: self.failure() }, staging))
+    }
+
+    fn publish(
+        &self,
+        session: &Session,
+        writer: Writer,
+        _: &[Column],
+        filled: Filled,
+        staging: &Staging,
+    ) -> Result<Transferred> {
+        let (destination, Self { target, table, dropped, .. }, is_new) =
+            (self.destination(session)?, self, self.is_new);
+        let Filled { staged: Staged { written, files }, counts, mark, .. } = filled;
         let complete =
-            |(values, files): (_, Vec<_>)| Ok((values, target.file_names.complete(&files, &destination, &staging)?));
+            |(values, files): (_, Vec<_>)| Ok((values, target.file_names.complete(&files, &destination, staging)?));
         let files = files.into_iter().map(complete).collect::<Result<Vec<_>>>()?;
-        let transferred = run.end(written)?;
+        let transferred = counts.with(written);
 
         writer.publish(|change| {
             if let Some(mark) = &mark {
-                mark.commit(change, transferred.written.rows)?;
+                mark.commit(change);
                 if mark.is_idle(transferred.written.rows) && !is_new {
                     return Ok(());
                 }
@@ -92,7 +106,7 @@ impl TablePlan {
             if is_new {
                 change.put_table(table.clone())?;
             }
-            change.look_up(&table, files.iter().map(|(values, _)| values))?;
+            change.look_up(table, files.iter().map(|(values, _)| values))?;
             for (values, files) in files {
                 let folder = match change.partition(&table.name, &values)? {
                     Some(partition) if !is_new => partition.location,
@@ -101,18 +115,18 @@ impl TablePlan {
                 };
                 let mut held = change.remaining(&folder)?;
                 held.retain(|entry| target.fill == Fill::Append || entry.location.is_hidden());
-                change.fill(&table, &values, target.file_names.give(files, &held), target.fill)?;
+                change.fill(table, &values, target.file_names.give(files, &held), target.fill)?;
             }
             // An incremental import that follows must not load these rows again.
             change.distrust_cursors(&table.name);
             Ok(())
         })?;
-        Ok(Transferred { table: Some(table.name), created_table: is_new, ..transferred })
+        Ok(Transferred { table: Some(table.name.clone()), created_table: is_new, ..transferred })
     }
 }
 
-fn by_name(rows: Relation, destination: &Destination) -> Result<Relation> {
-    let (offered, table) = (rows.columns(), &destination.name);
+fn by_name(offered: &[Column], destination: &Destination) -> Result<Arrangement> {
+    let table = &destination.name;
     if let Some(twice) = offered.iter().map(|column| column.name.to_lowercase()).duplicates().next() {
         return Err(Error::invalid(format!("the rows have two columns named `{twice}`")));
     }
@@ -130,7 +144,5 @@ fn by_name(rows: Relation, destination: &Destination) -> Result<Relation> {
         return Err(Error::usage(format!("the partition key `{}` has no value", key.name))
             .hint("give it one, or read a column of that name"));
     }
-    let value = |name: &str| position(name).map_or_else(Typed::null, |position| rows.column(position));
-    let columns = wanted.iter().map(|column| (column.name.clone(), value(&column.name))).collect();
-    rows.project(columns)
+    Ok(wanted.iter().map(|column| (column.name.clone(), position(&column.name))).collect())
 }

@@ -91,11 +91,18 @@ impl Site {
         limits: Limits,
         source: impl for<'a> FnOnce(&Transfer<'a>) -> Result<Input<'a>>,
     ) -> Result<(Vec<String>, Transferred)> {
+        self.consume(limits, |transfer| source(&transfer).and_then(|input| transfer.write(input)))
+    }
+
+    pub(crate) fn consume(
+        &self,
+        limits: Limits,
+        write: impl FnOnce(Transfer) -> Result<Transferred>,
+    ) -> Result<(Vec<String>, Transferred)> {
         let mut rows = Vec::new();
         let consume = Box::new(|_: &[Column], batches| lines(batches).map(|all| rows = all));
         let transfer = Transfer::begin(&self.session, Target::Consumer("test".to_owned(), consume), limits)?;
-        let input = source(&transfer)?;
-        let transferred = transfer.write(input)?;
+        let transferred = write(transfer)?;
         Ok((rows, transferred))
     }
 }

@@ -32,6 +32,8 @@ mod pipelines;
 mod postgres;
 mod prompt;
 mod refusals;
+#[cfg(feature = "cluster")]
+mod remote_imports;
 mod serve;
 mod shims;
 mod shop;

@@ -1,6 +1,7 @@
 //! The parameters of hdfsreader, txtfilereader and their writers.
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use skep_error::Result;
 use skep_formats::StoredAs;
 use skep_types::java::date_pattern::DatePattern;
@@ -56,7 +57,7 @@ pub(crate) enum Kind {
     Bytes,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Origin {
     Field(usize),
     Constant(String),

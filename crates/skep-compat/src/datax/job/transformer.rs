@@ -3,7 +3,8 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use fancy_regex::Regex;
-use skep_error::Result;
+use serde::{Deserialize, Serialize};
+use skep_error::{Error, Result};
 use skep_types::java::regex;
 
 use super::keys::Field;
@@ -24,7 +25,7 @@ pub(crate) enum Action {
 }
 
 /// Places and lengths are in UTF-16 units, as Java counts.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Edit {
     Substring { start: usize, length: usize },
     Replace { start: usize, length: usize, text: String },
@@ -32,10 +33,44 @@ pub(crate) enum Edit {
     Digest { is_md5: bool, in_capitals: bool },
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Test {
-    Like { pattern: Regex, is_negated: bool },
-    Compare { passing: &'static [Ordering], value: String },
+    Like { pattern: Pattern, is_negated: bool },
+    Compare { comparison: Comparison, value: String },
+}
+
+/// A place in [`COMPARISONS`].
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Comparison(usize);
+
+impl Comparison {
+    pub(crate) fn passing(self) -> &'static [Ordering] {
+        COMPARISONS[self.0].1
+    }
+}
+
+/// It serializes as it was written.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(crate) struct Pattern {
+    written: String,
+    pub(crate) whole: Regex,
+}
+
+impl TryFrom<String> for Pattern {
+    type Error = Error;
+
+    fn try_from(written: String) -> Result<Self> {
+        // Alone first, or a stray bracket could pair with one of these.
+        regex::compile(&written)?;
+        Ok(Self { whole: regex::compile(&format!(r"\A(?:{written})\z"))?, written })
+    }
+}
+
+impl From<Pattern> for String {
+    fn from(pattern: Pattern) -> Self {
+        pattern.written
+    }
 }
 
 const COMPARISONS: [(&str, &[Ordering]); 9] = [
@@ -99,12 +134,12 @@ fn edit(name: &str, paras: &[Field]) -> Result<Edit> {
 }
 
 fn test(operator: Field, value: Field) -> Result<Test> {
-    let (passing, text) = (operator.choice(&COMPARISONS)?, value.text()?);
-    if !passing.is_empty() {
-        return Ok(Test::Compare { passing, value: text.to_owned() });
+    let comparisons: Vec<_> =
+        COMPARISONS.iter().zip(0..).map(|((name, _), place)| (*name, Comparison(place))).collect();
+    let (comparison, text) = (operator.choice(&comparisons)?, value.text()?.to_owned());
+    if !comparison.passing().is_empty() {
+        return Ok(Test::Compare { comparison, value: text });
     }
-    // Alone first, or a stray bracket could pair with one of these.
-    let pattern = regex::compile(text).and_then(|_| regex::compile(&format!(r"\A(?:{text})\z")));
     let is_negated = !operator.name()?.eq_ignore_ascii_case("like");
-    Ok(Test::Like { pattern: pattern.map_err(|error| value.place(error))?, is_negated })
+    Ok(Test::Like { pattern: Pattern::try_from(text).map_err(|error| value.place(error))?, is_negated })
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BinaryBuilder, StringArray};
 use arrow::datatypes::{Float32Type, Float64Type, TimestampMicrosecondType};
+use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::java::date_pattern::DatePattern;
 use skep_types::java::instants;
@@ -14,7 +15,7 @@ use skep_types::{Fitted, HiveType, fit_each, parse, print};
 use crate::datax::job::files::Kind;
 use crate::datax::job::settings::Times;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Conversion {
     /// With whether it may round.
     Fit(HiveType, bool),

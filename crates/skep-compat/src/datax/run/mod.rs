@@ -2,6 +2,7 @@
 
 mod convert;
 mod meter;
+mod passage;
 mod source;
 mod steps;
 mod streams;
@@ -18,7 +19,8 @@ use skep_jobs::transfer::{Limits, Transfer, Transferred};
 
 use self::convert::Conversion;
 pub(super) use self::meter::Meter;
-use self::source::Source;
+pub(crate) use self::passage::Passage;
+use self::source::{Rows, Source};
 use super::job::settings::ErrorLimit;
 use super::job::{Job, Reader, Writer};
 
@@ -54,7 +56,7 @@ pub(super) fn run(session: &Session, job: &Job, meter: &Arc<Meter>) -> Result<Ve
 fn copy(session: &Session, job: &Job, pair: Option<usize>, rejected: u64, meter: &Arc<Meter>) -> Result<Transferred> {
     let (target, wanted) = target::open(session, &job.writer, pair.unwrap_or(0))?;
     let transfer = Transfer::begin(session, target, limits(job, rejected))?;
-    let Some(Source { input, mut steps, instants }) = source::open(session, &transfer, job, pair)? else {
+    let Some(Source { rows, mut steps, instants }) = source::open(session, &transfer, job, pair)? else {
         return target::check_nothing_is_deleted(&job.writer).map(|()| Transferred::default());
     };
     // A time with a zone is on the job's clock in between, unless it goes straight to a column that has one too.
@@ -66,11 +68,16 @@ fn copy(session: &Session, job: &Job, pair: Option<usize>, rejected: u64, meter:
     if job.settings.is_dry_run {
         return Ok(Transferred::default());
     }
-    let (plan, meter) = (steps.plan, Arc::clone(meter));
-    transfer.write(input.map(plan.columns.clone(), move |batch, rejects| {
-        let batch = plan.apply(&batch, rejects, &meter)?;
-        meter.pass(&batch, rejected + rejects.count()).map(|()| batch)
-    })?)
+    let mut passage = Passage { plan: steps.plan, meter: Arc::clone(meter), rejected, connections: None };
+    match rows {
+        Rows::Input(input) => transfer.write(passage.apply(input, session)?),
+        Rows::Databases(databases, connections) => {
+            passage.connections = Some(connections);
+            let done = transfer.copy(databases, &mut passage)?;
+            meter.catch_up(&passage.meter);
+            Ok(done.unwrap_or_default())
+        }
+    }
 }
 
 fn limits(job: &Job, rejected: u64) -> Limits {

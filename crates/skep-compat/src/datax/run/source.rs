@@ -17,8 +17,14 @@ use crate::datax::job::database::{DatabaseReader, Shard, unquoted};
 use crate::datax::job::files::{FileReader, Kind, Origin};
 use crate::datax::job::{Job, Reader, Writer};
 
+pub(super) enum Rows<'a> {
+    /// With the most connections to each.
+    Databases(Databases, usize),
+    Input(Input<'a>),
+}
+
 pub(super) struct Source<'a> {
-    pub(super) input: Input<'a>,
+    pub(super) rows: Rows<'a>,
     pub(super) steps: Steps<'a>,
     /// The columns that hold times in UTC.
     pub(super) instants: Vec<usize>,
@@ -33,10 +39,10 @@ pub(super) fn open<'a>(
 ) -> Result<Option<Source<'a>>> {
     let source = |input: Input<'a>, picked| {
         let mut steps = Steps::new(input.columns(), &job.settings.times, false);
-        steps.pick(picked).map(|()| Source { input, steps, instants: Vec::new() })
+        steps.pick(picked).map(|()| Source { rows: Rows::Input(input), steps, instants: Vec::new() })
     };
     match &job.reader {
-        Reader::Database(reader) => databases(transfer, job, reader, pair).map(Some),
+        Reader::Database(reader) => databases(job, reader, pair).map(Some),
         Reader::Files(reader) => {
             files(session, transfer, reader)?.map(|(input, picked)| source(input, picked)).transpose()
         }
@@ -49,12 +55,7 @@ pub(super) fn open<'a>(
     }
 }
 
-fn databases<'a>(
-    transfer: &Transfer<'a>,
-    job: &'a Job,
-    reader: &DatabaseReader,
-    pair: Option<usize>,
-) -> Result<Source<'a>> {
+fn databases<'a>(job: &'a Job, reader: &DatabaseReader, pair: Option<usize>) -> Result<Source<'a>> {
     let (mut parts, mut places) = (Vec::new(), 0..);
     for shard in &reader.shards {
         let chosen =
@@ -68,9 +69,8 @@ fn databases<'a>(
     let instants = databases.description().source_types.iter().positions(|it| *it == SourceType::Instant).collect();
     // Without `splitPk` DataX keeps the order of the rows, which only a table in the warehouse cannot show.
     let is_split = reader.is_split || matches!(&job.writer, Writer::Files(writer) if !writer.is_local);
-    let input =
-        transfer.read_databases(databases.snapshot(Some(if is_split { job.settings.channels } else { 1 }))?)?;
-    Ok(Source { steps: Steps::new(input.columns(), &job.settings.times, true), input, instants })
+    let steps = Steps::new(databases.description().columns.clone(), &job.settings.times, true);
+    Ok(Source { rows: Rows::Databases(databases, if is_split { job.settings.channels } else { 1 }), steps, instants })
 }
 
 fn selection(reader: &DatabaseReader, relation: &Relation) -> Selection {

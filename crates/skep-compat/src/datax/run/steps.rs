@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray};
+use serde::{Deserialize, Serialize};
 use skep_engine::Rejects;
 use skep_error::{Error, Result};
 use skep_types::{Column, Fitted, HiveType};
@@ -25,6 +26,7 @@ pub(super) struct Steps<'j> {
     pub(super) plan: Plan,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Plan {
     read: Vec<Column>,
     origins: Vec<Origin>,
@@ -33,6 +35,7 @@ pub(super) struct Plan {
     pub(super) columns: Vec<Column>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 enum Step {
     Convert(Conversion),
     Edit(Edit),

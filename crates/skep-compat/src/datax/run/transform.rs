@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{Int64Type, TimestampMicrosecondType};
 use md5::{Digest, Md5};
+use serde::{Deserialize, Serialize};
 use sha1::Sha1;
 use skep_error::{Error, Result};
 use skep_types::java::regex::gave_up;
@@ -66,11 +67,13 @@ fn split(text: &str, start: usize, length: usize) -> Option<[&str; 3]> {
 }
 
 /// A filter, with its value in the type of its column.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Filter {
     test: Test,
     operand: Operand,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 enum Operand {
     /// `= null` on a column that is not text.
     Null,
@@ -108,10 +111,10 @@ impl Filter {
     /// For each row, whether it passes the test, and so is dropped.
     pub(super) fn passes(&self, array: &ArrayRef) -> Result<Vec<bool>> {
         let (passing, value) = match &self.test {
-            Test::Compare { passing, value } => (*passing, value),
+            Test::Compare { comparison, value } => (comparison.passing(), value),
             Test::Like { pattern, is_negated } => {
                 let matches =
-                    |text: Option<&str>| text.map_or(Ok(false), |text| pattern.is_match(text).map_err(gave_up));
+                    |text: Option<&str>| text.map_or(Ok(false), |text| pattern.whole.is_match(text).map_err(gave_up));
                 return array.as_string::<i32>().iter().map(|text| Ok(matches(text)? != *is_negated)).collect();
             }
         };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringBuilder, TimestampMicrosecondArray, new_null_array};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Date32Type, Int64Type};
+use serde::{Deserialize, Serialize};
 use skep_databases::Description;
 use skep_engine::Rejects;
 use skep_error::{Error, Result};
@@ -17,6 +18,7 @@ use skep_types::{Column, Fitted, HiveType, fit_each, parse};
 
 use crate::kept::Kept;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Step {
     /// To another type that holds the same value.
     Fit(HiveType),
@@ -34,6 +36,7 @@ pub(super) enum Step {
 }
 
 /// One column as it is written.
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Output {
     pub(super) column: Column,
     /// `None` is NULL.
@@ -61,11 +64,12 @@ impl Output {
     }
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Conversion {
     sources: Vec<Column>,
     key: Vec<usize>,
     outputs: Vec<Output>,
-    columns: Vec<Column>,
+    pub(super) columns: Vec<Column>,
 }
 
 impl Conversion {

@@ -1,5 +1,6 @@
 //! `--incremental`: the rows between the last value and the next.
 
+use serde::{Deserialize, Serialize};
 use skep_config::{Connection, Vendor};
 use skep_databases::{Description, Selection, SourceType};
 use skep_error::{Error, Result};
@@ -10,8 +11,9 @@ use skep_types::{HiveType, parse, print};
 use super::TOOL;
 use super::rows::{find_column, quoted};
 use crate::sqoop::line::{Arguments, Flag};
-use crate::sqoop::log;
+use crate::sqoop::log::{self, Relay};
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Increment {
     pub(super) mode: Mode,
     pub(super) column: String,
@@ -20,7 +22,7 @@ pub(super) struct Increment {
     pub(super) merge_key: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Mode {
     Append,
     LastModified,
@@ -63,8 +65,9 @@ impl Increment {
         snapshots: &Snapshots,
         selection: &Selection,
         whole: &Description,
-        connection: &Connection,
+        log: &mut Relay,
     ) -> Result<Option<Window>> {
+        let connection = snapshots.connection();
         let place = find_column(whole, Flag::CheckColumn, &self.column)?;
         let (hive_type, column) = (&whole.columns[place].hive_type, quoted(&whole.columns[place].name, connection));
         let is_number = hive_type.is_numeric() || whole.source_types.get(place) == Some(&SourceType::WideDecimal);
@@ -90,7 +93,11 @@ impl Increment {
             Mode::Append => {
                 let greatest = snapshots.aggregate(&narrowed(&above(&last)), &format!("MAX({column})"))?;
                 if let Some(last) = last.as_ref().filter(|_| is_number && greatest.is_none()) {
-                    warn_if_numbered_anew(snapshots.aggregate(&narrowed("1 = 1"), &format!("MAX({column})"))?, last);
+                    warn_if_numbered_anew(
+                        snapshots.aggregate(&narrowed("1 = 1"), &format!("MAX({column})"))?,
+                        last,
+                        log,
+                    );
                 }
                 let greatest =
                     greatest.map(|it| if *hive_type == HiveType::Timestamp { with_fraction(it) } else { it });
@@ -104,16 +111,16 @@ impl Increment {
         let takes_nulls = lower.is_none() || !self.merge_key.is_empty();
         let nulls = if takes_nulls { None } else { snapshots.aggregate(&narrowed(&is_null), "COUNT(*)")? };
         if let Some(count) = nulls.filter(|count| count != "0") {
-            log::warn(TOOL, format_args!("Rows with NULL in {column}, which only the first run imports: {count}"));
+            log.warn(TOOL, format_args!("Rows with NULL in {column}, which only the first run imports: {count}"));
         }
         let Some((upper, last_value)) = bounds else {
             // The first run makes its folder or its table even so.
             return Ok(last.is_none().then(|| Window { condition: "1 = 0".to_owned(), last_value: None }));
         };
         let upper = literal(&upper);
-        log::info(TOOL, format_args!("Incremental import based on column {column}"));
-        last.inspect(|last| log::info(TOOL, format_args!("Lower bound value: {}", literal(last))));
-        log::info(TOOL, format_args!("Upper bound value: {upper}"));
+        log.info(TOOL, format_args!("Incremental import based on column {column}"));
+        last.inspect(|last| log.info(TOOL, format_args!("Lower bound value: {}", literal(last))));
+        log.info(TOOL, format_args!("Upper bound value: {upper}"));
         let within = format!("{} AND {column} {below} {upper}", above(&from));
         let condition = if takes_nulls { format!("{within} OR {is_null}") } else { within };
         Ok(Some(Window { condition, last_value: Some(last_value) }))
@@ -137,12 +144,12 @@ impl Increment {
 }
 
 /// After a TRUNCATE, new rows get numbers that count as loaded. Deleting the newest rows looks the same.
-fn warn_if_numbered_anew(greatest: Option<String>, last: &str) {
+fn warn_if_numbered_anew(greatest: Option<String>, last: &str, log: &mut Relay) {
     let number = |text: &str| text.parse::<f64>().ok();
     if let Some(greatest) = greatest.filter(|greatest| number(greatest) < number(last)) {
         // Scripts search the log for the flag, so it is not spelled.
         let way_out = "If its rows were numbered anew, they are being missed: run once from a lower value.";
-        log::warn(TOOL, format_args!("The source ends at {greatest}, below the last value {last}. {way_out}"));
+        log.warn(TOOL, format_args!("The source ends at {greatest}, below the last value {last}. {way_out}"));
     }
 }
 

@@ -5,6 +5,7 @@ mod convert;
 mod files;
 mod hive;
 mod increment;
+mod reading;
 mod rows;
 mod types;
 mod typing;
@@ -15,15 +16,16 @@ use skep_config::{Connection, Tolerance};
 use skep_databases::Source;
 use skep_engine::{Advice, Session};
 use skep_error::{Context, Error, Result};
-use skep_jobs::transfer::{Bookmark, Databases, Limits, Transfer, Transferred};
+use skep_jobs::transfer::{Bookmark, Databases, Limits, Recipe, Transfer, Transferred};
 
 pub(super) use self::all_tables::ImportAllTables;
 use self::files::Files;
 pub(super) use self::hive::CreateHiveTable;
 use self::hive::HiveTarget;
 use self::increment::Increment;
+use self::reading::Found;
+pub(crate) use self::reading::Reading;
 pub(super) use self::rows::Rows;
-use self::rows::find_column;
 use self::types::Types;
 use self::typing::Typing;
 use super::class_file::ClassFile;
@@ -123,47 +125,31 @@ impl Import {
         self.class.remember(session.warehouse(), &description.columns)?;
         self.class_file.leave();
 
-        let mut snapshots = databases.snapshot(self.rows.readers)?;
-        let mut selection = self.rows.selection.clone();
-        let mut conditions = Vec::from_iter(self.rows.boundary(&snapshots, &whole, connection)?);
-        let mut last_value = None;
-        if let Some(increment) = &self.increment {
-            let last = bookmark.map_or(increment.last_value.as_deref(), Bookmark::last_value);
-            let from = match bookmark {
-                Some(bookmark) => {
-                    let column = &whole.columns[find_column(&whole, Flag::CheckColumn, &increment.column)?].name;
-                    transfer.follow(bookmark, (connection, &mut snapshots), column, self.files.merges())?
-                }
-                None => increment.last_value.clone(),
-            };
-            let Some(window) = increment.window((from.as_deref(), last), &snapshots, &selection, &whole, connection)?
-            else {
-                log::info(TOOL, NO_NEW_ROWS);
-                return Ok(None);
-            };
-            window.last_value.iter().for_each(|value| transfer.set_last_value(value));
-            conditions.push(window.condition);
-            last_value = window.last_value;
+        let mut reading = Reading {
+            rows: self.rows.clone(),
+            whole,
+            increment: self.increment.clone(),
+            is_saved: bookmark.is_some(),
+            merges: self.files.merges(),
+            validates: self.validates,
+            conversion,
+            log: log::Relay::new(),
+            found: Found::default(),
+        };
+        if let Some((bookmark, increment)) = bookmark.zip(reading.increment.as_mut()) {
+            increment.last_value = bookmark.last_value().map(str::to_owned);
+            transfer.resume(bookmark);
         }
-        for condition in &conditions {
-            snapshots.narrow(condition);
-            selection.narrow(condition);
-        }
-        // A saved job reads more rows than it keeps.
-        let counts = self.validates && (bookmark.is_none() || self.increment.is_none());
-        let counted = if counts { snapshots.aggregate(&selection, "COUNT(*)")? } else { None };
-
-        log::info(JOB, format_args!("Beginning import of {}", self.rows.name()));
-        let input = conversion.apply(transfer.read_databases(snapshots)?)?;
-        let schema = self.files.avro_schema(&input.columns());
-        let done = skep_terminal::show_progress("Importing", session.progress(), || transfer.write(input))?;
-        if done.written.rows == 0
-            && last_value.is_some()
-            && last_value.as_deref() == bookmark.and_then(Bookmark::last_value)
-        {
+        let schema = self.files.avro_schema(&reading.columns());
+        let done =
+            skep_terminal::show_progress("Importing", session.progress(), || transfer.copy(databases, &mut reading));
+        reading.log.flush();
+        let Found { last_value, counted } = reading.found;
+        let has_moved = last_value.is_none() || last_value.as_deref() != bookmark.and_then(Bookmark::last_value);
+        let Some(done) = done?.filter(|done| done.written.rows > 0 || has_moved) else {
             log::info(TOOL, NO_NEW_ROWS);
             return Ok(None);
-        }
+        };
         self.report(&done, started);
         // The rows are published, so a failure now would only have them loaded again.
         if let Some(Err(error)) = schema.map(|json| self.class_file.leave_schema(&json?)) {

@@ -2,6 +2,7 @@
 
 use std::thread::available_parallelism;
 
+use serde::{Deserialize, Serialize};
 use skep_config::{Connection, Vendor};
 use skep_databases::{Description, Relation, Selection};
 use skep_error::{Context, Error, Result};
@@ -12,6 +13,7 @@ use crate::sqoop::line::{Arguments, Flag};
 
 const DEFAULT_MAPPERS: usize = 4;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub(in crate::sqoop) struct Rows {
     pub(in crate::sqoop) selection: Selection,
     /// The most connections. The source splits a table by its own key, so `--split-by` plays no part in that.
@@ -43,12 +45,8 @@ impl Rows {
     }
 
     /// The condition that keeps the rows within the bounds of `--boundary-query`, and those that have no key.
-    pub(super) fn boundary(
-        &self,
-        snapshots: &Snapshots,
-        whole: &Description,
-        connection: &Connection,
-    ) -> Result<Option<String>> {
+    pub(super) fn boundary(&self, snapshots: &Snapshots, whole: &Description) -> Result<Option<String>> {
+        let connection = snapshots.connection();
         let Some(query) = &self.boundary_query else { return Ok(None) };
         let place = match (&self.split_by, whole.key.first()) {
             (Some(name), _) => find_column(whole, Flag::SplitBy, name)?,

@@ -1,6 +1,5 @@
 //! The one codec by which our nodes and functions travel. Plans are [sealed](stages) before they meet it.
 
-mod errands;
 mod functions;
 mod operators;
 mod sealed;
@@ -36,7 +35,6 @@ enum Node {
     Sealed(Sealed),
     Operator(operators::Operator),
     Write(writes::Write),
-    Errand(errands::Errand),
 }
 
 impl Node {
@@ -49,7 +47,7 @@ impl Node {
         } else if let Some(write) = writes::Write::of(&**node) {
             Some(Self::Write(write))
         } else {
-            errands::Errand::of(&**node).map(Self::Errand)
+            None
         })
     }
 
@@ -58,7 +56,6 @@ impl Node {
             Self::Sealed(sealed) => sealed.over(inputs),
             Self::Operator(operator) => operator.over(inputs, context),
             Self::Write(write) => write.over(inputs),
-            Self::Errand(errand) => errand.over(inputs),
         }
     }
 }
