@@ -169,3 +169,29 @@ fn a_join_that_outgrows_an_executor_is_tried_again_frugally() {
     let error = engine.error(&format!("SELECT size(collect_list(note)) FROM {notes} n"));
     assert!(error.to_string().contains("more memory than an executor has"), "{error}");
 }
+
+#[test]
+fn aggregates_merge_their_states_across_tasks() {
+    let calls = [
+        "size(collect_list(v)), sort_array(collect_set(named_struct('g', g, 'ks', array(k % 2))))",
+        "variance(v), corr(k, v), stddev(DISTINCT k), avg(cast(v AS decimal(38, 2))), avg(g)",
+        "percentile_approx(v, array(0.1, 0.9)), count(DISTINCT g, k), max(array(k, id)), ngrams(array(g), 1, 1)",
+    ];
+    compare(calls.into_iter().flat_map(|calls| {
+        [format!("SELECT {calls} FROM big"), format!("SELECT k % 4, {calls} FROM big WHERE g = '1' GROUP BY k % 4")]
+    }));
+}
+
+#[test]
+fn rows_are_numbered_once_and_share_one_clock() {
+    compare(
+        [
+            "SELECT count(DISTINCT n), max(n) FROM (SELECT row_sequence() + 0 * k * id AS n FROM big WHERE k > 9) t",
+            "SELECT row_sequence() FROM (SELECT k FROM big GROUP BY k UNION ALL SELECT k FROM mid) t",
+            "SELECT row_sequence(), id FROM (SELECT id FROM big ORDER BY v, id LIMIT 50) t",
+            "SELECT count(DISTINCT uuid()), count(DISTINCT rand()), count(DISTINCT unix_timestamp() + id - id) FROM big",
+            "SELECT id, rand(7) FROM few",
+        ]
+        .map(str::to_owned),
+    );
+}

@@ -22,14 +22,13 @@ use skep_formats::FileFormat;
 use skep_types::Column;
 use skep_warehouse::{Buckets, Change, DEFAULT_PARTITION, Fill, NewFile, Rule, Staging, Table};
 
-use self::buckets::{Bucket, Piece};
-pub(crate) use self::cluster::{Part};
+use self::buckets::Bucket;
+pub(crate) use self::cluster::Part;
 use self::conform::Conformer;
 pub use self::delegation::{Delegation, Delivery};
-use self::partitions::PartitionedWriter;
+use self::partitions::{PartitionedWriter, SetAside};
 pub use self::rejects::{Advice, Rejects};
-pub use self::spill::scratch_file;
-pub use self::spill::{Place, Spill};
+pub use self::spill::{Place, Spill, scratch_file};
 use crate::Session;
 use crate::buckets::Placement;
 
@@ -181,7 +180,7 @@ impl Session {
         staging: &Staging,
         rejects: &Rejects,
         memory: usize,
-    ) -> Result<(Staged, Option<(Spill, Vec<Piece>)>)> {
+    ) -> Result<(Staged, Option<SetAside>)> {
         let (home, placement) = (&self.warehouse().config().home, self.placement(destination)?);
         let mut conformer = Conformer::new(input, destination, rejects);
         let mut writer = PartitionedWriter::new(destination, placement.as_ref(), staging, home, memory);

@@ -23,6 +23,9 @@ const MAX_PARTITIONS: usize = 100_000;
 /// Rows are copied out in pieces, so that the copy adds little to what is held.
 const ROWS_AT_A_TIME: usize = 8192;
 
+/// Rows that wait for their bucket's file, and where those of each bucket are.
+pub(super) type SetAside = (Spill, Vec<Piece>);
+
 pub(super) struct PartitionedWriter<'a> {
     destination: &'a Destination,
     /// With this, each bucket of a partition counts as a partition, and all are set aside.
@@ -131,7 +134,7 @@ impl<'a> PartitionedWriter<'a> {
     }
 
     /// In place of [`Self::finish`], for buckets: each has one file, which takes the rows of all the streams.
-    pub(super) fn set_aside(mut self) -> Result<Option<(Spill, Vec<Piece>)>> {
+    pub(super) fn set_aside(mut self) -> Result<Option<SetAside>> {
         self.divide()?;
         let piece = |Partition { values, bucket, spilled, .. }| Piece { values, bucket, places: spilled };
         Ok(self.spill.map(|spill| (spill, self.partitions.into_iter().map(piece).collect())))

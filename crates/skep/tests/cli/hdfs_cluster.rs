@@ -4,7 +4,7 @@ use std::process::Command;
 
 use crate::home::{Home, Run, assert_mentions};
 
-fn variable(name: &str) -> String {
+pub(crate) fn variable(name: &str) -> String {
     std::env::var(name).map_err(|_| format!("{name} is not set: run scripts/interop cluster")).unwrap()
 }
 

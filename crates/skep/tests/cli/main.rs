@@ -2,11 +2,11 @@
 
 #![allow(clippy::expect_used, clippy::unwrap_used, reason = "a helper that fails must fail its test")]
 
+#[cfg(feature = "cluster")]
+mod ballista;
 mod catalog_copy;
 mod changing_sources;
 mod check;
-#[cfg(feature = "cluster")]
-mod cluster_commands;
 mod company;
 mod cursor_model;
 mod cursors;
@@ -32,8 +32,6 @@ mod pipelines;
 mod postgres;
 mod prompt;
 mod refusals;
-#[cfg(feature = "cluster")]
-mod remote_imports;
 mod serve;
 mod shims;
 mod shop;

@@ -1,84 +1,23 @@
 //! Imports, transfers and exports on a scheduler and its executors, beside the same commands in one process.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 use std::{fs, thread};
 
 use mysql::prelude::Queryable;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::json;
 use skep_testkit::{Database, MariaDb, Postgres};
 
+use super::{Cluster, Process, files_in, submitter_to, wait_until};
 use crate::home::{Home, Run, assert_mentions};
 
 const ORDERS: &str = "CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9), at DATETIME);
     INSERT INTO t VALUES (1, 'a', '2024-03-01'), (2, 'b', '2024-03-02'), (3, '7', '2024-03-02'), (4, '8', NULL);
     CREATE TABLE u (id INT PRIMARY KEY, n INT); INSERT INTO u VALUES (9, 90)";
-
-/// It is killed when it is dropped.
-struct Process(Child);
-
-impl Process {
-    fn start(home: &Home, line: &str) -> Self {
-        Self(home.command(line).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap())
-    }
-
-    fn finish(mut self) -> (Option<i32>, String) {
-        let said = io::read_to_string(self.0.stderr.take().unwrap()).unwrap();
-        (self.0.wait().unwrap().code(), said)
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
-/// Its processes have a home of their own, and each executor has one slot.
-struct Cluster {
-    /// The scheduler comes first.
-    processes: Vec<Process>,
-    address: String,
-    home: Home,
-}
-
-impl Cluster {
-    fn start(executors: usize) -> Self {
-        let mut cluster = Self { processes: Vec::new(), address: String::new(), home: Home::new() };
-        cluster.address = cluster.add("scheduler --listen 127.0.0.1:0");
-        (0..executors).for_each(|_| cluster.add_executor());
-        cluster
-    }
-
-    fn add_executor(&mut self) {
-        self.add(&format!("executor --slots 1 --scheduler {}", self.address));
-    }
-
-    fn add(&mut self, role: &str) -> String {
-        let log = fs::File::create(self.home.path(&format!("{}.log", self.processes.len()))).unwrap();
-        let mut command = self.home.command(&format!("cluster {role} --json"));
-        let mut process = Process(command.env("TZ", "UTC").stdout(Stdio::piped()).stderr(log).spawn().unwrap());
-        let ready = BufReader::new(process.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-        self.processes.push(process);
-        serde_json::from_str::<serde_json::Value>(&ready).unwrap()["address"].as_str().unwrap().to_owned()
-    }
-
-    fn submitter(&self) -> Home {
-        submitter_to(&self.address)
-    }
-}
-
-fn submitter_to(address: &str) -> Home {
-    let home = Home::new();
-    home.write("home/config.toml", format!("[cluster]\nscheduler = \"{address}\"\n"));
-    home
-}
 
 /// One warehouse that is alone, and one on a cluster.
 struct Twins([Home; 2], Cluster);
@@ -113,17 +52,6 @@ fn orders() -> Database<'static> {
     let db = MariaDb::shared().database();
     db.run(ORDERS);
     db
-}
-
-fn files_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
-}
-
-#[track_caller]
-fn wait_until(is_so: impl Fn() -> bool) {
-    let pause = |_: &_| thread::sleep(Duration::from_millis(20));
-    assert!((0..6000).inspect(pause).any(|_| is_so()), "it never happened");
 }
 
 /// How many statements that hold this text the database is running.
@@ -280,6 +208,8 @@ fn a_waiting_import_hides_its_password_and_notices_a_changed_table() {
     let plans = heard.lock().unwrap().clone();
     assert_mentions(&String::from_utf8_lossy(&plans), &["Errand"]);
     seen.extend(files_in(&cluster.home.path("")).into_iter().filter_map(|file| fs::read(file).ok()).chain([plans]));
+    let processes = cluster.executors.into_iter().chain([cluster.scheduler]);
+    seen.extend(processes.map(|process| process.stop(Signal::TERM).1.into_bytes()));
     assert!(!seen.iter().any(|bytes| String::from_utf8_lossy(bytes).contains(MariaDb::PASSWORD)));
 }
 
@@ -292,7 +222,7 @@ fn an_import_whose_executor_dies_is_read_again_with_its_own_cursor() {
     wait_until(|| running(&db, "get_lock") == "1");
     db.run("INSERT INTO t VALUES (5, 'late', NULL)");
     cluster.add_executor();
-    drop((cluster.processes.remove(1), holder));
+    drop((cluster.executors.remove(0), holder));
     let (code, said) = import.finish();
     assert_eq!(code, Some(0), "{said}");
     assert_eq!(home.ok(&format!("{line} --json")).rows(), 0);
@@ -306,8 +236,7 @@ fn cancelling_an_import_stops_its_reading() {
     let import =
         Process::start(&home, &format!("import {} --query 'select u.id from u{tables}' --into ods.t", db.url()));
     wait_until(|| running(&db, "t19") == "1");
-    kill_process(Pid::from_child(&import.0), Signal::INT).unwrap();
-    assert_eq!(import.finish().0, Some(130));
+    assert_eq!(import.stop(Signal::INT).0, Some(130));
     wait_until(|| running(&db, "t19") == "0");
     assert_eq!(home.files(), [""; 0]);
 }

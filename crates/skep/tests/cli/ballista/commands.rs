@@ -1,77 +1,28 @@
 //! `skep cluster` and `--cluster` as processes: what they print, what they refuse, and how they end.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, ChildStderr, Stdio};
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::process::Stdio;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
+use super::{Process, inside, wait_until};
 use crate::home::{Home, Run, assert_mentions};
 
 const QUERY: &str = "-e 'select count(*) from (select explode(array(1, 2, 3))) n'";
 const ENDLESS: &str = "-e \"with n as (select posexplode(split(space(999), ' ')))
                             select count(*) from n a, n b, n c, n d where a.pos + b.pos + c.pos + d.pos < 0\"";
 
-struct Process {
-    child: Child,
-    stderr: BufReader<ChildStderr>,
-}
-
-impl Process {
-    fn start(home: &Home, line: &str) -> Self {
-        let mut child = home.command(line).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        Self { stderr: BufReader::new(child.stderr.take().unwrap()), child }
-    }
-
-    fn scheduler(home: &Home, listen: &str) -> (Self, String) {
-        let mut scheduler = Self::start(home, &format!("cluster scheduler --listen {listen}"));
-        let address = scheduler.line("is ready").split_whitespace().last().unwrap().to_owned();
-        (scheduler, address)
-    }
-
-    fn executor(home: &Home, scheduler: &str) -> Self {
-        let mut executor = Self::start(home, &format!("cluster executor --scheduler {scheduler} --slots 3"));
-        executor.line("is ready");
-        executor
-    }
-
-    fn line(&mut self, part: &str) -> String {
-        self.stderr.by_ref().lines().map(Result::unwrap).find(|line| line.contains(part)).expect(part)
-    }
-
-    /// Gives the exit code, and what it has printed since the last line that was read.
-    fn stop(mut self, signal: Signal) -> (Option<i32>, String) {
-        let mut printed = String::new();
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
-        self.stderr.read_to_string(&mut printed).unwrap();
-        (self.child.wait().unwrap().code(), printed)
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
-    }
-}
-
 /// A job's folder lasts until its last task has ended.
 #[track_caller]
 fn wait_for_jobs(home: &Home, count: usize) {
-    let inside = |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let began = Instant::now();
-    while inside(home.path("home/shuffle")).flat_map(inside).count() != count {
-        assert!(began.elapsed() < Duration::from_secs(120), "there were never {count} jobs");
-        sleep(Duration::from_millis(10));
-    }
+    wait_until(|| inside(home.path("home/shuffle")).flat_map(inside).count() == count);
 }
 
 #[test]
 fn processes_serve_quietly_and_sigterm_ends_them_well() {
     let home = Home::new();
     let (scheduler, address) = Process::scheduler(&home, "127.0.0.1:0");
-    let executor = Process::executor(&home, &address);
+    let executor = Process::executor(&home, &address, "--slots 3");
     assert_eq!(home.ok(&format!("sql --cluster {address} --format tsv --no-header {QUERY}")).stdout, "3\n");
     assert_mentions(&home.ok(&format!("doctor --cluster {address}")).stdout, &["1 executor with 3 slots"]);
     assert_eq!(executor.stop(Signal::TERM), (Some(0), String::new()));
@@ -122,7 +73,7 @@ fn an_executor_waits_for_its_scheduler() {
 fn a_job_ends_with_its_submitter() {
     let home = Home::new();
     let (_scheduler, address) = Process::scheduler(&home, "127.0.0.1:0");
-    let _executor = Process::executor(&home, &address);
+    let _executor = Process::executor(&home, &address, "--slots 3");
     for (signal, code) in [(Signal::INT, Some(130)), (Signal::KILL, None)] {
         let submitter = Process::start(&home, &format!("sql --cluster {address} {ENDLESS}"));
         wait_for_jobs(&home, 1);
