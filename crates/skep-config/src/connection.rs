@@ -1,7 +1,7 @@
 //! Database URLs.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -84,6 +84,16 @@ impl Server {
             "password" => self.password = Some(Secret::new(value)),
             // In double quotes, the shell keeps the backslash of `\&`.
             _ => self.parameters.push((name.to_owned(), value.trim_end_matches('\\').trim().to_owned())),
+        }
+    }
+
+    /// Makes the paths of certificates and keys absolute, for a process with another working folder.
+    pub fn anchor_files(&mut self) {
+        for name in ["ssl-ca", "serverSslCert", "ssl-cert", "ssl-key", "sslrootcert"] {
+            let file = self.parameter(name).map(Path::new).filter(|file| file.is_file());
+            if let Some(file) = file.and_then(|file| path::absolute(file).ok()) {
+                self.parameters.push((name.to_owned(), file.to_string_lossy().into_owned()));
+            }
         }
     }
 

@@ -44,4 +44,4 @@ pub use scan::Portion;
 pub use session::{Outcome, Session, mask_secrets, statements};
 pub use settings::cluster::is_decisive;
 pub use skep_functions::Dialect;
-pub use write::{Advice, Delegation, Delivery, Destination, Place, Rejects, Spill, Staged, Written, scratch_file};
+pub use write::{Advice, Destination, Place, Rejects, Spill, Staged, Written, scratch_file};

@@ -24,8 +24,12 @@ pub(crate) struct Described {
 
 impl Described {
     pub(crate) fn new(source: Source, selections: impl IntoIterator<Item = (Selection, Description)>) -> Self {
+        let mut connection = source.connection().clone();
+        if let Connection::Server(server) = &mut connection {
+            server.anchor_files();
+        }
         Self {
-            connection: source.connection().clone(),
+            connection,
             by_position: source.is_by_position(),
             selections: selections.into_iter().collect(),
             machine: machine_name(),

@@ -191,6 +191,7 @@ fn rows_are_numbered_once_and_share_one_clock() {
             "SELECT row_sequence(), id FROM (SELECT id FROM big ORDER BY v, id LIMIT 50) t",
             "SELECT count(DISTINCT uuid()), count(DISTINCT rand()), count(DISTINCT unix_timestamp() + id - id) FROM big",
             "SELECT id, rand(7) FROM few",
+            "SELECT count(DISTINCT r), max(r) FROM (SELECT rand(7) + 0 * id AS r FROM big) t",
         ]
         .map(str::to_owned),
     );

@@ -87,7 +87,7 @@ impl Site {
         let home = |name: &str, settings: &str| {
             let home = folder.path().join(name);
             fs::create_dir(&home).unwrap();
-            fs::write(home.join("config.toml"), settings).unwrap();
+            fs::write(home.join("config.toml"), settings.replace("$HOME", home.to_str().unwrap())).unwrap();
             Config::load_from(&home).unwrap()
         };
         let config = home("submitter", settings);
@@ -376,4 +376,11 @@ fn the_source_of_several_inserts_is_computed_once_and_stays_on_the_cluster() {
     assert_eq!(site.staged_by_jobs(), [2, 4, 6, 7]);
     let both = "select count(distinct id) from (select id from low union all select id from high) t";
     assert_eq!([site.read(both), site.read("select * from total")].concat(), [ROWS.to_string(), ROWS.to_string()]);
+}
+
+#[test]
+fn a_warehouse_at_a_file_address_is_written_by_the_executors() {
+    let mut site = Site::new("[storage]\nwarehouse = 'file://$HOME/fs/user/hive/warehouse'");
+    site.write("create table copy as select id from source").unwrap();
+    assert_eq!((site.staged_by_jobs(), text_in(&site.table("copy"))), (vec![2], numbered(0..ROWS)));
 }

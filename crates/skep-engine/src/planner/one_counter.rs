@@ -1,4 +1,4 @@
-//! Keeps `row_sequence()` from giving a number twice on a cluster, where each task would count from 1.
+//! Keeps `row_sequence()` and `rand(seed)` from repeating themselves on a cluster, where each task would start afresh.
 
 use std::sync::Arc;
 
@@ -35,7 +35,8 @@ impl PhysicalOptimizerRule for OneCounter {
 
 fn counts_rows(node: &dyn ExecutionPlan) -> Result<bool> {
     let is_counter = |expr: &Arc<dyn PhysicalExpr>| {
-        Ok(expr.downcast_ref::<ScalarFunctionExpr>().is_some_and(|call| call.name() == "row_sequence"))
+        let call = expr.downcast_ref::<ScalarFunctionExpr>().map(|call| (call.name(), call.args().len()));
+        Ok(matches!(call, Some(("row_sequence", _) | ("rand", 1))))
     };
     let search = node.apply_expressions(&mut |expr| {
         Ok(if expr.exists(is_counter)? { TreeNodeRecursion::Stop } else { TreeNodeRecursion::Continue })

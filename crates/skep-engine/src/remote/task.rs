@@ -48,15 +48,16 @@ impl Task {
         input: &mut dyn Iterator<Item = Result<RecordBatch>>,
         output: &dyn Fn(RecordBatch) -> Result<()>,
     ) -> Result<()> {
+        let session = || {
+            let mut session = worker.session(&self.submitter);
+            session.report_to(progress);
+            session
+        };
         match &self.work {
-            Work::Write(part) => output(part.stage(&worker.session(&self.submitter), input)?),
+            Work::Write(part) => output(part.stage(&session(), input)?),
             Work::Pack(packing) => output(packing.run(&worker.warehouse(&self.submitter), input)?),
             Work::Unpack(_) => Unpacking::run(&**worker.warehouse(&self.submitter).storage(), input, output),
-            Work::Errand(ticket) => {
-                let mut session = worker.session(&self.submitter);
-                session.report_to(progress);
-                output(ticket.redeem(&session)?)
-            }
+            Work::Errand(ticket) => output(ticket.redeem(&session())?),
         }
     }
 }

@@ -3,18 +3,21 @@
 //! A bucket's file takes rows from every stream. So for buckets the first job only sets the rows aside in the staging
 //! folder, and a second job writes the files.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread;
 
 use arrow::array::RecordBatch;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 use skep_types::Column;
-use skep_warehouse::{Location, Staging};
+use skep_warehouse::{FileReader, Location, Staging, Storage};
 
 use super::buckets::{Bucket, Piece};
-use super::{Delegation, Delivery, Destination, MEMORY_BYTES, Place, Rejects, Staged};
+use super::delegation::{Delegation, Delivery};
+use super::{Destination, MEMORY_BYTES, Place, Rejects, Staged};
 use crate::Session;
 use crate::error::from_datafusion;
 use crate::remote::{Submitter, Task, TaskExec, Work, json_rows};
@@ -84,10 +87,12 @@ impl Part {
         session: &Session,
         batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
     ) -> Result<RecordBatch> {
-        let (destination, mut set_aside) = (&self.destination, None);
+        let (destination, mut set_aside, mut rows_read) = (&self.destination, None, 0);
         let delivery = self.delegation.carry_out(session, |staging, rejects| match &self.input {
             Input::Rows(columns) => {
                 let memory = MEMORY_BYTES / thread::available_parallelism().map_or(1, usize::from);
+                let batches =
+                    &mut batches.inspect(|batch| rows_read += batch.as_ref().map_or(0, RecordBatch::num_rows));
                 let (staged, waiting) =
                     session.stage_stream(batches, columns, destination, staging, rejects, memory)?;
                 if let Some((spill, pieces)) = waiting {
@@ -96,11 +101,36 @@ impl Part {
                 Ok(staged)
             }
             Input::Buckets(files) => {
-                let (storage, files) = (Arc::clone(session.warehouse().storage()), files.clone());
-                let read = move |stream: usize, place: Place| place.read(storage.open(&files[stream])?);
+                let storage = Arc::clone(session.warehouse().storage());
+                let spills = SharedSpills { storage, files: files.clone(), open: Mutex::default() };
+                let read = move |stream, place| spills.read(stream, place);
                 session.write_buckets(json_rows::read(batches)?, Arc::new(read), destination, staging)
             }
         })?;
-        json_rows::batch(&[Report { delivery, rows_read: session.progress().rows() as usize, set_aside }])
+        json_rows::batch(&[Report { delivery, rows_read, set_aside }])
+    }
+}
+
+/// The files of rows that were set aside. The last few stay open, since opening one in a remote store is slow.
+struct SharedSpills {
+    storage: Arc<dyn Storage>,
+    files: Vec<Location>,
+    open: Mutex<VecDeque<(usize, Box<dyn FileReader>)>>,
+}
+
+impl SharedSpills {
+    const KEPT_OPEN: usize = 16;
+
+    fn read(&self, stream: usize, place: Place) -> Result<RecordBatch> {
+        let kept = {
+            let mut open = self.open.lock();
+            open.iter().position(|(of, _)| *of == stream).and_then(|at| open.remove(at))
+        };
+        let mut file = kept.map_or_else(|| self.storage.open(&self.files[stream]), |(_, file)| Ok(file))?;
+        let batch = place.read(&mut file)?;
+        let mut open = self.open.lock();
+        open.push_front((stream, file));
+        open.truncate(Self::KEPT_OPEN);
+        Ok(batch)
     }
 }

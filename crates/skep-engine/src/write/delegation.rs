@@ -12,25 +12,25 @@ use crate::Session;
 
 /// A write's [`Staging`] and [`Rejects`], in the form that goes into a plan.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Delegation {
+pub(super) struct Delegation {
     folder: Location,
     rules: Rules,
 }
 
-/// What one run of a task has staged. The files of a run that is never [accepted](Session::accept) go with the folder.
+/// What one run of a task has staged. The files of a run that is never [received](Session::receive) go with the folder.
 #[derive(Serialize, Deserialize)]
-pub struct Delivery {
+pub(super) struct Delivery {
     staged: Staged,
     rejected: Option<Rejected>,
 }
 
 impl Delegation {
-    pub fn new(staging: &Staging, rejects: &Rejects) -> Result<Self> {
+    pub(super) fn new(staging: &Staging, rejects: &Rejects) -> Result<Self> {
         Ok(Self { folder: staging.lend()?, rules: rejects.rules() })
     }
 
     /// On an executor, with the session of its [`Worker`](crate::remote::Worker).
-    pub fn carry_out(
+    pub(super) fn carry_out(
         &self,
         session: &Session,
         stage: impl FnOnce(&Staging, &Arc<Rejects>) -> Result<Staged>,
@@ -43,11 +43,7 @@ impl Delegation {
 }
 
 impl Session {
-    /// The files of all the deliveries, in their order. This finishes `rejects`.
-    pub fn accept(&self, deliveries: impl IntoIterator<Item = Delivery>, rejects: &Rejects) -> Result<Staged> {
-        self.finish_staging(self.receive(deliveries, rejects)?, rejects)
-    }
-
+    /// The files of all the deliveries, in their order.
     pub(super) fn receive(&self, deliveries: impl IntoIterator<Item = Delivery>, rejects: &Rejects) -> Result<Staged> {
         let (storage, mut all) = (self.warehouse().storage(), Staged::default());
         for Delivery { staged, rejected } in deliveries {

@@ -25,7 +25,6 @@ use skep_warehouse::{Buckets, Change, DEFAULT_PARTITION, Fill, NewFile, Rule, St
 use self::buckets::Bucket;
 pub(crate) use self::cluster::Part;
 use self::conform::Conformer;
-pub use self::delegation::{Delegation, Delivery};
 use self::partitions::{PartitionedWriter, SetAside};
 pub use self::rejects::{Advice, Rejects};
 pub use self::spill::{Place, Spill, scratch_file};

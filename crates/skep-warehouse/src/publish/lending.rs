@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use skep_error::{Context, Error, Result};
+use skep_error::{Error, Result};
 use uuid::Uuid;
 
 use super::Staging;
@@ -34,7 +34,7 @@ pub struct Scratch {
 impl Scratch {
     pub fn new(warehouse: Arc<Warehouse>) -> Result<Self> {
         let (id, storage) = (Uuid::new_v4().simple().to_string(), Arc::clone(&warehouse.storage));
-        let folder = warehouse.remote_folder().unwrap_or_else(Location::root).join(&format!("{}{id}", Staging::PREFIX));
+        let folder = warehouse.outer_folder().unwrap_or_else(Location::root).join(&format!("{}{id}", Staging::PREFIX));
         let alive = warehouse.local.add_staging(&id, &folder)?;
         let scratch =
             Self { warehouse, id, staging: Staging::new(Arc::clone(&storage), folder.clone()), _alive: alive };
@@ -55,19 +55,32 @@ impl Drop for Scratch {
 }
 
 impl Warehouse {
-    /// Whether executors see this place. They share `fs/` only if the warehouse has no other store.
+    /// Whether executors see this place. Of the submitter's own folders, they share only the one with the warehouse.
     pub fn is_seen_by_executors(&self, location: &Location) -> bool {
-        location.is_shared() || (location.store() == StoreKind::Embedded && self.remote_folder().is_none())
+        match self.outer_folder() {
+            _ if location.is_shared() => true,
+            None => location.store() == StoreKind::Embedded,
+            // The first write is staged above a warehouse that is not there yet.
+            Some(folder) if Staging::is_at(location) && location.parent().is_some_and(|it| it.contains(&folder)) => {
+                true
+            }
+            Some(folder) => folder.contains(location),
+        }
     }
 
-    fn remote_folder(&self) -> Option<Location> {
-        Location::warehouse_folder(&self.config.storage).ok().filter(Location::is_shared)
+    /// The warehouse's folder, unless it is in `fs/`.
+    fn outer_folder(&self) -> Option<Location> {
+        Location::warehouse_folder(&self.config.storage).ok().filter(|folder| folder.store() != StoreKind::Embedded)
     }
 
     /// Lets `work` stage files in a folder that another process has [lent](Staging::lend).
     pub fn borrow_staging<T>(&self, folder: &Location, work: impl FnOnce(&Staging) -> Result<T>) -> Result<T> {
         let mark = folder.join(MARK);
-        self.storage.open(&mark).context(|| "an executor cannot see the submitter's staging folder")?;
+        self.storage.open(&mark).map_err(|error| {
+            error
+                .context("an executor cannot see the submitter's staging folder")
+                .hint("executors reach the store by their own settings and user, not by those of a job")
+        })?;
         let outcome = work(&Staging::new(Arc::clone(&self.storage), folder.clone()));
         if Staging::is_at(folder) && matches!(self.storage.stat(&mark), Ok(None)) {
             // In S3, a file that comes late brings back the folder that its owner has cleared.

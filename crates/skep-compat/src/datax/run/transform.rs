@@ -78,7 +78,8 @@ enum Operand {
     /// `= null` on a column that is not text.
     Null,
     Integer(i64),
-    Number(f64),
+    /// A double's bits, since JSON would round it on its way to an executor.
+    Number(u64),
     Time(i64),
     Text,
 }
@@ -94,7 +95,7 @@ impl Filter {
                 value.parse::<i64>().ok().and_then(|millis| zone.to_local(millis.checked_mul(1000)?)).map(Operand::Time)
             }
             _ if hive_type.is_integer() => value.parse().ok().map(Operand::Integer),
-            _ => number(value).map(Operand::Number),
+            _ => number(value).map(f64::to_bits).map(Operand::Number),
         };
         let operand = operand.ok_or_else(|| {
             Error::invalid(format!("dx_filter cannot compare a column of {hive_type} with {}", quote_value(value)))
@@ -136,7 +137,7 @@ impl Filter {
                 times.as_primitive::<TimestampMicrosecondType>().iter().map(|it| Some(it?.cmp(&other))).collect()
             }
             Operand::Number(other) => {
-                array.as_string::<i32>().iter().map(|it| number(it?)?.partial_cmp(&other)).collect()
+                array.as_string::<i32>().iter().map(|it| number(it?)?.partial_cmp(&f64::from_bits(other))).collect()
             }
             Operand::Text => {
                 array.as_string::<i32>().iter().map(|it| Some(it?.encode_utf16().cmp(value.encode_utf16()))).collect()
