@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import report, shop, tpch
+from harness import chart, report, shop, tpch
 from harness.formats import Formats
 from harness.functions import Functions
 from harness.mariadb import MariaDb
@@ -108,6 +108,7 @@ def distinct(plan: dict[str, list[Table]]) -> list[Table]:
 
 def hold(options: Options, server: Server, plan: dict[str, list[Table]], scratch: Path) -> bool:
     tables, passed = distinct(plan), True
+    speedups: dict[str, float] = {}
     for table in tables:
         server.generate(table)
     print(report.setting(options, server.version(), {table: server.warm(table) for table in tables}), flush=True)
@@ -122,6 +123,9 @@ def hold(options: Options, server: Server, plan: dict[str, list[Table]], scratch
             results = contest.hold(options.runs)
             print("\n" + report.contest(contest, results), flush=True)
             passed &= all(result.failure is None for result in results)
+            speedups |= report.speedups(contest, results)
+    if options.chart and isinstance(server, MariaDb):
+        options.chart.write_text(chart.svg(speedups))
     print()
     return passed
 

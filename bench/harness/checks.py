@@ -44,6 +44,10 @@ def orc_codec_is(folder: Path, codec: str) -> None:
         raise Failure(f"the files are compressed with {others.pop()}, not {codec}")
 
 
+def parquet_rows(folder: Path) -> int:
+    return sum(_count_parquet(file)[0] for file in _data_files(folder))
+
+
 def size_of(folder: Path) -> int:
     return sum(file.stat().st_size for file in _data_files(folder))
 

@@ -1,4 +1,4 @@
-"""The same jobs as `Skep` runs, written as the scripts of Sqoop, DataX and Hive have them."""
+"""The same jobs as `Skep` runs, written as the scripts of Sqoop, DataX and Hive have them, or as a pipeline."""
 
 import json
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.process import Command
 from harness.tables import Table
 from harness.tools import CORES, FOLDER, Skep
-from peers.job import DELIMITER, NULL, Format, Login
+from peers.job import DELIMITER, NULL, Format, Login, url
 
 
 def _jdbc_url(login: Login) -> str:
@@ -56,7 +56,11 @@ class Datax(Skep):
         return self._job(home, ("hdfsreader", reader), ("mysqlwriter", self._database(into, _jdbc_url(self.login))))
 
     def _type(self, source: str) -> str:
-        return "string" if source.startswith("VARCHAR") else source.lower().replace("datetime", "timestamp")
+        return (
+            "string"
+            if source.startswith(("VARCHAR", "MEDIUMTEXT"))
+            else source.lower().replace("datetime", "timestamp")
+        )
 
     def _database(self, table: str, url: str | list[str]) -> dict[str, object]:
         connection = [{"jdbcUrl": url, "table": [table]}]
@@ -81,3 +85,14 @@ class Hive(Skep):
 
     def querying(self, home: Path, table: Table, stored_as: Format, sql: str) -> Command:
         return self._command(home, "hive", "-e", sql)
+
+
+@dataclass(frozen=True)
+class Pipeline(Skep):
+    name: str = "pipeline"
+
+    def importing(self, home: Path, table: Table, stored_as: Format) -> Command:
+        step = {"connection": "source", "table": table.name, "into": "bench.t", "stored_as": stored_as}
+        lines = [f"{key} = {json.dumps(value)}" for key, value in step.items()]
+        (home / "job.toml").write_text("\n".join([f'connections.source = "{url(self.login)}"', "[[import]]", *lines]))
+        return self._command(home, "run", str(home / "job.toml"))

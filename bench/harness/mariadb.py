@@ -69,7 +69,9 @@ class MariaDb:
 
     def create_empty(self, name: str, like: Table) -> None:
         columns = ", ".join(f"{column.name} {column.type}" for column in like.columns)
-        self.query(f"CREATE OR REPLACE TABLE {name} ({columns}, PRIMARY KEY (id)) ENGINE = InnoDB")
+        # Strict mode refuses a table whose rows could, at their longest, outgrow a page.
+        definition = f"CREATE OR REPLACE TABLE {name} ({columns}, PRIMARY KEY (id)) ENGINE = InnoDB"
+        self.query(f"SET innodb_strict_mode = 0; {definition}")
 
     def generate(self, table: Table) -> None:
         if self.query(f"SHOW TABLE STATUS WHERE name = '{table.name}' AND comment = '{table.recipe}'"):
@@ -80,7 +82,8 @@ class MariaDb:
         # With the checks off, InnoDB fills an empty table in bulk.
         self.query(
             "SET unique_checks = 0, foreign_key_checks = 0; "
-            f"INSERT INTO {table.name} SELECT {values} FROM seq_1_to_{table.rows}; ANALYZE TABLE {table.name}; "
+            f"INSERT INTO {table.name} SELECT {values} FROM seq_1_to_{table.rows} AS numbers; "
+            f"ANALYZE TABLE {table.name}; "
             f"FLUSH TABLES {table.name} FOR EXPORT; UNLOCK TABLES; ALTER TABLE {table.name} COMMENT '{table.recipe}'"
         )
 

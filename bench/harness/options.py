@@ -11,6 +11,9 @@ CHOICES = {
     "suites": (
         "import",
         "export",
+        "shapes",
+        "crowds",
+        "distant",
         "memory",
         "query",
         "formats",
@@ -26,7 +29,7 @@ CHOICES = {
     ),
     "servers": ("mariadb", "postgres"),
     "contenders": ("skep", "connectorx", "duckdb", "spark", "sqoop", "limit"),
-    "tables to import": ("orders", "narrow"),
+    "tables to import": ("orders", "narrow", "wide", "long_text", "blobs", "text_keys", "skewed"),
     "formats": ("parquet", "text", "orc", "avro", "csv", "json"),
     "codecs of the formats suite": CODECS,
 }
@@ -42,6 +45,7 @@ class Options:
     skep: Path
     build: bool
     data_dir: Path | None
+    chart: Path | None
 
 
 def parse() -> Options:
@@ -76,6 +80,7 @@ def parse() -> Options:
     add("--large", action="store_true", help="measure memory at ten times the rows too")
     add("--skep", type=Path, metavar="PATH", help="time this program instead of building one")
     add("--data-dir", type=Path, metavar="DIR", help="keep the tables here between runs")
+    add("--chart", type=Path, metavar="FILE", help="draw the contests on MariaDB that have a peer, as SVG")
     given = parser.parse_args()
 
     named = set(filter(None, given.only.split(",")))
@@ -95,6 +100,7 @@ def parse() -> Options:
         skep=given.skep.resolve() if given.skep else REPOSITORY / "target/release/skep",
         build=given.skep is None and "skep" in only,
         data_dir=given.data_dir.resolve() if given.data_dir else None,
+        chart=given.chart,
     )
 
 

@@ -59,6 +59,14 @@ def contest(held: Contest, results: list[Result]) -> str:
     return "\n\n".join(parts)
 
 
+def speedups(held: Contest, results: list[Result]) -> dict[str, float]:
+    """The fastest peer's time over that of each way in which skep's own command ran."""
+    finished = [result for result in results if result.failure is None]
+    best = min((_wall(result) for result in finished if result.contender.role == "peer"), default=None)
+    ours = (result for result in finished if result.contender.name.partition(",")[0] == "skep")
+    return {held.title + it.contender.name.removeprefix("skep"): best / _wall(it) for it in ours if best}
+
+
 def pipeline(held: Contest, results: list[Result], steps: int) -> str:
     if steps == 1 or _failures(results):
         return contest(held, results)

@@ -2,14 +2,16 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from harness import checks, tables
+from harness import checks, link, tables
 from harness.contest import Contender, Contest, Ratio
-from harness.drop_ins import Datax, Hive, Sqoop
+from harness.crowds import Crowds
+from harness.drop_ins import Datax, Hive, Pipeline, Sqoop
 from harness.hdfs import Hdfs
 from harness.options import Options
 from harness.process import Command, Measurement, measure
@@ -30,9 +32,19 @@ def tables_of(options: Options, server: str) -> dict[str, list[Table]]:
     """The tables that each chosen suite reads. Only imports and exports depend on the server."""
     rows = options.rows
     imported = [tables.orders(rows), tables.narrow(rows * 5)]
+    shapes = [
+        tables.wide(rows // 40),
+        tables.long_text(rows // 200),
+        tables.blobs(rows // 600),
+        tables.text_keys(rows // 4),
+        tables.skewed(rows // 4),
+    ]
     every = {
         "import": [table for table in imported if table.kind in options.only],
         "export": [tables.orders(rows // 4)],
+        "shapes": [table for table in shapes if table.kind in options.only],
+        "crowds": [tables.orders(rows // 10)],
+        "distant": [tables.orders(rows // 10), tables.orders(1_000), tables.text_keys(rows // 4)],
         "memory": [tables.orders(size) for size in [rows // 10, rows, *([rows * 10] if options.large else [])]],
         "query": [tables.orders(rows)],
         "formats": [tables.orders(rows // 4)],
@@ -40,7 +52,7 @@ def tables_of(options: Options, server: str) -> dict[str, list[Table]]:
         "hdfs": [tables.orders(rows)],
     }
     if "skep" not in options.only:
-        del every["memory"], every["formats"], every["drop-ins"]
+        del every["crowds"], every["memory"], every["formats"], every["drop-ins"]
     if server == "postgres" and "mariadb" in options.only:
         every = {suite: every[suite] for suite in ("import", "export")}
     return {suite: needed for suite, needed in every.items() if suite in options.only}
@@ -68,6 +80,9 @@ class Suites:
         every: dict[str, Callable[[list[Table]], Iterator[Contest]]] = {
             "import": self._imports,
             "export": self._exports,
+            "shapes": self._shapes,
+            "crowds": Crowds(self._options, self._server, self._scratch).contests,
+            "distant": self._distant,
             "memory": self._memory,
             "query": self._queries,
             "drop-ins": self._drop_ins,
@@ -80,17 +95,34 @@ class Suites:
 
     def _imports(self, sources: list[Table]) -> Iterator[Contest]:
         for table in sources:
-            for stored_as in self._formats:
-                contenders = [
-                    _entry(tool, partial(self._import, tool, table, stored_as))
-                    for tool in self._chosen("skep", "connectorx", "duckdb", "spark")
-                ]
-                if "limit" in self._options.only:
-                    contenders.append(Contender("The limit: rows dropped unread", "limit", partial(self._drain, table)))
-                yield Contest(
-                    f"Import {table.rows:,} {table.kind} rows from {self._server.name} to {stored_as}", contenders
-                )
+            yield from (self._import_contest(table, stored_as) for stored_as in self._formats)
             yield self._other_imports(table)
+
+    def _import_contest(self, table: Table, stored_as: Format, doors: Sequence[type[Skep]] = ()) -> Contest:
+        tools = self._chosen("skep", "connectorx", "duckdb", "spark")
+        if "skep" in self._options.only:
+            tools[1:1] = [door(self._options.skep, self._server.login) for door in doors]
+        contenders = [_entry(tool, partial(self._import, tool, table, stored_as)) for tool in tools]
+        if "limit" in self._options.only:
+            contenders.append(Contender("The limit: rows dropped unread", "limit", partial(self._drain, table)))
+        return Contest(f"Import {table.rows:,} {table.kind} rows from {self._server.name} to {stored_as}", contenders)
+
+    def _shapes(self, sources: list[Table]) -> Iterator[Contest]:
+        doors: dict[Format, list[type[Skep]]] = {"parquet": [Sqoop, Pipeline], "text": [Sqoop, Datax]}
+        for table in sources:
+            # Each tool spells bytes in text in its own way.
+            formats = [it for it in self._formats if it == "parquet" or table.kind != "blobs"]
+            yield from (self._import_contest(table, stored_as, doors[stored_as]) for stored_as in formats)
+        yield from self._exports([table for table in sources if table.kind in ("wide", "long_text", "blobs")])
+
+    def _distant(self, sources: list[Table]) -> Iterator[Contest]:
+        with link.delayed(self._server.login["port"]) as port:
+            server = copy(self._server)
+            server.name += f" {link.ROUND_TRIP_SECONDS * 1e3:.0f} ms away"
+            server.login = {**server.login, "port": port}
+            far = Suites(self._options, server, self._scratch)
+            yield from (far._import_contest(table, "parquet") for table in sources)
+            yield from far._exports(sources[:2])
 
     def _other_imports(self, table: Table) -> Contest:
         """ORC and Avro take turns with Parquet, which is their yardstick."""
@@ -191,7 +223,7 @@ class Suites:
         return self._fill_target(command, table, bulk)
 
     def _load(self, table: Table) -> Measurement:
-        file = self._scratch / f"{self._server.name}-{table.name}.tsv"
+        file = self._scratch / f"{self._server.login['scheme']}-{table.name}.tsv"
         if not file.exists():
             self._server.dump(table, file)
         return self._fill_target(self._server.load(file, EXPORT_TARGET), table, bulk=True)

@@ -1,7 +1,9 @@
 """The benchmark's tables. Every value is a function of the row's number, `seq`, so the data is the same each time."""
 
 import hashlib
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,14 @@ class Table:
     rows: int
     stored_row_bytes: int
     """A generous guess at what a row takes in the server's cache."""
+    key_at: Callable[[int, int], str] = lambda row, _: str(row)
+    """The `id` of about this row of so many, in the order of the key."""
+
+    def key_ranges(self, count: int) -> list[str]:
+        """Conditions that split the rows evenly. Peers and limits are given them, where skep has to find its own."""
+        bounds = [self.key_at(self.rows * part // count, self.rows) for part in range(1, count)]
+        after, up_to = ["1 = 1", *(f"id > {it}" for it in bounds)], [*(f"id <= {it}" for it in bounds), "1 = 1"]
+        return [f"{lower} AND {upper}" for lower, upper in zip(after, up_to, strict=True)]
 
     @property
     def name(self) -> str:
@@ -105,3 +115,41 @@ def orders(rows: int) -> Table:
 
 def narrow(rows: int) -> Table:
     return Table("narrow", _READINGS, max(rows, 1), stored_row_bytes=64)
+
+
+def wide(rows: int) -> Table:
+    """300 columns: those of the orders, over and over, with other rows' values."""
+    copies = (
+        Column(f"{column.name}_{copy}", column.type, column.value.replace("seq", f"(seq + {copy})"))
+        for copy in range(15)
+        for column in _ORDERS
+    )
+    # A row's VARCHARs may declare 65,535 bytes in all.
+    columns = [replace(column, type=re.sub(r"\(\d{3,}\)", "(60)", column.type)) for column in copies]
+    return Table("wide", (_ORDERS[0], *columns[1:]), max(rows, 1), stored_row_bytes=6_000)
+
+
+def long_text(rows: int) -> Table:
+    """About 20 KB a row, of sentences in no order."""
+    sentences = f"(SELECT GROUP_CONCAT({_ADDRESS}, {_SUMMARY}, {_REMARK}) FROM seq_1_to_200 AS line)"
+    body = sentences.replace("seq *", "(line.seq + 200 * numbers.seq) *")
+    return Table("long_text", (_ORDERS[0], Column("body", "MEDIUMTEXT", body)), max(rows, 1), stored_row_bytes=40_000)
+
+
+def blobs(rows: int) -> Table:
+    """64 KB a row that do not compress."""
+    noise = (
+        "(SELECT GROUP_CONCAT(UNHEX(SHA2(line.seq + 1024 * numbers.seq, 512)) SEPARATOR '') FROM seq_1_to_1024 AS line)"
+    )
+    return Table("blobs", (_ORDERS[0], Column("picture", "MEDIUMBLOB", noise)), max(rows, 1), stored_row_bytes=90_000)
+
+
+def text_keys(rows: int) -> Table:
+    columns = (Column("id", "VARCHAR(32)", "MD5(seq)"), *_ORDERS[1:])
+    return Table("text_keys", columns, max(rows, 1), 500, lambda row, rows: f"'{row * 0x10000 // rows:04x}'")
+
+
+def skewed(rows: int) -> Table:
+    """The last hundred keys lie so far off that an even cut of their range leaves all the other rows in one part."""
+    columns = (Column("id", "BIGINT", f"IF(seq > {rows - 100}, seq * 1000003, seq)"), *_ORDERS[1:])
+    return Table("skewed", columns, max(rows, 1), stored_row_bytes=400)

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
@@ -25,6 +25,9 @@ class Tool(Protocol):
 
     def importing(self, home: Path, table: Table, stored_as: Format) -> Command: ...
 
+    def partitioning(self, home: Path, table: Table, key: str) -> Command:
+        """Imports Parquet into a folder `part=VALUE` for each value of an expression."""
+
     def exporting(self, home: Path, table: Table, into: str) -> Command:
         """Appends the table, which was imported as Parquet unless the tool says otherwise, to a table on the server."""
 
@@ -43,6 +46,10 @@ class Skep:
 
     def importing(self, home: Path, table: Table, stored_as: Format) -> Command:
         return self._command(home, "import", url(self.login), table.name, "--into", "bench.t", "--stored-as", stored_as)
+
+    def partitioning(self, home: Path, table: Table, key: str) -> Command:
+        whole = self.importing(home, table, "parquet")
+        return replace(whole, arguments=[*whole.arguments, "--partition-by", f"part={key}"])
 
     def exporting(self, home: Path, table: Table, into: str) -> Command:
         return self._command(home, "export", url(self.login), into, "--from", "bench.t", "--append")
@@ -69,6 +76,9 @@ class Peer:
     def importing(self, home: Path, table: Table, stored_as: Format) -> Command:
         return self._command("import", home, table, table.name, stored_as)
 
+    def partitioning(self, home: Path, table: Table, key: str) -> Command:
+        return self._command("partition", home, table, table.name, "parquet", key)
+
     def exporting(self, home: Path, table: Table, into: str) -> Command:
         return self._command("export", home, table, into, "parquet")
 
@@ -85,7 +95,7 @@ class Peer:
             login=self.login,
             table=table,
             columns={column.name: column.type for column in like.columns},
-            rows=like.rows,
+            key_ranges=like.key_ranges(CORES),
             cores=CORES,
             folder=str(home),
             format=form,

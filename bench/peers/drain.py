@@ -11,7 +11,7 @@ import struct
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from peers.job import Login, key_ranges, receive
+from peers.job import Login, receive
 
 QUIT, QUERY, PREPARE, EXECUTE = b"\x01", b"\x03", b"\x16", b"\x17"
 ERROR = b"\xff"
@@ -73,7 +73,7 @@ def drain(login: Login, sql: str) -> int:
 
 def drain_all(drain: Callable[[Login, str], int]) -> None:
     job = receive()
-    queries = [f"SELECT * FROM {job['table']} WHERE {keys}" for keys in key_ranges(job)]
+    queries = [f"SELECT * FROM {job['table']} WHERE {keys}" for keys in job["key_ranges"]]
     with ThreadPoolExecutor(len(queries)) as pool:
         print(sum(pool.map(lambda sql: drain(job["login"], sql), queries)))
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Literal, TypedDict
 
-Action = Literal["import", "export", "query"]
+Action = Literal["import", "partition", "export", "query"]
 Format = Literal["parquet", "text", "orc", "avro", "csv", "json"]
 
 # Hive's text format.
@@ -40,11 +40,11 @@ class Job(Files):
     action: Action
     login: Login
     table: str
-    rows: int
-    """The table's `id` runs from 1 to this."""
+    key_ranges: list[str]
+    """Conditions that split the table evenly, one for each core."""
     cores: int
     sql: str
-    """For a query: a statement that calls those files `bench.t`."""
+    """For a query: a statement that calls those files `bench.t`. For partitions: their key."""
 
 
 def receive() -> Job:
@@ -58,9 +58,3 @@ def printed(rows: Iterable[Iterable[object]]) -> str:
 
 def url(login: Login) -> str:
     return "{scheme}://{user}:{password}@{host}:{port}/{database}".format_map(login)
-
-
-def key_ranges(job: Job) -> list[str]:
-    """Conditions that split the table evenly, one for each core."""
-    rows, cores = job["rows"], job["cores"]
-    return [f"id > {rows * part // cores} AND id <= {rows * (part + 1) // cores}" for part in range(cores)]

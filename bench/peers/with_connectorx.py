@@ -10,7 +10,7 @@ from typing import Any
 
 import connectorx
 
-from peers.job import DELIMITER, NULL, Format, key_ranges, receive, url
+from peers.job import DELIMITER, NULL, Format, receive, url
 
 BATCH_ROWS = 65_536
 
@@ -30,7 +30,7 @@ def open_writer(path: str, stored_as: Format, schema: Any) -> Any:
 
 def main() -> None:
     job, return_type = receive(), sys.argv[2]
-    queries = [f"SELECT * FROM {job['table']} WHERE {keys}" for keys in key_ranges(job)]
+    queries = [f"SELECT * FROM {job['table']} WHERE {keys}" for keys in job["key_ranges"]]
     result = connectorx.read_sql(url(job["login"]), queries, return_type=return_type, batch_size=BATCH_ROWS)
     batches = iter(result.to_batches(BATCH_ROWS) if return_type == "arrow" else result)
     turn = threading.Lock()

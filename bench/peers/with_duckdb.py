@@ -7,7 +7,7 @@ from typing import Any
 
 import duckdb
 
-from peers.job import DELIMITER, NULL, Files, Job, key_ranges, receive
+from peers.job import DELIMITER, NULL, Files, Job, receive
 
 TEXT_OPTIONS = f"delim '{DELIMITER}', nullstr '{NULL}', header false, quote '', escape ''"
 
@@ -41,9 +41,15 @@ def import_table(database: Any, job: Job) -> None:
     options = "FORMAT parquet, COMPRESSION snappy" if job["format"] == "parquet" else f"FORMAT csv, {TEXT_OPTIONS}"
     statements = [
         f"COPY (FROM server.{job['table']} WHERE {keys}) TO {literal(Path(job['folder'], f'part-{part}'))} ({options})"
-        for part, keys in enumerate(key_ranges(job))
+        for part, keys in enumerate(job["key_ranges"])
     ]
     copy(database, job, statements)
+
+
+def partition_table(database: Any, job: Job) -> None:
+    """Sorted, since DuckDB otherwise starts a new file each time that it comes back to a partition."""
+    rows = f"SELECT *, {job['sql']} AS part FROM server.{job['table']} ORDER BY part"
+    copy(database, job, [f"COPY ({rows}) TO {literal(job['folder'])} (FORMAT parquet, PARTITION_BY part)"])
 
 
 def export_table(database: Any, job: Job) -> None:
@@ -52,13 +58,12 @@ def export_table(database: Any, job: Job) -> None:
 
 
 def query(database: Any, job: Job) -> None:
-    for row in database.execute(job["sql"].replace("bench.t", scan(job, Path(job["folder"], "*")))).fetchall():
+    for row in database.execute(job["sql"].replace("bench.t", scan(job, Path(job["folder"], "**")))).fetchall():
         print(*row, sep="\t")
 
 
 if __name__ == "__main__":
     job = receive()
     settings = {"threads": job["cores"], "preserve_insertion_order": False, "autoinstall_known_extensions": False}
-    {"import": import_table, "export": export_table, "query": query}[job["action"]](
-        duckdb.connect(config=settings), job
-    )
+    actions = {"import": import_table, "partition": partition_table, "export": export_table, "query": query}
+    actions[job["action"]](duckdb.connect(config=settings), job)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from peers.job import DELIMITER, NULL, Job, key_ranges, receive
+from peers.job import DELIMITER, NULL, Job, receive
 
 # Connector/J streams a result, instead of holding all of it, only at this fetch size.
 STREAM_ROWS = str(-(2**31))
@@ -42,7 +42,7 @@ def connection(job: Job, **options: str) -> dict[str, Any]:
 
 def import_table(spark: Any, job: Job) -> None:
     source = connection(job, fetchsize=STREAM_ROWS, useServerPrepStmts="true")
-    writer = spark.read.jdbc(predicates=key_ranges(job), **source).write.mode("append")
+    writer = spark.read.jdbc(predicates=job["key_ranges"], **source).write.mode("append")
     if job["format"] == "parquet":
         writer.parquet(job["folder"], compression="snappy")
     elif job["format"] == "orc":
