@@ -1,6 +1,8 @@
 //! Parquet files that Hive 3, Hive 4 and Spark read.
 
+mod chunk;
 mod delta;
+mod dictionary;
 mod extremes;
 mod flat;
 mod footer;
@@ -8,7 +10,6 @@ mod hybrid;
 mod inspect;
 mod page_header;
 mod pages;
-mod plain;
 mod reader;
 mod row_groups;
 mod snappy;

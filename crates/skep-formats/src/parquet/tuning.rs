@@ -8,6 +8,8 @@ use parquet::schema::types::ColumnPath;
 use skep_error::{Error, Result};
 use skep_types::Column;
 
+use super::chunk::FlatChunk;
+use super::dictionary::DICTIONARY_BYTES;
 use super::extremes::Extremes;
 use super::stand_in::is_replaced;
 use crate::Codec;
@@ -19,8 +21,6 @@ const SAMPLE_ROWS: usize = 1024;
 const MIN_SAMPLE: usize = 64;
 /// Small enough to be compressed while still in the processor's cache.
 const PAGE_BYTES: usize = 256 << 10;
-/// The library's limit, past which a chunk goes on without its dictionary. A larger one would not stay in the cache.
-const DICTIONARY_BYTES: usize = 512 << 10;
 
 pub(super) fn compression(codec: Codec) -> Result<Compression> {
     match codec {
@@ -60,12 +60,13 @@ pub(super) fn properties(compression: Compression, columns: &[Column], first: &R
     builder.build()
 }
 
-/// Whether a column needs nothing that only the library does: a dictionary, another codec, or the bounds of strings.
-pub(super) fn is_plain(properties: &WriterProperties, field: &Field) -> bool {
+/// `None` if the column needs what only the library does: another codec, the bounds of strings, or an empty dictionary.
+pub(super) fn flat_chunk(properties: &WriterProperties, field: &Field, first: &dyn Array) -> Option<FlatChunk> {
     let path = ColumnPath::from(vec![field.name().clone()]);
-    properties.compression(&path) == Compression::SNAPPY
-        && !properties.dictionary_enabled(&path)
+    let is_simple = properties.compression(&path) == Compression::SNAPPY
         && properties.statistics_enabled(&path) == EnabledStatistics::None
+        && first.null_count() < first.len();
+    is_simple.then(|| FlatChunk::new(field.data_type(), properties.dictionary_enabled(&path)))?
 }
 
 /// The bytes of the first values. Empty for booleans and nested types.

@@ -15,8 +15,8 @@ use parquet::file::writer::SerializedFileWriter;
 use skep_error::Result;
 use skep_types::Column;
 
+use super::chunk::FlatChunk;
 use super::extremes::Extremes;
-use super::plain::PlainChunk;
 use super::stand_in::{Schemas, relabel, stand_in};
 use super::{ParquetFormat, library_error, tuning};
 use crate::format::check_types;
@@ -70,7 +70,7 @@ struct ParquetWriter {
 }
 
 enum Chunk {
-    Plain(PlainChunk),
+    Flat(Box<FlatChunk>),
     /// One for each scalar in the column's type.
     Library(Vec<ArrowColumnWriter>),
 }
@@ -78,7 +78,7 @@ enum Chunk {
 impl Chunk {
     fn write(&mut self, field: &Field, array: &ArrayRef) -> Result<(), ParquetError> {
         match self {
-            Self::Plain(chunk) => chunk.write(array),
+            Self::Flat(chunk) => chunk.write(array),
             Self::Library(writers) => {
                 compute_leaves(field, array)?.iter().zip(writers).try_for_each(|(leaf, writer)| writer.write(leaf))
             }
@@ -87,7 +87,7 @@ impl Chunk {
 
     fn memory_size(&self) -> usize {
         match self {
-            Self::Plain(chunk) => chunk.memory_size(),
+            Self::Flat(chunk) => chunk.memory_size(),
             Self::Library(writers) => writers.iter().map(ArrowColumnWriter::memory_size).sum(),
         }
     }
@@ -104,8 +104,8 @@ impl ParquetWriter {
         for (position, field) in self.schemas.stand_in.fields().iter().enumerate() {
             let is_own = |(leaf, _): &(usize, _)| self.schemas.encoded.get_column_root_idx(*leaf) == position;
             let leaves = iter::from_fn(|| writers.next_if(is_own)).map(|(_, writer)| writer).collect();
-            let plain = tuning::is_plain(&properties, field).then(|| PlainChunk::new(field.data_type())).flatten();
-            self.chunks.push((plain.map_or(Chunk::Library(leaves), Chunk::Plain), Extremes::default()));
+            let flat = tuning::flat_chunk(&properties, field, first.column(position)).map(Box::new);
+            self.chunks.push((flat.map_or(Chunk::Library(leaves), Chunk::Flat), Extremes::default()));
         }
         Ok(())
     }
@@ -124,7 +124,7 @@ impl ParquetWriter {
                 Ok::<_, ParquetError>(())
             };
             match chunk {
-                Chunk::Plain(chunk) => {
+                Chunk::Flat(chunk) => {
                     let leaf =
                         declared.next().ok_or_else(|| ParquetError::General("a column is missing".to_owned()))?;
                     let (bytes, mut closed) = chunk.close(leaf)?;

@@ -10,7 +10,7 @@ mod orc_reading;
 mod orc_writing;
 mod parquet_files;
 mod parquet_layouts;
-mod plain_pages;
+mod parquet_pages;
 mod record_files;
 mod round_trips;
 mod serdes;

@@ -1,9 +1,14 @@
-//! Parquet columns of distinct values, whose pages are our own work, read back by the library.
+//! Parquet columns whose pages are our own work.
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Date32Array, Decimal128Array, Int64Array, StringArray, TimestampMicrosecondArray};
+use arrow::array::{
+    ArrayRef, AsArray, Date32Array, Decimal128Array, Int64Array, StringArray, TimestampMicrosecondArray,
+};
+use arrow::datatypes::Int64Type;
 use bytes::Bytes;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use parquet::basic::Encoding;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use skep_formats::StoredAs;
 use skep_types::HiveType;
@@ -46,5 +51,33 @@ fn many_pages_with_nulls_read_back_and_have_true_bounds() {
         assert_eq!(bounds.min_bytes_opt(), Some(&(-19_997_i64).to_le_bytes()[..]));
         assert_eq!(bounds.max_bytes_opt(), Some(&greatest.to_le_bytes()[..]));
         assert_eq!(bounds.null_count_opt(), Some(bigints.iter().filter(|it| it.is_none()).count() as u64));
+    }
+}
+
+#[test]
+fn the_library_reads_keys_of_every_width_and_what_follows_a_full_dictionary() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for most in [1, 2, 3, 255, 256, 257, 5000, 1 << 40] {
+        // Few values at first, then pages of nothing but NULL, then ever more values.
+        let mut value = |row: i64| match row {
+            ..2000 => Some(random.i64(0..most.min(5))),
+            2000..420_000 => None,
+            _ => (row % 11 > 0).then(|| random.i64(0..most.min(row - 419_999) * (1 + most / (1 << 30)))),
+        };
+        let numbers: Int64Array = (0..520_003).map(&mut value).collect();
+        let texts: StringArray =
+            numbers.iter().map(|it| Some("桂".repeat(it? as usize % 3) + &it?.to_string())).collect();
+        let columns = columns(&[HiveType::BigInt, HiveType::String]);
+        let all = batch(&columns, vec![Arc::new(numbers.clone()), Arc::new(texts.clone())]);
+        let parquet = format(StoredAs::Parquet, &[]);
+        let bytes = Bytes::from(write(&parquet, &columns, std::slice::from_ref(&all)).unwrap());
+
+        let found = ParquetRecordBatchReader::try_new(bytes.clone(), 1 << 20).unwrap().next().unwrap().unwrap();
+        assert!(*found.column(0).as_primitive::<Int64Type>() == numbers && *found.column(1).as_string() == texts);
+        assert!(read(&parquet, whole("a", &bytes), &columns).unwrap().columns() == all.columns());
+        let file = SerializedFileReader::new(bytes).unwrap();
+        let pages = file.get_row_group(0).unwrap().get_column_page_reader(0).unwrap();
+        let last = pages.last().unwrap().unwrap().encoding();
+        assert_eq!(last, if most > 5000 { Encoding::PLAIN } else { Encoding::RLE_DICTIONARY });
     }
 }
