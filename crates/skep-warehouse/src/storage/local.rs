@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -10,10 +10,9 @@ use std::time::SystemTime;
 use skep_error::{Context, Error, Kind, Result};
 use uuid::Uuid;
 
+use super::local_file::LocalFile;
 use super::{Entry, FileReader, FileSink, Space, Storage};
 use crate::Location;
-
-const WRITE_BEHIND_BYTES: u64 = 8 << 20;
 
 pub(crate) struct LocalStorage {
     root: PathBuf,
@@ -83,7 +82,7 @@ impl Storage for LocalStorage {
 
     fn create(&self, file: &Location) -> Result<Box<dyn FileSink>> {
         let file = File::create_new(self.path(file)).context(|| format!("cannot create {file}"))?;
-        Ok(Box::new(EagerFile { file, written: 0, handed_over: 0 }))
+        Ok(Box::new(LocalFile::new(file)))
     }
 
     fn put_new(&self, file: &Location, contents: &[u8]) -> Result<bool> {
@@ -145,37 +144,6 @@ impl Storage for LocalStorage {
             .ancestors()
             .find_map(|ancestor| Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?)));
         Location::local(&resolved.unwrap_or(path)).unwrap_or_else(|_| location.clone())
-    }
-}
-
-/// Has the disk start on each part of a file as it is written, so that the sync at the end has little to wait for.
-struct EagerFile {
-    file: File,
-    written: u64,
-    handed_over: u64,
-}
-
-impl Write for EagerFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.file.write(bytes)?;
-        self.written += count as u64;
-        if self.written - self.handed_over >= WRITE_BEHIND_BYTES {
-            // This advice starts the writing of dirty pages, and drops only those that are already clean.
-            #[cfg(target_os = "linux")]
-            let _ = rustix::fs::fadvise(&self.file, self.handed_over, None, rustix::fs::Advice::DontNeed);
-            self.handed_over = self.written;
-        }
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
-}
-
-impl FileSink for EagerFile {
-    fn close(&mut self) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -5,6 +5,7 @@ mod crossing;
 mod glob;
 mod hdfs;
 mod local;
+mod local_file;
 mod parallel;
 mod runtime;
 mod s3;
