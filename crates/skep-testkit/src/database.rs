@@ -19,11 +19,18 @@ pub trait Server {
 pub struct Database<'a, S = MariaDb> {
     pub(crate) server: &'a S,
     name: String,
+    /// What ends its URL.
+    parameters: &'static str,
 }
 
 impl<'a, S: Server> Database<'a, S> {
     pub(crate) fn new(server: &'a S, name: String) -> Self {
-        Self { server, name }
+        Self { server, name, parameters: "" }
+    }
+
+    /// Such as `?useSSL=false`.
+    pub fn set_parameters(&mut self, parameters: &'static str) {
+        self.parameters = parameters;
     }
 
     pub fn name(&self) -> &str {
@@ -32,7 +39,7 @@ impl<'a, S: Server> Database<'a, S> {
 
     /// With the login of [`MariaDb::USER`] and [`MariaDb::PASSWORD`].
     pub fn url(&self) -> String {
-        self.url_of(MariaDb::USER)
+        self.url_of(MariaDb::USER) + self.parameters
     }
 
     #[track_caller]

@@ -22,14 +22,17 @@ pub(super) struct Origin {
     identity: Option<String>,
     /// No connection to it has TLS.
     pub(super) is_plain: bool,
+    /// The longest statement that it takes.
+    pub(super) packet_bytes: usize,
 }
 
 impl Origin {
     pub(super) fn connect(server: &Server) -> Result<(Self, Conn)> {
         let mut conn = connect(server)?;
         SETTINGS.iter().try_for_each(|setting| conn.query_drop(setting)).map_err(error)?;
-        let identity = conn.query_first("SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id)").map_err(error)?;
-        Ok((Self { server: server.clone(), identity, is_plain: is_plain(server)? }, conn))
+        let facts = conn.query_first("SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id), @@max_allowed_packet");
+        let (identity, packet_bytes) = facts.map_err(error)?.unwrap_or_default();
+        Ok((Self { server: server.clone(), identity, is_plain: is_plain(server)?, packet_bytes }, conn))
     }
 
     pub(super) fn reconnect(&self) -> Result<Conn> {

@@ -26,17 +26,23 @@ const LOSSES: [u16; 3] = [1260, 1301, 1931];
 const LOST_CHARACTERS: [u16; 2] = [1977, 3854];
 /// A deadlock and a lock timeout, which can roll back the transaction.
 const ROLLBACKS: [u16; 2] = [1213, 1205];
+/// The server sends rows from the buffer in which it reads statements. That has 16 KB until a longer statement grows it,
+/// and fewer, larger writes spare both sides a tenth of their work.
+const SERVER_BUFFER_BYTES: usize = 128 << 10;
+const LARGE_TABLE_BYTES: u64 = 32 << 20;
 
 pub(crate) struct MySqlSession {
     origin: Origin,
     /// `None` once it is lost.
     conn: Option<Conn>,
+    /// The `character_set_results` that was last asked for.
+    text_as: Option<&'static str>,
 }
 
 impl MySqlSession {
     pub(crate) fn open(server: &Server) -> Result<Self> {
         let (origin, conn) = Origin::connect(server)?;
-        Ok(Self { origin, conn: Some(conn) })
+        Ok(Self { origin, conn: Some(conn), text_as: None })
     }
 
     /// Gives the connection up after any failure that may have ended its snapshot.
@@ -47,6 +53,15 @@ impl MySqlSession {
             }
             error(cause)
         })
+    }
+
+    /// The server drops the blanks of `padding` before it logs the statement.
+    fn send_text_as(&mut self, charset: &'static str, padding: usize) -> Result<()> {
+        if self.text_as != Some(charset) {
+            self.run(|conn| conn.query_drop(format!("SET character_set_results = {charset}{}", " ".repeat(padding))))?;
+            self.text_as = Some(charset);
+        }
+        Ok(())
     }
 
     fn database(&self) -> Result<String> {
@@ -122,7 +137,8 @@ impl Session for MySqlSession {
     }
 
     fn query(&mut self, sql: &str) -> Result<Vec<Field>> {
-        let statement = self.run(|conn| send_text_as(conn, "NULL").and_then(|()| conn.prep(sql)))?;
+        self.send_text_as("NULL", 0)?;
+        let statement = self.run(|conn| conn.prep(sql))?;
         if statement.num_params() > 0 {
             return Err(placeholder());
         }
@@ -130,9 +146,10 @@ impl Session for MySqlSession {
     }
 
     fn begin(self: Box<Self>, wanted: usize, tables: &[&str]) -> Result<(Vec<Box<dyn Session>>, SnapshotMethod)> {
-        let Self { origin, conn } = *self;
+        let Self { origin, conn, .. } = *self;
         let (conns, method) = snapshot::begin(&origin, conn.ok_or_else(lost)?, wanted, tables)?;
-        let session = |conn| Box::new(Self { origin: origin.clone(), conn: Some(conn) }) as Box<dyn Session>;
+        let session =
+            |conn| Box::new(Self { origin: origin.clone(), conn: Some(conn), text_as: None }) as Box<dyn Session>;
         Ok((conns.into_iter().map(session).collect(), method))
     }
 
@@ -143,16 +160,20 @@ impl Session for MySqlSession {
     }
 
     fn first_row(&mut self, sql: &str) -> Result<Option<Vec<String>>> {
-        let row: Option<Row> = self.run(|conn| send_text_as(conn, "utf8mb4").and_then(|()| conn.query_first(sql)))?;
+        self.send_text_as("utf8mb4", 0)?;
+        let row: Option<Row> = self.run(|conn| conn.query_first(sql))?;
         Ok(row.and_then(|row| (0..row.len()).map(|place| row.get_opt(place)?.ok()).collect()))
     }
 
     /// Uses the binary protocol, which costs the server less, and does not round FLOAT.
     fn scan(&mut self, sql: &str, shape: &Shape, batches: &mut Batches) -> Result<()> {
+        let charset = if shape.query.is_some() || shape.is_computed { "utf8mb4" } else { "binary" };
+        let is_large =
+            shape.estimated_bytes >= LARGE_TABLE_BYTES && self.origin.packet_bytes >= 2 * SERVER_BUFFER_BYTES;
+        self.send_text_as(charset, if is_large { SERVER_BUFFER_BYTES } else { 0 })?;
         let origin = self.origin.clone();
         let mut taker = Taker { batches, origin: &origin, connection_id: 0, stopped: None };
         let warnings = self.run(|conn| {
-            send_text_as(conn, if shape.query.is_some() || shape.is_computed { "utf8mb4" } else { "binary" })?;
             let statement = conn.prep(sql)?;
             taker.connection_id = conn.connection_id();
             let warnings = match origin.is_plain {
@@ -220,10 +241,6 @@ fn read_through_driver(
     }
     drop(rows);
     Ok(conn.warnings())
-}
-
-fn send_text_as(conn: &mut Conn, charset: &str) -> mysql::Result<()> {
-    conn.query_drop(format!("SET character_set_results = {charset}"))
 }
 
 #[inline(always)]

@@ -51,13 +51,14 @@ struct Readers<'a> {
 
 impl Readers<'_> {
     fn share(&mut self, wanted: usize, tables: &[&str]) -> Result<SnapshotMethod> {
-        let others = self.open_more(wanted - 1);
+        let mut others = self.open_more(wanted - 1 + tables.len());
         if others.is_empty() {
             return Ok(SnapshotMethod::Fallback("a second connection to the same server failed".to_owned()));
         }
+        let spares = others.split_off(others.len().min(wanted - 1));
         self.conns.extend(others);
         self.stop_clocks()?;
-        let Some(lock) = self.by_lock(tables)? else { return Ok(SnapshotMethod::BriefLock) };
+        let Some(lock) = self.by_lock(tables, spares)? else { return Ok(SnapshotMethod::BriefLock) };
         let Some(log) = self.by_log()? else { return Ok(SnapshotMethod::LogPosition) };
         let Some(quiet) = self.by_quiet()? else { return Ok(SnapshotMethod::QuietServer) };
         Ok(SnapshotMethod::Fallback(format!("{lock}, {log}, and {quiet}")))
@@ -88,9 +89,10 @@ impl Readers<'_> {
 
     /// Each table is locked by a connection of its own. One statement for all would hold one table while it waits for
     /// the next, and the server would settle that deadlock by ending the application's transaction.
-    fn by_lock(&mut self, tables: &[&str]) -> Result<Obstacle> {
+    fn by_lock(&mut self, tables: &[&str], opened: Vec<Conn>) -> Result<Obstacle> {
+        let mut opened = Some(opened);
         for _ in 0..LOCK_TRIES {
-            let spares = self.open_more(tables.len());
+            let spares = opened.take().unwrap_or_else(|| self.open_more(tables.len()));
             if spares.len() < tables.len() {
                 return Ok(Some("the server has no connection to spare for a lock"));
             }
@@ -110,19 +112,25 @@ impl Readers<'_> {
         Ok(Some("the tables were too busy to lock"))
     }
 
-    fn lock(&mut self, spares: Vec<Conn>, tables: &[&str]) -> Result<Locks> {
+    fn lock(&mut self, mut spares: Vec<Conn>, tables: &[&str]) -> Result<Locks> {
+        // Should this process stall, the server ends the wait or the lock by itself.
+        let guard = |spare: &mut Conn| spare.query_drop("SET lock_wait_timeout = 1, wait_timeout = 1").map_err(error);
+        let asked = Instant::now();
+        if !at_once(&mut spares, guard).iter().all(Result::is_ok) {
+            return Ok(Locks::Busy);
+        }
+        // A lock's time on the way to a distant server and back holds up no writer.
+        let patience = LOCK_PATIENCE + asked.elapsed().min(LOCK_PATIENCE);
         let mut waiting: Vec<_> = spares.iter().map(Conn::connection_id).collect();
         let (sender, receiver) = mpsc::channel();
         for (mut spare, table) in spares.into_iter().zip(tables) {
             let (sender, lock) = (sender.clone(), format!("LOCK TABLES {table} READ"));
             thread::Builder::new().spawn(move || {
-                // Should this process stall, the server ends the wait or the lock by itself.
-                let guarded = spare.query_drop("SET lock_wait_timeout = 1, wait_timeout = 1");
-                let locked = guarded.and_then(|()| spare.query_drop(lock));
+                let locked = spare.query_drop(lock);
                 drop(sender.send((spare, locked)));
             })?;
         }
-        let deadline = Instant::now() + LOCK_PATIENCE;
+        let deadline = Instant::now() + patience;
         let (mut holders, mut denied) = (Vec::new(), false);
         while !waiting.is_empty()
             && let Ok((spare, locked)) = receiver.recv_timeout(deadline.saturating_duration_since(Instant::now()))

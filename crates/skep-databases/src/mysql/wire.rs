@@ -29,7 +29,7 @@ const ROW: u8 = 0x00;
 const FILE_REQUEST: u8 = 0xFB;
 const END: u8 = 0xFE;
 const FAILURE: u8 = 0xFF;
-/// The server writes 16 KB at a time, and waking a reader for each write costs both sides more than a short sleep.
+/// The server may write 16 KB at a time, and waking a reader for each write costs both sides more than a short sleep.
 const PAUSE: Duration = Duration::from_millis(1);
 
 /// Runs a statement that has no parameters, and gives each row to `take` until that breaks. Returns the number of

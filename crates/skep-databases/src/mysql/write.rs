@@ -9,6 +9,7 @@ mod update;
 mod upsert;
 
 use std::mem;
+use std::time::{Duration, Instant};
 
 use mysql::Conn;
 use mysql::prelude::Queryable;
@@ -16,7 +17,7 @@ use skep_config::Server;
 use skep_error::{Context, Error, Result};
 use skep_types::Column;
 
-use self::chunks::{Chunk, Chunker, Form};
+use self::chunks::{Chunk, Chunker, Form, Values};
 use self::load::{Failure, Loader};
 use self::script::Script;
 use super::connect::{Counting, connect, connect_counting, error, error_code, quote_name};
@@ -29,6 +30,8 @@ use crate::target::{Chunks, Export, Mode, Plan, Table, Taken, Target, repeated_k
 /// The modes that say how to read the user's condition stay.
 const SETTINGS: &str = "SET @skep_mode = @@sql_mode, sql_notes = 1, sql_safe_updates = 0, \
                         sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')";
+/// With a longer round trip, a few large statements of literals beat many small prepared ones.
+const NEAR: Duration = Duration::from_millis(1);
 
 pub(crate) struct MySqlTarget<'a> {
     server: &'a Server,
@@ -124,7 +127,25 @@ impl<'a> MySqlTarget<'a> {
             self.loader.load = Some(statement);
             return Ok(Form::Stream);
         }
-        Ok(Form::Insert { head: format!("{verb} INTO {destination} ({}) VALUES ", upsert::names(&plan.columns)), tail })
+        let head = format!("{verb} INTO {destination} ({}) VALUES ", upsert::names(&plan.columns));
+        let (round_trip, marks) = (self.round_trip()?, load::placeholders(plan));
+        // A proxy, or a server at its limit, may refuse to prepare.
+        let binds = round_trip < NEAR
+            && (self.server.parameter("useServerPrepStmts").is_none() || self.server.is_set("useServerPrepStmts"))
+            && self.conn.prep(format!("{head}({marks}){tail}")).is_ok();
+        Ok(Form::Insert {
+            head,
+            tail,
+            values: if binds { Values::Parameters(marks) } else { Values::literals(round_trip) },
+        })
+    }
+
+    fn round_trip(&mut self) -> Result<Duration> {
+        let mut ping = || {
+            let sent = Instant::now();
+            self.conn.ping().map(|()| sent.elapsed()).map_err(error)
+        };
+        Ok(ping()?.min(ping()?).min(ping()?))
     }
 }
 

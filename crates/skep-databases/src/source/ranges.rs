@@ -3,12 +3,17 @@
 //! Each range starts where the last one ended, and the first and the last are open. So the ranges cover every row once
 //! as long as the bounds rise. Only integers are compared here; for any other key, the server picks the next bound.
 
+use std::time::Duration;
+
 use skep_error::Result;
 
 use super::session::{KeyPart, Session, Shape};
 
 /// Enough for a slow range or an uneven key to leave no connection idle for long.
 const RANGES_PER_READER: u64 = 16;
+/// Each range costs round trips. From this latency on, a range has as many bytes as take long enough to hide them.
+const DISTANT: Duration = Duration::from_millis(5);
+const RANGE_BYTES_PER_MILLISECOND: u64 = 2 << 20;
 const MIN_RANGE_ROWS: u64 = 64;
 /// An integer key is cut by arithmetic if at least one value in this many is in use.
 const MAX_SPARSENESS: i128 = 4;
@@ -36,8 +41,9 @@ enum Stride {
 }
 
 impl Ranges {
-    pub(super) fn plan(session: &mut dyn Session, shape: &Shape, readers: usize) -> Result<Self> {
-        let stride = if readers > 1 { Stride::choose(session, shape, readers as u64)? } else { Stride::Whole };
+    pub(super) fn plan(session: &mut dyn Session, shape: &Shape, readers: usize, latency: Duration) -> Result<Self> {
+        let count = range_count(shape.estimated_bytes, readers as u64, latency);
+        let stride = if readers > 1 { Stride::choose(session, shape, count)? } else { Stride::Whole };
         Ok(Self { stride, lower: None, finished: false })
     }
 
@@ -86,9 +92,8 @@ impl Ranges {
 }
 
 impl Stride {
-    fn choose(session: &mut dyn Session, shape: &Shape, readers: u64) -> Result<Self> {
+    fn choose(session: &mut dyn Session, shape: &Shape, count: u64) -> Result<Self> {
         let rows = shape.estimated_rows.unwrap_or(0);
-        let count = readers * RANGES_PER_READER;
         if let Some(pages) = shape.pages {
             return Ok(Self::Pages { last: 0, step: pages / count + 1, count: pages });
         }
@@ -105,6 +110,13 @@ impl Stride {
     }
 }
 
+fn range_count(bytes: u64, readers: u64, latency: Duration) -> u64 {
+    if latency < DISTANT {
+        return readers * RANGES_PER_READER;
+    }
+    readers * (bytes / readers / RANGE_BYTES_PER_MILLISECOND / latency.as_millis() as u64).clamp(2, RANGES_PER_READER)
+}
+
 /// Compares the key with a bound part by part, since MySQL uses no index for `(a, b) > (x, y)`.
 fn compare(key: &[&str], bound: &Bound, operator: &str, last_operator: &str) -> String {
     key.iter().zip(bound).rfold(String::new(), |rest, (quoted, literal)| {
@@ -114,4 +126,15 @@ fn compare(key: &[&str], bound: &Bound, operator: &str, last_operator: &str) -> 
             format!("{quoted} {operator} {literal} OR {quoted} = {literal} AND ({rest})")
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_small_table_on_a_distant_server_gets_fewer_ranges() {
+        let count = |megabytes: u64, millis| range_count(megabytes << 20, 2, Duration::from_millis(millis));
+        assert_eq!([count(1, 0), count(60, 20), count(640, 20), count(60_000, 20)], [32, 4, 16, 32]);
+    }
 }

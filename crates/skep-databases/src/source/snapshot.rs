@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::num::NonZero;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use parking_lot::Mutex;
@@ -33,6 +34,8 @@ pub struct Snapshot {
     shapes: Arc<Shapes>,
     method: SnapshotMethod,
     clock: i64,
+    /// How long a trivial query took.
+    latency: Duration,
 }
 
 /// How the connections came to see one instant. It displays as a phrase for the summary.
@@ -81,10 +84,12 @@ impl Snapshot {
         }
         let wanted = split.iter().map(|(_, readers)| *readers).max().unwrap_or(1);
         let tables: Vec<_> = split.iter().map(|(table, _)| table.as_str()).collect();
+        let asked = Instant::now();
         let clock = read_clock(session.as_mut())?;
+        let latency = asked.elapsed();
         let (sessions, method) = session.begin(wanted, &tables).context(|| "cannot start a snapshot")?;
         let sessions = sessions.into_iter().map(|session| Arc::new(Mutex::new(session))).collect();
-        Ok(Self { sessions, split, shapes, method, clock })
+        Ok(Self { sessions, split, shapes, method, clock, latency })
     }
 
     pub fn method(&self) -> &SnapshotMethod {
@@ -122,7 +127,8 @@ impl Snapshot {
             _ => 1,
         };
         let sessions: Vec<_> = self.sessions.iter().take(readers).cloned().collect();
-        let ranges = Ranges::plan(first.as_mut(), &scan.shape, sessions.len()).context(|| scan.failure())?;
+        let ranges =
+            Ranges::plan(first.as_mut(), &scan.shape, sessions.len(), self.latency).context(|| scan.failure())?;
         Ok(Reading::new(scan, ranges, sessions))
     }
 }

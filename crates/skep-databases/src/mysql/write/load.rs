@@ -10,7 +10,7 @@ use skep_error::{Error, Result};
 
 use super::chunks::Chunk;
 use crate::mysql::connect::{error, error_code, quote_name};
-use crate::target::{Chunks, Domain, Mode, Plan};
+use crate::target::{Chunks, Domain, Mode, Plan, TargetColumn};
 
 /// Deprecated syntax, and a statement that is unsafe for a statement-based binary log. Neither is about the data.
 const HARMLESS_WARNINGS: [u16; 2] = [1287, 1592];
@@ -140,7 +140,10 @@ impl Loader {
                 Some(statement) => load(conn, statement, Box::new(iter::once(Ok(chunk)))).map(drop),
                 None => simdutf8::basic::from_utf8(&chunk.text)
                     .map_err(|cause| Failure::Other(Error::internal(cause)))
-                    .and_then(|statement| Ok(conn.query_drop(statement)?)),
+                    .and_then(|statement| match chunk.parameters.is_empty() {
+                        true => Ok(conn.query_drop(statement)?),
+                        false => Ok(conn.exec_drop(statement, chunk.parameters)?),
+                    }),
             };
             let met = ran.and_then(|()| outcome_despite(conn, expected)).map_err(|failure| failure.after(sent))?;
             // One row can update several.
@@ -162,10 +165,7 @@ pub(super) fn load_statement(on_duplicate: &str, table: &str, plan: &Plan) -> St
         let name = quote_name(&column.name);
         let conversion = match column.domain {
             Domain::Bytes(_) => format!("UNHEX(@v{index})"),
-            // As text, 1 would be the bits of the digit, and 0 the year 2000.
-            _ if column.domain == Domain::Year || column.declared.starts_with("bit") => {
-                format!("CAST(@v{index} AS UNSIGNED)")
-            }
+            _ if wants_number(column) => format!("CAST(@v{index} AS UNSIGNED)"),
             _ => {
                 fields.push(name);
                 continue;
@@ -180,6 +180,17 @@ pub(super) fn load_statement(on_duplicate: &str, table: &str, plan: &Plan) -> St
         fields.join(", "),
         conversions.join(", ")
     )
+}
+
+/// The placeholders of one row of a prepared statement.
+pub(super) fn placeholders(plan: &Plan) -> String {
+    let marks = plan.columns.iter().map(|column| if wants_number(column) { "CAST(? AS UNSIGNED)" } else { "?" });
+    marks.collect::<Vec<_>>().join(",")
+}
+
+/// As text, 1 would be the bits of the digit, and 0 the year 2000.
+fn wants_number(column: &TargetColumn) -> bool {
+    !matches!(column.domain, Domain::Bytes(_)) && (column.domain == Domain::Year || column.declared.starts_with("bit"))
 }
 
 /// Runs a statement that we can do without. Only a broken connection is an error.

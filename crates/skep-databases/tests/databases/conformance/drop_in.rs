@@ -4,7 +4,7 @@ use skep_databases::{Matching, Mode};
 use skep_types::HiveType;
 
 use super::{Subject, on_every_target};
-use crate::export::{Job, on_both_paths};
+use crate::export::{Job, on_each_path};
 
 const TABLE: &str = "CREATE TABLE t (id int PRIMARY KEY, name varchar(30) UNIQUE CHECK (name <> 'bad'));
                      INSERT INTO t VALUES (1, 'a'), (2, 'b')";
@@ -51,7 +51,7 @@ fn an_update_counts_the_rows_that_match_nothing() {
         Job::names().mode(Mode::Update { key: vec!["note".into()] }).fails(url, &["note is not among"]);
     };
     on_every_target(|db| check(db, &db.url()));
-    on_both_paths(|db, _| check(Subject::MySql(db), &db.url_with("SELECT, UPDATE")));
+    on_each_path(|db, _| check(Subject::MySql(db), &db.url_with("SELECT, UPDATE")));
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn statements_around_the_rows_are_undone_with_them() {
 
 #[test]
 fn on_mysql_a_statement_neither_spoils_the_rows_nor_ends_their_transaction() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         db.run("CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, name text); INSERT INTO t VALUES (70, 'a')");
         let job = Job::new(&[("name", HiveType::String)]).rows(&[r"甲\", "乙"]);
         let before = ["SET NAMES latin1, sql_mode = 'NO_BACKSLASH_ESCAPES'", "truncate t"];

@@ -12,7 +12,7 @@ use skep_config::Connection;
 use skep_databases::Source;
 use skep_testkit::{Database, MariaDb, Postgres};
 
-use crate::export::on_both_paths;
+use crate::export::on_each_path;
 use crate::sqlite_file::File;
 
 /// An empty database of any vendor.
@@ -97,7 +97,7 @@ fn on_every_source(test: impl Fn(Subject)) {
 
 /// MySQL counts twice, since rows reach it in two ways.
 fn on_target_servers(test: impl Fn(Subject)) {
-    on_both_paths(|database, _| Subject::MySql(database).check(&test));
+    on_each_path(|database, _| Subject::MySql(database).check(&test));
     Subject::Postgres(&Postgres::shared().database()).check(&test);
 }
 

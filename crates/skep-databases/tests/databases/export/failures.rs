@@ -3,11 +3,11 @@
 use skep_databases::Mode;
 use skep_error::Kind;
 
-use super::{Job, on_both_paths};
+use super::{Job, on_each_path};
 
 #[test]
 fn a_string_that_its_column_cannot_hold_changes_nothing() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         db.run("CREATE TABLE t (id int KEY, name varchar(30) CHARSET latin1); INSERT INTO t VALUES (1000, 'old')");
         for job in [Job::names().replace(None).many_names(), Job::names().mode(Mode::Upsert).many_names()] {
             let long = format!("7|{}", "x".repeat(31));
@@ -24,7 +24,7 @@ fn a_string_that_its_column_cannot_hold_changes_nothing() {
 
 #[test]
 fn a_row_with_no_parent_or_no_partition_fails_the_export() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         for (definition, reason) in [
             ("(id int, name text, FOREIGN KEY (id) REFERENCES parent (id))", "foreign key"),
             ("(id int, name text) PARTITION BY LIST (id) (PARTITION p VALUES IN (1))", "no partition"),
@@ -38,7 +38,7 @@ fn a_row_with_no_parent_or_no_partition_fails_the_export() {
 
 #[test]
 fn a_table_that_cannot_roll_back_needs_consent() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         db.run("CREATE TABLE t (id int, name text) ENGINE = MyISAM");
         let job = Job::names().rows(&["1|a"]).mode(Mode::Append);
         job.fails(&db.url(), &["MyISAM", "--non-atomic"]);
@@ -51,7 +51,7 @@ fn a_table_that_cannot_roll_back_needs_consent() {
 
 #[test]
 fn a_login_that_may_not_rename_still_creates_its_table() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         for privileges in ["SELECT, INSERT, DELETE, CREATE", "SELECT, INSERT, DELETE, CREATE, DROP", "ALL"] {
             let job = Job::names().rows(&["1|a"]).replace(Some("t.id = 1"));
             assert!(job.run(&db.url_with(privileges)).unwrap().created_table);

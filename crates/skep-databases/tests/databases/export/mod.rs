@@ -34,10 +34,14 @@ fn server_with_load_data() -> &'static MariaDb {
     }
 }
 
-pub(crate) fn on_both_paths(test: impl Fn(&Database<'_>, Method)) {
-    for (server, method) in [(server_with_load_data(), Method::LoadData), (server_without_load_data(), Method::Inserts)]
-    {
-        let database = server.database();
+pub(crate) fn on_each_path(test: impl Fn(&Database<'_>, Method)) {
+    for (server, parameters, method) in [
+        (server_with_load_data(), "", Method::LoadData),
+        (server_without_load_data(), "", Method::Inserts),
+        (server_without_load_data(), "?useServerPrepStmts=false", Method::Inserts),
+    ] {
+        let mut database = server.database();
+        database.set_parameters(parameters);
         database.run("ALTER DATABASE CHARACTER SET utf8mb4");
         test(&database, method);
     }

@@ -4,7 +4,7 @@ use skep_databases::{Exported, Method, Mode};
 use skep_testkit::{Database, Flavor};
 use skep_types::HiveType;
 
-use super::{Job, on_both_paths};
+use super::{Job, on_each_path};
 
 /// With and without the right to a temporary table, which an upsert uses if it can.
 fn upsert_logins(database: &Database<'_>) -> [String; 2] {
@@ -13,7 +13,7 @@ fn upsert_logins(database: &Database<'_>) -> [String; 2] {
 
 #[test]
 fn a_missing_table_is_created_with_exact_types() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         let types = [
             (HiveType::Boolean, "true", "tinyint(1)"),
             (HiveType::BigInt, "-1", Flavor::pick("bigint(20)", "bigint")),
@@ -47,7 +47,7 @@ fn a_missing_table_is_created_with_exact_types() {
 
 #[test]
 fn upsert_keeps_other_columns_and_children() {
-    on_both_paths(|db, method| {
+    on_each_path(|db, method| {
         db.run(
             "CREATE TABLE t (n int AUTO_INCREMENT KEY, id int UNIQUE, name text, note varchar(9) DEFAULT 'new');
                 CREATE TABLE child (n int, FOREIGN KEY (n) REFERENCES t (n) ON DELETE CASCADE)",
@@ -64,7 +64,7 @@ fn upsert_keeps_other_columns_and_children() {
 
 #[test]
 fn a_login_that_may_only_insert_can_append() {
-    on_both_paths(|db, method| {
+    on_each_path(|db, method| {
         db.run("CREATE TABLE t (id int, name text)");
         let exported = Job::names().rows(&["1|a"]).mode(Mode::Append).run(&db.url_with("INSERT")).unwrap();
         assert_eq!(
@@ -84,7 +84,7 @@ fn a_login_that_may_only_insert_can_append() {
 
 #[test]
 fn upsert_refuses_collisions_with_or_without_a_temporary_table() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         db.run("CREATE TABLE t (`i``d` int UNIQUE, name varchar(9), UNIQUE second (name)); INSERT INTO t VALUES (1, 'a'), (2, 'b')");
         let job = Job::new(&[("i`d", HiveType::Int), ("name", HiveType::String)]).mode(Mode::Upsert);
         for url in upsert_logins(db) {

@@ -9,7 +9,7 @@ use skep_types::HiveType::{
     self, BigInt, Binary, Boolean, Date, Decimal, Double, Float, Int, String as Text, Timestamp,
 };
 
-use super::{Job, SMALL_PACKET, on_both_paths};
+use super::{Job, SMALL_PACKET, on_each_path};
 
 /// Makes the table `t` for one value `v`, which comes first, where an upsert puts its guard.
 fn job(db: &Database<'_>, declared: &str, hive_type: &HiveType, values: &[&[u8]]) -> Job {
@@ -60,7 +60,7 @@ fn every_type_holds_its_extremes() {
         ("json", Text, &[Flavor::pick(r#"{"b": "\n\"", "a": 1.10}"#, r#"{"a": 1.1, "b": "\n\"👑"}"#)]),
         (Flavor::pick("uuid", "char(36)"), Text, &["123e4567-e89b-12d3-a456-426655440000"]),
     ];
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         for (declared, hive_type, values) in cases {
             let same: Vec<_> = values.iter().map(|value| (value.as_bytes(), *value)).collect();
             arrives(db, declared, hive_type, "v", &same);
@@ -89,7 +89,7 @@ fn every_type_holds_its_extremes() {
 
 #[test]
 fn values_cross_types_when_nothing_is_lost() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         for (declared, hive_type, value, stored) in [
             ("date", Text, "2020-9-1", "2020-09-01"),
             ("date", Text, "20200901", "2020-09-01"),
@@ -121,7 +121,7 @@ fn values_cross_types_when_nothing_is_lost() {
 
 #[test]
 fn what_a_server_would_alter_is_refused() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         for (declared, hive_type, value, reason) in [
             ("int", BigInt, "2147483648", "out of range"),
             ("int unsigned", Int, "-1", "out of range"),
@@ -167,7 +167,7 @@ fn what_a_server_would_alter_is_refused() {
 
 #[test]
 fn digits_are_lost_only_with_round() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         for (declared, hive_type, value, rounded) in [
             ("int", Double, "-1.5", "-2"),
             ("decimal(5,2)", Double, "0.30000000000000004", "0.30"),
@@ -189,7 +189,7 @@ fn digits_are_lost_only_with_round() {
 
 #[test]
 fn a_lone_empty_string_is_a_row_and_an_array_is_json() {
-    on_both_paths(|db, _| {
+    on_each_path(|db, _| {
         Job::new(&[("v", Text)]).rows(&["", "NULL", ""]).run(&db.url()).unwrap();
         let mut lists = ListBuilder::new(StringBuilder::new());
         lists.append_value([Some("a\""), None]);
@@ -201,7 +201,7 @@ fn a_lone_empty_string_is_a_row_and_an_array_is_json() {
 
 #[test]
 fn a_row_may_be_larger_than_a_packet() {
-    on_both_paths(|db, method| {
+    on_each_path(|db, method| {
         let (text, bytes) = ("中'\\".repeat(SMALL_PACKET / 5), vec![0xFF; SMALL_PACKET]);
         let job = Job::new(&[("id", Int), ("a", Text), ("b", Binary)]);
         let large = text.as_bytes();
