@@ -98,3 +98,25 @@ pub enum CatalogChange {
         folders: Vec<Location>,
     },
 }
+
+impl CatalogChange {
+    /// The tables whose definitions it changes.
+    pub(crate) fn tables(&self) -> Vec<&TableName> {
+        match self {
+            Self::PutTable(table) => vec![&table.name],
+            Self::DropTable(table)
+            | Self::PutPartitions { table, .. }
+            | Self::DropPartition { table, .. }
+            | Self::FilesChanged { table, .. } => vec![table],
+            Self::RenameTable { from, to } => vec![from, &to.name],
+            Self::MovePartition { from, to, .. } => vec![&from.0, &to.0],
+            Self::PutDatabase(_)
+            | Self::DropDatabase(_)
+            | Self::PutView(_)
+            | Self::DropView(_)
+            | Self::RenameView { .. }
+            | Self::PutFunction(_)
+            | Self::DropFunction(_) => Vec::new(),
+        }
+    }
+}

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use skep_error::Result;
 
-use crate::publish::{JournalEntry, Subjects};
+use crate::journal::JournalEntry;
+use crate::subject::Subjects;
 use crate::{Location, Subject, TableName};
 
 /// An `id` names one write, from its locks to its journal entry.

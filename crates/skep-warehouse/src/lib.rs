@@ -10,6 +10,7 @@ pub mod classes;
 mod confined;
 mod embedded;
 mod joining;
+mod journal;
 mod key_filter;
 mod ledger;
 mod location;
@@ -22,8 +23,11 @@ mod places;
 pub mod providers;
 mod publish;
 mod shared;
+mod stamps;
 mod storage;
+mod subject;
 mod table;
+mod table_name;
 mod view;
 mod warehouse;
 
@@ -37,13 +41,14 @@ pub use outline::Outline;
 pub use partition::{DEFAULT_PARTITION, Partition, parse_partition_folder, partition_name, partition_value};
 pub use places::{Places, Tenant};
 pub use publish::{
-    Access, Change, Fill, Filling, NewFile, PrivateTables, ReadGuard, Remedy, Rider, Scratch, Slice, Staging, Subject,
-    Writer,
+    Access, Change, Fill, Filling, NewFile, PrivateTables, ReadGuard, Remedy, Rider, Scratch, Slice, Staging, Writer,
 };
 pub use storage::{
     Attributes, Batch, Entry, FileReader, FileSink, Hidden, NameGlob, NameNode, NameNodeState, Right, SafeMode, Space,
     Storage, Summary, for_each_place, side_by_side,
 };
-pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind, TableName};
+pub use subject::Subject;
+pub use table::{DEFAULT_DATABASE, Database, Layout, Table, TableKind};
+pub use table_name::TableName;
 pub use view::{Function, View};
 pub use warehouse::Warehouse;

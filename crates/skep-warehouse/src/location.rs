@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use skep_config::StorageSettings;
 use skep_error::{Error, Result};
 
-use crate::Staging;
+use crate::stamps::new_id;
 
 const LOCAL_SCHEME: &str = "file://";
 pub(crate) const TRASH: &str = ".Trash";
@@ -15,6 +15,17 @@ pub(crate) const TRASH: &str = ".Trash";
 pub(crate) const REMOTE_TRASH: &str = ".skep-trash";
 /// The shared ledger's folder, in the warehouse folder.
 pub(crate) const LEDGER: &str = ".skep";
+const STAGING: &str = ".staging-";
+
+/// The name of the staging folder of the write with this id.
+pub(crate) fn staging_name(id: &str) -> String {
+    format!("{STAGING}{id}")
+}
+
+/// A hidden name of its own, for a file that is not whole yet.
+pub(crate) fn draft_name() -> String {
+    format!(".{}.partial", new_id())
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StoreKind {
@@ -142,10 +153,19 @@ impl Location {
         self.name().starts_with(['_', '.'])
     }
 
+    pub(crate) fn is_staging(&self) -> bool {
+        self.name().starts_with(STAGING)
+    }
+
+    /// Whether this is, or lies in, the staging folder of a write.
+    pub(crate) fn is_staged(&self) -> bool {
+        self.path().split('/').any(|name| name.starts_with(STAGING))
+    }
+
     /// Whether this is, or lies in, skep's trash, its shared ledger or the staging folder of a write.
     pub fn is_reserved(&self) -> bool {
         let mut names = self.path().split('/').skip(1);
-        let is_ours = |name: &str| name.starts_with(Staging::PREFIX) || [LEDGER, REMOTE_TRASH].contains(&name);
+        let is_ours = |name: &str| name.starts_with(STAGING) || [LEDGER, REMOTE_TRASH].contains(&name);
         !self.is_local() && (names.clone().next() == Some(TRASH) || names.any(is_ours))
     }
 

@@ -1,8 +1,5 @@
 //! What the catalog knows of databases and tables. These types are stored, so a change to one needs a migration.
 
-use std::fmt;
-use std::time::SystemTime;
-
 use serde::{Deserialize, Serialize};
 use skep_config::StorageSettings;
 use skep_error::{Error, Result};
@@ -10,7 +7,8 @@ use skep_formats::{FileFormat, Properties, Serde, StoredAs};
 use skep_types::{Column, HiveType};
 
 use crate::partition::escape;
-use crate::{Buckets, Location, Notes, Owner};
+use crate::stamps::seconds_now;
+use crate::{Buckets, Location, Notes, Owner, TableName};
 
 pub const DEFAULT_DATABASE: &str = "default";
 
@@ -45,25 +43,6 @@ impl Database {
 /// Dots are escaped too, so that no name means `..` or another database's folder.
 fn folder_name(name: &str) -> String {
     escape(name).replace('.', "%2E")
-}
-
-/// Always in lower case.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct TableName {
-    pub database: String,
-    pub table: String,
-}
-
-impl TableName {
-    pub fn new(database: &str, table: &str) -> Self {
-        Self { database: database.to_lowercase(), table: table.to_lowercase() }
-    }
-}
-
-impl fmt::Display for TableName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.public().database, self.table)
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -188,8 +167,4 @@ impl Table {
             _ => Ok(()),
         }
     }
-}
-
-pub(crate) fn seconds_now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs())
 }

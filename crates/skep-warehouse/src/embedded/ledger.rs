@@ -6,8 +6,9 @@ use rusqlite::{Connection, params};
 use skep_error::Result;
 
 use super::{Embedded, from_json, to_json};
+use crate::journal::JournalEntry;
 use crate::ledger::{Adopted, CursorChange, Gates, Ledger, Lock, LockMode, Notify, Unfinished};
-use crate::publish::{JournalEntry, Subjects};
+use crate::subject::Subjects;
 use crate::{Cursor, Location, Subject, TableName};
 
 impl Embedded {

@@ -10,7 +10,7 @@ use twox_hash::XxHash3_128;
 use super::Embedded;
 use crate::Subject;
 use crate::ledger::{LockMode, Notify};
-use crate::publish::Subjects;
+use crate::subject::Subjects;
 
 pub(super) struct Flock(File);
 

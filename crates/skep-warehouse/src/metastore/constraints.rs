@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use skep_error::{Error, Result};
 use skep_hiveql::{backticked, parse_reference};
 use skep_thrift::{Argument, Value};
-use uuid::Uuid;
 
 use super::layouts::names_text;
 use super::{Metastore, wire};
+use crate::stamps::new_id;
 use crate::{Note, Rule, Table};
 
 /// The property that holds those which the server would not take, as JSON. Hive 2 has only keys, and any version
@@ -220,7 +220,7 @@ impl Metastore {
 
     /// Whether the server took it.
     fn add_constraint(&self, stored: &wire::Table, (name, note): &Constraint) -> Result<bool> {
-        let name = name.clone().unwrap_or_else(|| format!("{UNNAMED}{}", Uuid::new_v4().simple()));
+        let name = name.clone().unwrap_or_else(|| format!("{UNNAMED}{}", new_id()));
         let (clause, enabled, rely) = split_clause(&note.clause);
         let (columns, column) = ((1..).zip(note.columns.clone()), note.columns.first().cloned());
         let add = |method: &str, request: &dyn Argument| -> Result<bool> {

@@ -3,7 +3,7 @@
 use skep_error::Result;
 
 use super::{Metastore, wire};
-use crate::table::seconds_now;
+use crate::stamps::seconds_now;
 use crate::{Database, Function, Owner, TableName};
 
 /// The server numbers each of these from 1.

@@ -17,7 +17,7 @@ use twox_hash::XxHash3_128;
 
 use super::calls::BATCH;
 use super::{Metastore, is_refusal, listed};
-use crate::table::seconds_now;
+use crate::stamps::seconds_now;
 use crate::{Catalog, Location, Table, TableName, partition_name};
 
 /// How many known tables are fetched again each time.

@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use skep_error::{Error, Result};
 
-use super::journal::{JournalEntry, Move};
-use super::locks::Subjects;
 use super::trash;
+use crate::journal::JournalEntry;
 use crate::ledger::{CursorChange, Ledger};
 use crate::location::{LEDGER, TRASH};
+use crate::storage::Move;
+use crate::subject::Subjects;
 use crate::{
     CatalogChange, Cursor, Database, Entry, Location, Partition, StoreKind, Subject, Table, TableKind, TableName,
     Warehouse, for_each_place,

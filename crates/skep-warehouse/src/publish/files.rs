@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
 
-use super::journal::Move;
 use super::layouts::shared_layout;
 use super::{Change, Filling};
+use crate::storage::Move;
 use crate::{Buckets, Entry, Location, Partition, StoreKind, Table, TableName, partition_name, side_by_side};
 
 /// Every store that speaks S3 takes a key of this length.

@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use super::Staging;
 use crate::ledger::{Ledger, Lock};
+use crate::location::staging_name;
 use crate::{Location, StoreKind, Warehouse};
 
 /// Shows an executor that it sees the owner's folder, and that the write is not over.
@@ -34,7 +35,7 @@ pub struct Scratch {
 impl Scratch {
     pub fn new(warehouse: Arc<Warehouse>) -> Result<Self> {
         let (id, storage) = (Uuid::new_v4().simple().to_string(), Arc::clone(&warehouse.storage));
-        let folder = warehouse.outer_folder().unwrap_or_else(Location::root).join(&format!("{}{id}", Staging::PREFIX));
+        let folder = warehouse.outer_folder().unwrap_or_else(Location::root).join(&staging_name(&id));
         let alive = warehouse.local.add_staging(&id, &folder)?;
         let scratch =
             Self { warehouse, id, staging: Staging::new(Arc::clone(&storage), folder.clone()), _alive: alive };

@@ -11,7 +11,6 @@
 
 mod change;
 mod files;
-mod journal;
 mod layouts;
 mod lending;
 mod locks;
@@ -19,6 +18,7 @@ mod private;
 mod private_catalog;
 mod reading;
 mod recovery;
+mod replay;
 mod rider;
 mod rights;
 mod staging;
@@ -30,10 +30,8 @@ mod writer;
 
 pub use change::Change;
 pub use files::{Fill, NewFile};
-pub(crate) use journal::JournalEntry;
 pub use lending::Scratch;
-pub(crate) use locks::Subjects;
-pub use locks::{Access, Subject};
+pub use locks::Access;
 pub use private::PrivateTables;
 pub(crate) use private_catalog::WithPrivateTables;
 pub use reading::ReadGuard;

@@ -7,14 +7,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use skep_error::Result;
-use uuid::Uuid;
 
-use super::{Change, Staging};
+use super::Change;
 use crate::ledger::{Ledger, Lock};
+use crate::location::staging_name;
+use crate::stamps::new_id;
 use crate::{Catalog, Location, Subject, TableKind, TableName, Warehouse};
-
-/// Stands between a database's name and the owner's id.
-const MARK: char = '\u{1f}';
 
 pub struct PrivateTables {
     warehouse: Arc<Warehouse>,
@@ -23,30 +21,9 @@ pub struct PrivateTables {
     alive: Option<Lock>,
 }
 
-impl TableName {
-    /// The name by which the owner of a private table knows it. Any other name stays as it is.
-    #[must_use]
-    pub fn public(&self) -> Self {
-        Self { database: self.database.split(MARK).next().unwrap_or_default().to_owned(), table: self.table.clone() }
-    }
-
-    pub fn is_private(&self) -> bool {
-        self.owner().is_some()
-    }
-
-    /// A key of cursors that no shared ledger looks at.
-    pub(super) fn on_this_machine(&self) -> Self {
-        Self { database: format!("{}{MARK}", self.database), table: self.table.clone() }
-    }
-
-    pub(super) fn owner(&self) -> Option<&str> {
-        self.database.split_once(MARK).map(|(_, id)| id)
-    }
-}
-
 impl PrivateTables {
     pub fn new(warehouse: Arc<Warehouse>) -> Result<Self> {
-        let id = Uuid::new_v4().simple().to_string();
+        let id = new_id();
         let alive = warehouse.local.add_staging(&id, &folder(&id))?;
         Ok(Self { warehouse, id, alive: Some(alive) })
     }
@@ -66,12 +43,12 @@ impl PrivateTables {
 
     /// The catalog's name for the private table that its owner calls `name`.
     pub fn name(&self, name: &TableName) -> TableName {
-        TableName { database: format!("{}{MARK}{}", name.database, self.id), table: name.table.clone() }
+        name.owned_by(&self.id)
     }
 
     /// A folder for a new table.
     pub fn new_folder(&self) -> Location {
-        folder(&self.id).join(&Uuid::new_v4().simple().to_string())
+        folder(&self.id).join(&new_id())
     }
 
     /// The catalog's names of those that exist.
@@ -88,7 +65,7 @@ impl Drop for PrivateTables {
 }
 
 pub(super) fn folder(id: &str) -> Location {
-    Location::root().join(&format!("{}tables-{id}", Staging::PREFIX))
+    Location::root().join(&staging_name(&format!("tables-{id}")))
 }
 
 impl Warehouse {

@@ -27,28 +27,6 @@ impl WithPrivateTables {
     }
 }
 
-impl CatalogChange {
-    /// The tables whose definitions it changes.
-    pub(super) fn tables(&self) -> Vec<&TableName> {
-        match self {
-            Self::PutTable(table) => vec![&table.name],
-            Self::DropTable(table)
-            | Self::PutPartitions { table, .. }
-            | Self::DropPartition { table, .. }
-            | Self::FilesChanged { table, .. } => vec![table],
-            Self::RenameTable { from, to } => vec![from, &to.name],
-            Self::MovePartition { from, to, .. } => vec![&from.0, &to.0],
-            Self::PutDatabase(_)
-            | Self::DropDatabase(_)
-            | Self::PutView(_)
-            | Self::DropView(_)
-            | Self::RenameView { .. }
-            | Self::PutFunction(_)
-            | Self::DropFunction(_) => Vec::new(),
-        }
-    }
-}
-
 impl Catalog for WithPrivateTables {
     fn database_names(&self) -> Result<Vec<String>> {
         self.public.database_names()

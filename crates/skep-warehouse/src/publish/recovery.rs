@@ -2,9 +2,12 @@
 
 use skep_error::{Context, Error, Result};
 
-use super::{JournalEntry, Subjects, private};
+use super::private;
+use crate::journal::JournalEntry;
 use crate::ledger::{Adopted, CursorChange, Ledger, Unfinished};
 use crate::shared::Home;
+use crate::stamps::new_id;
+use crate::subject::Subjects;
 use crate::{Access, Location, Subject, TableName, Warehouse};
 
 /// What to do about a committed write that is not finished by itself.
@@ -57,7 +60,7 @@ impl Warehouse {
 
     fn abandon(&self, ledger: &dyn Ledger, write: &Unfinished) -> Result<()> {
         // First, so that no cursor is ever trusted for rows that did not arrive.
-        let id = uuid::Uuid::new_v4().simple().to_string();
+        let id = new_id();
         let _locks = self.take_write_locks(ledger, &id, &write.subjects, Access::Exclusive)?;
         let gates = ledger.close_gates(&id, &write.subjects, &*self.on_wait)?;
         let stale: Vec<_> =

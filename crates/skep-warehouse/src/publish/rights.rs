@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use skep_error::{Kind, Result};
 
-use super::journal::JournalEntry;
+use crate::journal::JournalEntry;
 use crate::{Location, Right, Storage, StoreKind};
 
 /// In such a folder, such as `/tmp`, only its owner may take a name away.

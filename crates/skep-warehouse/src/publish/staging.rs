@@ -36,15 +36,13 @@ impl Closing {
 }
 
 impl Staging {
-    pub(crate) const PREFIX: &str = ".staging-";
-
     pub(super) fn new(storage: Arc<dyn Storage>, folder: Location) -> Self {
         Self { storage, folder, closing: Arc::default() }
     }
 
     /// Whether this is the staging folder of some write, which no other job may remove.
     pub fn is_at(location: &Location) -> bool {
-        location.name().starts_with(Self::PREFIX)
+        location.is_staging()
     }
 
     pub fn folder(&self) -> &Location {

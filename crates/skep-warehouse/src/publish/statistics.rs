@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, Staging};
+use super::Change;
 use crate::{CatalogChange, Location, Subject};
 
 impl Change<'_> {
@@ -21,13 +21,12 @@ impl Change<'_> {
         }
         let moved = entry.moves.iter().flat_map(|step| [&step.from, &step.to]);
         let places = entry.discards.iter().map(|step| &step.from).chain(moved);
-        let is_staged = |place: &&Location| place.path().split('/').any(|name| name.starts_with(Staging::PREFIX));
         // What is named like a partition's folder is most likely one, and not a file in its parent.
         let folder_of = |place: &Location| match place.name().contains('=') {
             true => Some(place.clone()),
             false => place.parent(),
         };
-        let folders: BTreeSet<_> = places.filter(|place| !is_staged(place)).filter_map(folder_of).collect();
+        let folders: BTreeSet<_> = places.filter(|place| !place.is_staged()).filter_map(folder_of).collect();
         for subject in entry.subjects.iter().filter(|_| !folders.is_empty()) {
             if let Subject::Table(table) = subject {
                 let folders = folders.iter().cloned().collect();

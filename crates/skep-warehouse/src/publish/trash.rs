@@ -8,7 +8,7 @@ use crate::ledger::Ledger;
 use crate::location::{REMOTE_TRASH, TRASH};
 use crate::partition::escape;
 use crate::shared::Home;
-use crate::table::seconds_now;
+use crate::stamps::seconds_now;
 use crate::{Entry, Location, StoreKind, Warehouse};
 
 fn embedded_trash() -> Location {

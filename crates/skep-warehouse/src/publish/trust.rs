@@ -5,8 +5,11 @@ use std::collections::HashSet;
 
 use skep_error::{Error, Result};
 
-use super::{JournalEntry, Subjects, trash};
-use crate::{CatalogChange, Location, Staging, Subject, TableName, Warehouse};
+use super::trash;
+use crate::journal::JournalEntry;
+use crate::location::staging_name;
+use crate::subject::Subjects;
+use crate::{CatalogChange, Location, Subject, TableName, Warehouse};
 
 impl Warehouse {
     /// Refuses an entry that reaches beyond its tables, their partitions, its own staging folder and trash, and the
@@ -33,7 +36,7 @@ impl Warehouse {
                 _ => {}
             }
         }
-        let staging = format!("{}{}", Staging::PREFIX, entry.id);
+        let staging = staging_name(&entry.id);
         let is_in_table = |place: &Location| place.ancestors().any(|above| folders.contains(&above));
         let is_staged = |place: &Location| place.ancestors().any(|above| above.name() == staging);
         let discards =

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use skep_error::{Context, Result};
-use uuid::Uuid;
 
-use super::locks::Subjects;
 use super::recovery::with_way_out;
-use super::{Access, Change, Staging, Subject};
+use super::{Access, Change, Staging};
 use crate::ledger::{Ledger, Lock};
-use crate::{Location, Warehouse};
+use crate::location::staging_name;
+use crate::stamps::new_id;
+use crate::subject::Subjects;
+use crate::{Location, Subject, Warehouse};
 
 /// Holds the write locks. Dropping it before [`Writer::publish`] leaves everything as it was.
 #[must_use]
@@ -32,7 +33,7 @@ impl Warehouse {
     ) -> Result<Writer> {
         let subjects = subjects.into_iter().map(Into::into).collect();
         self.check_changeable(&subjects)?;
-        let (ledger, id) = (self.ledger_for(&subjects)?, Uuid::new_v4().simple().to_string());
+        let (ledger, id) = (self.ledger_for(&subjects)?, new_id());
         let locks = self.take_write_locks(&*ledger, &id, &subjects, access)?;
         // What the job reads from here on must include what a dead process committed.
         self.once_whole(&*ledger, &subjects, || Ok(()))?;
@@ -55,7 +56,7 @@ impl Writer {
         while let (None, Some(parent)) = (&found, nearest.parent()) {
             (found, nearest) = (storage.stat(&parent)?, parent);
         }
-        let staging = Staging::new(Arc::clone(storage), nearest.join(&format!("{}{}", Staging::PREFIX, self.id)));
+        let staging = Staging::new(Arc::clone(storage), nearest.join(&staging_name(&self.id)));
         self.staging = Some((staging.clone(), self.ledger.add_staging(&self.id, &staging.folder)?));
         storage.create_folder(&staging.folder)?;
         // Whoever may write beside it may have to finish this write, or clear it.

@@ -11,8 +11,8 @@ use super::Connected;
 use super::index::key;
 use super::log::Head;
 use super::state::{Places, StoredCursor};
+use crate::journal::JournalEntry;
 use crate::ledger::{CursorChange, Ledger};
-use crate::publish::JournalEntry;
 use crate::storage::side_by_side;
 use crate::{Catalog, CatalogChange, Cursor, Location, Subject, TableName};
 
@@ -104,7 +104,7 @@ impl Connected {
     /// Works out the new cursors and writes their blobs. The caller holds their locks.
     pub(super) fn edit_cursors(&self, entry: &JournalEntry, changes: &[CursorChange]) -> Result<Edits> {
         let mut folders = BTreeMap::new();
-        for change in entry.definitions() {
+        for change in &entry.catalog {
             if let CatalogChange::PutTable(table) | CatalogChange::RenameTable { to: table, .. } = change {
                 folders.insert(&table.name, &table.location);
             }

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use skep_error::{Context, Error, Result};
-use uuid::Uuid;
 
 use crate::location::LEDGER;
+use crate::stamps::new_id;
 use crate::{Entry, Location, Storage, StoreKind};
 
 const READ_BITS: u32 = 0o444;
@@ -113,10 +113,6 @@ impl Folder {
             false => Err(Error::invalid(format!("the ledger {} names {name:?}, which is not its own", self.root))),
         }
     }
-}
-
-pub(super) fn new_id() -> String {
-    Uuid::new_v4().simple().to_string()
 }
 
 /// Whether stored text can safely be a file's name.

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use skep_error::{Context, Result};
 
-use super::folder::{is_id, new_id};
+use super::folder::is_id;
 use super::state::State;
+use crate::stamps::new_id;
 
 /// Notes that no record of the ledger explains are kept this long, as they may be for another ledger.
 const NOTES_LAST: Duration = Duration::from_secs(24 * 3600);

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use skep_error::{Error, Reason, Result};
 
-use super::folder::{new_id, to_json};
+use super::folder::to_json;
 use super::index::key;
 use super::state::{Claims, Pending, Steps, finishing};
 use super::{Connected, gate_id};
 use crate::Subject;
+use crate::journal::JournalEntry;
 use crate::ledger::{Adopted, CursorChange, Lock, LockMode, Notify, Unfinished};
-use crate::publish::JournalEntry;
+use crate::stamps::new_id;
 
 const MAX_INLINE_BYTES: usize = 8 << 10;
 /// A publish is usually over sooner than this, and not worth a notice.
@@ -33,12 +34,12 @@ impl Connected {
         let edits = self.edit_cursors(entry, cursors)?;
         let pending = Pending {
             id: id.clone(),
-            subjects: entry.subjects().clone(),
+            subjects: entry.subjects.clone(),
             steps: match json.len() <= MAX_INLINE_BYTES {
                 true => Steps::Inline(Box::new(entry.clone())),
                 false => Steps::Blob(folder.put_blob(&leases.process, &json)?),
             },
-            catalog: (!entry.definitions().is_empty()).then(|| self.catalog_id()).transpose()?,
+            catalog: (!entry.catalog.is_empty()).then(|| self.catalog_id()).transpose()?,
             are_files_moved: false,
             was_adopted: false,
         };
@@ -133,7 +134,7 @@ impl Connected {
             Steps::Inline(entry) => JournalEntry::clone(entry),
             Steps::Blob(name) => self.folder.read_json(name)?,
         };
-        if entry.id != *id || *entry.subjects() != pending.subjects {
+        if entry.id != *id || entry.subjects != pending.subjects {
             return Err(Error::invalid(format!("the ledger {} is damaged at the write {id}", self.folder.root)));
         }
         let is_own = self.leases.home.vouches_for(id, &to_json(&entry)?);

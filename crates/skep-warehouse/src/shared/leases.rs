@@ -9,11 +9,12 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use skep_error::{Error, Result};
 
-use super::folder::{Folder, new_id};
+use super::folder::Folder;
 use super::home::{Alive, Home};
 use super::log::{Head, Log, back_off};
 use super::state::{Claims, Holder, State};
 use crate::ledger::{Lock, LockMode};
+use crate::stamps::new_id;
 
 /// A silent process that is in nobody's way is given this many leases before its work is cleared.
 const PATIENCE: u32 = 60;

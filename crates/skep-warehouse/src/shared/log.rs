@@ -6,7 +6,6 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde::Deserialize;
 use skep_error::{Context, Error, Result};
-use uuid::Uuid;
 
 use super::folder::{Folder, to_json};
 use super::state::{FORMAT, State};
@@ -173,6 +172,6 @@ fn head(number: u64, record: &Entry, mut state: State) -> Arc<Head> {
 pub(super) fn back_off(round: u32) {
     if round > 0 {
         let longest = 4 << round.min(6);
-        thread::sleep(Duration::from_millis(longest / 4 + Uuid::new_v4().as_u64_pair().1 % longest));
+        thread::sleep(Duration::from_millis(longest / 4 + fastrand::u64(..longest)));
     }
 }

@@ -23,9 +23,11 @@ pub(crate) use self::home::Home;
 use self::leases::Leases;
 use self::state::{Claims, Index, StagingFolder};
 use crate::embedded::Embedded;
+use crate::journal::JournalEntry;
 use crate::ledger::{Adopted, CursorChange, Gates, Ledger, Lock, LockMode, Notify, Unfinished};
-use crate::publish::{JournalEntry, Subjects};
-use crate::{Catalog, Cursor, DEFAULT_DATABASE, Location, Staging, Storage, StoreKind, Subject, TableName};
+use crate::location::staging_name;
+use crate::subject::Subjects;
+use crate::{Catalog, Cursor, DEFAULT_DATABASE, Location, Storage, StoreKind, Subject, TableName};
 
 /// Touches neither the catalog nor the store until it is first used.
 pub(crate) struct Shared {
@@ -189,7 +191,7 @@ impl Ledger for Shared {
         let head = leases.known()?;
         for (id, StagingFolder { folder, home }) in &head.state.stagings {
             // Others write the ledger too, so it is not trusted to name just any folder.
-            let is_staging = folder.is_normal() && folder.name() == format!("{}{id}", Staging::PREFIX);
+            let is_staging = folder.is_normal() && folder.name() == staging_name(id);
             if is_staging && !head.state.has_lock(id) && (home.is_none() || *home == Some(leases.home.id()?)) {
                 clear(id, folder);
             }

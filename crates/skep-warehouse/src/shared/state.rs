@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use crate::Location;
+use crate::journal::JournalEntry;
 use crate::ledger::LockMode;
-use crate::publish::{JournalEntry, Subjects};
+use crate::subject::Subjects;
 
 pub(super) const FORMAT: u32 = 1;
 

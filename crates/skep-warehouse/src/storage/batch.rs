@@ -9,7 +9,8 @@ use skep_error::{Error, Result};
 
 use super::local::leaving_note;
 use super::{Storage, side_by_side};
-use crate::{Location, Staging, StoreKind};
+use crate::location::staging_name;
+use crate::{Location, StoreKind};
 
 /// This is stored, so a change to it needs a migration.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,7 +60,7 @@ impl Batch<'_> {
         folders.find(|folder| folder.name().ends_with(self.id)).unwrap_or_else(|| {
             let is_discarded = |folder: &Location| self.discards.iter().any(|step| step.from.contains(folder));
             let beside = target.ancestors().skip(1).find(|folder| !is_discarded(folder));
-            let folder = beside.unwrap_or_else(|| target.store_root()).join(&format!("{}{}", Staging::PREFIX, self.id));
+            let folder = beside.unwrap_or_else(|| target.store_root()).join(&staging_name(self.id));
             self.leftovers.lock().insert(folder.clone());
             folder
         })

@@ -5,10 +5,10 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Kind, Result};
-use uuid::Uuid;
 
 use super::{Entry, Move, Storage};
 use crate::Location;
+use crate::location::draft_name;
 
 /// Guards against a link that leads back to its own folder.
 const MAX_DEPTH: usize = 64;
@@ -29,7 +29,7 @@ impl Crossing {
     pub(super) fn make(storage: &dyn Storage, source: &Location, folder: &Location) -> Result<Self> {
         let mut crossing = Self { copy: None, files: Vec::new(), folders: Vec::new() };
         let Some(source) = storage.stat(source)? else { return Ok(crossing) };
-        let copy = folder.join(&format!(".{}.partial", Uuid::new_v4().simple()));
+        let copy = folder.join(&draft_name());
         let copied = crossing.copy_tree(storage, source, &copy, 0).and_then(|()| storage.sync(folder));
         copied.inspect_err(|_| drop(storage.remove(&copy)))?;
         Ok(Self { copy: Some(copy), ..crossing })

@@ -20,7 +20,6 @@ use hdfs_native::client::FileStatus;
 use parking_lot::Mutex;
 use skep_config::Config;
 use skep_error::{Context, Error, Kind, Result};
-use uuid::Uuid;
 
 use self::addresses::Addresses;
 pub use self::name_nodes::{NameNode, NameNodeState, SafeMode};
@@ -30,6 +29,7 @@ use self::sink::Sink;
 use self::upload::Upload;
 use super::{Attributes, Entry, FileReader, FileSink, Right, Space, Storage, Summary, runtime};
 use crate::Location;
+use crate::location::draft_name;
 
 /// Serves every `hdfs://` and `viewfs://` address.
 pub(super) struct HdfsStorage {
@@ -130,7 +130,7 @@ impl Storage for HdfsStorage {
 
     fn put_new(&self, file: &Location, contents: &[u8]) -> Result<bool> {
         let Some(folder) = file.parent() else { return Ok(false) };
-        let draft = folder.join(&format!(".{}.partial", Uuid::new_v4().simple()));
+        let draft = folder.join(&draft_name());
         let written = self.place(&draft).and_then(|(service, path)| {
             let mut upload = Upload::create(&service, &path)?;
             runtime::wait(async {

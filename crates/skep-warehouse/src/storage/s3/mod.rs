@@ -22,7 +22,6 @@ use futures::future::{join, try_join_all};
 use skep_config::Config;
 use skep_error::{Context, Error, Result};
 use tokio::sync::OnceCell;
-use uuid::Uuid;
 
 use self::client::Client;
 use self::objects::{Depth, Object, Put};
@@ -30,7 +29,8 @@ use self::reader::ObjectReader;
 use self::writer::ObjectWriter;
 use super::runtime::wait;
 use super::{Batch, Entry, FileReader, FileSink, Space, Storage};
-use crate::{Location, Staging};
+use crate::Location;
+use crate::location::draft_name;
 
 /// How EMR and the older Hadoop clients mark a folder.
 const OLD_MARKER: &str = "_$folder$";
@@ -58,7 +58,7 @@ impl S3Storage {
 
     /// Some stores accept a condition and ignore it, so it is tried on a file of our own.
     async fn probe(&self, folder: &str) -> Result<bool> {
-        let key = format!("{folder}.{}.partial", Uuid::new_v4().simple());
+        let key = format!("{folder}{}", draft_name());
         if self.client.put_if_absent(&key, Bytes::from_static(b"1")).await? != Put::Written {
             return Ok(false);
         }
@@ -220,7 +220,7 @@ impl Storage for S3Storage {
 
     fn remove(&self, location: &Location) -> Result<()> {
         wait(async {
-            if Staging::is_at(location) {
+            if location.is_staging() {
                 // This needs a right that writers may lack, and a lifecycle rule can do it too.
                 let _ = self.client.abort_all(&prefix(location)).await;
             }

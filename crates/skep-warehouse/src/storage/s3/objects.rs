@@ -12,10 +12,10 @@ use md5::{Digest, Md5};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
-use uuid::Uuid;
 
 use super::client::{Client, Request};
 use super::xml;
+use crate::stamps::new_id;
 
 /// The most keys in one listing or one deletion.
 const PAGE: usize = 1000;
@@ -155,7 +155,7 @@ impl Client {
 
     /// Asks the store not to overwrite. Some do so all the same.
     pub(super) async fn put_if_absent(&self, key: &str, contents: Bytes) -> Result<Put> {
-        let writer = Uuid::new_v4().simple().to_string();
+        let writer = new_id();
         let request = self.only_over(None, self.creation(Method::PUT, key)).header(WRITER, &writer).body(contents);
         match self.ask(&request).await? {
             Err(refusal) if refusal.is_not_implemented() => Ok(Put::NotImplemented),

@@ -9,6 +9,7 @@ use skep_error::{Error, Result};
 use super::client::{Client, Request, Response};
 use super::objects::{Object, WRITER};
 use super::xml;
+use crate::stamps::new_id;
 
 pub(super) const MAX_PARTS: u64 = 10_000;
 /// Larger objects are copied in parts, side by side.
@@ -147,7 +148,7 @@ impl Client {
             let response = self.send_copy(self.creation(Method::PUT, key).moving(source.bytes / 16), source).await?;
             return response.map_or(Ok(false), |it| xml::parse(&it.body, "CopyObjectResult").map(|_| true));
         }
-        let writer = uuid::Uuid::new_v4().simple().to_string();
+        let writer = new_id();
         let earlier = self.head(key).await?.map(|(object, _)| object);
         let upload = self.start_upload(key, &writer).await?;
         let copied = match self.copy_parts(source, &upload).await {

@@ -12,11 +12,11 @@ use skep_error::{Context, Error, Result};
 use tempfile::SpooledTempFile;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinHandle;
-use uuid::Uuid;
 
 use super::client::Client;
 use super::key;
 use super::uploads::{MAX_PARTS, Upload};
+use crate::stamps::new_id;
 use crate::storage::runtime::{handle, wait};
 use crate::{FileSink, Location};
 
@@ -50,7 +50,7 @@ impl ObjectWriter {
         Self {
             client,
             location,
-            writer: Uuid::new_v4().simple().to_string(),
+            writer: new_id(),
             part: SpooledTempFile::new_in(UNSPOOLED_BYTES, &spool),
             spool,
             part_bytes: 0,

@@ -1,46 +1,11 @@
-//! A committed change, as steps that can be taken again after a crash at any point.
+//! Taking the steps of a committed write, for its author or for whoever has adopted it.
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use skep_error::Result;
 
-use super::locks::Subjects;
+use crate::journal::JournalEntry;
 use crate::ledger::Ledger;
-pub(super) use crate::storage::Move;
-use crate::{Batch, Catalog, CatalogChange, Location, Warehouse};
-
-/// This is stored, so a change to it needs a migration.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct JournalEntry {
-    pub(crate) id: String,
-    pub(super) subjects: Subjects,
-    /// Old files and folders, and where in the trash they go.
-    pub(super) discards: Vec<Move>,
-    pub(super) moves: Vec<Move>,
-    /// Folders to remove if the steps leave them empty, the deepest first.
-    pub(super) prunes: Vec<Location>,
-    pub(super) catalog: Vec<CatalogChange>,
-}
-
-impl JournalEntry {
-    pub(crate) fn subjects(&self) -> &Subjects {
-        &self.subjects
-    }
-
-    pub(crate) fn definitions(&self) -> &[CatalogChange] {
-        &self.catalog
-    }
-
-    /// Leaves out the steps that are not ours to take.
-    pub(crate) fn keep(&mut self, files: bool, definitions: bool) {
-        if !files {
-            (self.discards, self.moves, self.prunes) = Default::default();
-        }
-        if !definitions {
-            self.catalog.clear();
-        }
-    }
-}
+use crate::{Batch, Catalog, Warehouse};
 
 impl Warehouse {
     /// If this process is paused for long, another takes the entry over, and this one then fails.
