@@ -10,10 +10,13 @@
 //! hold no gate, and check afterwards that nothing was committed meanwhile.
 
 mod change;
+mod commit;
+mod discards;
 mod files;
 mod layouts;
 mod lending;
 mod locks;
+mod partitions;
 mod private;
 mod private_catalog;
 mod reading;
