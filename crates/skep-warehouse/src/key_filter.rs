@@ -1,6 +1,6 @@
 //! Conditions on partition keys, by which a catalog can leave out partitions before it loads them.
 
-use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
 use skep_types::{Column, HiveType};
 
@@ -22,29 +22,67 @@ pub enum KeyTest {
 }
 
 impl KeyFilter {
-    /// Whether a partition may pass all of the filters, when its values are compared as the types of their keys.
+    /// Tells whether a partition may pass all of the filters, when its values are compared as the types of their keys.
     /// NULL may, and so may whatever is not plainly a string, an integer or a date.
-    pub(crate) fn admit(filters: &[Self], keys: &[Column], values: &[String]) -> bool {
-        filters.iter().all(|filter| {
-            let (Some(key), Some(value)) = (keys.get(filter.key), values.get(filter.key)) else { return true };
-            let is = |bound, wanted: fn(Ordering) -> bool| compare(&key.hive_type, value, bound).is_none_or(wanted);
-            match &filter.test {
-                _ if value == DEFAULT_PARTITION => true,
-                KeyTest::OneOf(listed) => listed.iter().any(|listed| is(listed, Ordering::is_eq)),
-                KeyTest::AtLeast(least) => is(least, Ordering::is_ge),
-                KeyTest::AtMost(most) => is(most, Ordering::is_le),
-            }
-        })
+    pub(crate) fn admitting<'a>(filters: &'a [Self], keys: &'a [Column]) -> impl Fn(&[String]) -> bool + use<'a> {
+        let filters: Vec<_> = filters.iter().filter_map(|filter| Prepared::new(filter, keys)).collect();
+        move |values| filters.iter().all(|filter| values.get(filter.key).is_none_or(|value| filter.admits(value)))
     }
 }
 
-fn compare(hive_type: &HiveType, left: &str, right: &str) -> Option<Ordering> {
-    let is_date = |text: &str| text.bytes().map(|it| if it.is_ascii_digit() { b'0' } else { it }).eq(*b"0000-00-00");
-    match hive_type {
-        HiveType::String => Some(left.cmp(right)),
-        HiveType::Date if is_date(left) && is_date(right) => Some(left.cmp(right)),
-        _ if hive_type.is_integer() => Some(left.parse::<i64>().ok()?.cmp(&right.parse().ok()?)),
-        _ => None,
+/// A filter whose own values have been read, once for all partitions.
+struct Prepared<'a> {
+    key: usize,
+    hive_type: &'a HiveType,
+    admitted: Admitted<'a>,
+}
+
+enum Admitted<'a> {
+    OneOf(BTreeSet<Plain<'a>>),
+    AtLeast(Plain<'a>),
+    AtMost(Plain<'a>),
+}
+
+impl<'a> Prepared<'a> {
+    /// `None` if any value may pass.
+    fn new(filter: &'a KeyFilter, keys: &'a [Column]) -> Option<Self> {
+        let hive_type = &keys.get(filter.key)?.hive_type;
+        let plain = |text: &'a String| Plain::read(hive_type, text);
+        let admitted = match &filter.test {
+            KeyTest::OneOf(listed) => Admitted::OneOf(listed.iter().map(plain).collect::<Option<_>>()?),
+            KeyTest::AtLeast(least) => Admitted::AtLeast(plain(least)?),
+            KeyTest::AtMost(most) => Admitted::AtMost(plain(most)?),
+        };
+        Some(Self { key: filter.key, hive_type, admitted })
+    }
+
+    fn admits(&self, text: &str) -> bool {
+        match (&self.admitted, Plain::read(self.hive_type, text)) {
+            _ if text == DEFAULT_PARTITION => true,
+            (Admitted::OneOf(listed), Some(value)) => listed.contains(&value),
+            (Admitted::OneOf(listed), None) => !listed.is_empty(),
+            (Admitted::AtLeast(least), value) => value.is_none_or(|value| value >= *least),
+            (Admitted::AtMost(most), value) => value.is_none_or(|value| value <= *most),
+        }
+    }
+}
+
+/// A value whose order is beyond doubt.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Plain<'a> {
+    Text(&'a str),
+    Integer(i64),
+}
+
+impl<'a> Plain<'a> {
+    fn read(hive_type: &HiveType, text: &'a str) -> Option<Self> {
+        let is_date = || text.bytes().map(|it| if it.is_ascii_digit() { b'0' } else { it }).eq(*b"0000-00-00");
+        match hive_type {
+            HiveType::String => Some(Self::Text(text)),
+            HiveType::Date if is_date() => Some(Self::Text(text)),
+            _ if hive_type.is_integer() => text.parse().ok().map(Self::Integer),
+            _ => None,
+        }
     }
 }
 
@@ -53,7 +91,7 @@ mod tests {
     use super::*;
 
     fn admits(hive_type: HiveType, value: &str, test: KeyTest) -> bool {
-        KeyFilter::admit(&[KeyFilter { key: 0, test }], &[Column::new("k", hive_type)], &[value.to_owned()])
+        KeyFilter::admitting(&[KeyFilter { key: 0, test }], &[Column::new("k", hive_type)])(&[value.to_owned()])
     }
 
     #[test]
@@ -63,6 +101,8 @@ mod tests {
         assert!(admits(HiveType::Int, "10", KeyTest::AtLeast("9".into())));
         assert!(!admits(HiveType::Date, "2024-10-01", KeyTest::AtMost("2024-09-30".into())));
         assert!(admits(HiveType::Date, "2024-9-1", KeyTest::AtMost("2024-09-30".into())));
+        assert!(admits(HiveType::Int, "3", KeyTest::OneOf(vec!["4".into(), "3.0".into()])));
+        assert!(admits(HiveType::Int, "3.0", KeyTest::OneOf(vec!["4".into()])));
         assert!(admits(HiveType::String, DEFAULT_PARTITION, KeyTest::OneOf(Vec::new())));
     }
 }

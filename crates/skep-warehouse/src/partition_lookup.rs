@@ -6,9 +6,6 @@ use skep_error::Result;
 
 use crate::{KeyFilter, KeyTest, Partition, Table, Warehouse};
 
-/// A longer list costs more to test than it saves.
-const MAX_LISTED_VALUES: usize = 1000;
-
 impl Warehouse {
     /// The partitions that match `fixed`, which has an entry for each key or none at all.
     pub fn partitions_matching(&self, table: &Table, fixed: &[Option<String>]) -> Result<Vec<Partition>> {
@@ -30,10 +27,9 @@ impl Warehouse {
         }
         let filter = |key| {
             let values: BTreeSet<&String> = wanted.iter().filter_map(|values| values.get(key)).collect();
-            let is_short = values.len() <= MAX_LISTED_VALUES;
-            is_short.then(|| KeyFilter { key, test: KeyTest::OneOf(values.into_iter().cloned().collect()) })
+            KeyFilter { key, test: KeyTest::OneOf(values.into_iter().cloned().collect()) }
         };
-        let filters: Vec<_> = (0..table.partition_keys.len()).filter_map(filter).collect();
+        let filters: Vec<_> = (0..table.partition_keys.len()).map(filter).collect();
         let (mut partitions, wanted) =
             (self.catalog.partitions_where(table, &filters)?, HashSet::<_>::from_iter(wanted));
         partitions.retain(|partition| wanted.contains(&partition.values));

@@ -1,33 +1,60 @@
 //! Definitions in SQLite.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, Params};
-use skep_error::Result;
+use serde_json::Value;
+use skep_error::{Error, Result};
+use skep_types::{Column, HiveType};
 
 use super::{Embedded, from_json, to_json};
 use crate::{
-    Catalog, CatalogChange, DEFAULT_DATABASE, Database, Function, KeyFilter, Location, Partition, Table, TableName,
-    View,
+    Catalog, CatalogChange, DEFAULT_DATABASE, DEFAULT_PARTITION, Database, Function, KeyFilter, KeyTest, Layout,
+    Location, Partition, Table, TableName, View,
 };
 
+const ALL_PARTITIONS: &str =
+    "SELECT key_values, location, layout FROM partitions WHERE database = ? AND table_name = ? ORDER BY key_values";
+const ONE_PARTITION: &str =
+    "SELECT key_values, location, layout FROM partitions WHERE database = ? AND table_name = ? AND key_values = ?";
+/// Those whose values start with any of some texts. What follows one is `,` or `]`, and both sort before `^`.
+const PARTITIONS_STARTING: &str = "
+    SELECT key_values, location, layout FROM json_each(?3) CROSS JOIN partitions
+    WHERE database = ?1 AND table_name = ?2 AND key_values > value AND key_values < value || '^' ORDER BY key_values";
+
 impl Embedded {
-    fn select_partitions(&self, condition: &str, params: impl Params) -> Result<Vec<Partition>> {
-        let sql = format!(
-            "SELECT key_values, location, layout, definition FROM partitions JOIN layouts ON id = layout
-             WHERE database = ? AND table_name = ? {condition} ORDER BY key_values"
-        );
+    /// A layout can be far larger than a partition, so each is read once. None is ever changed or removed.
+    fn select_partitions(&self, sql: &str, params: impl Params) -> Result<Vec<Partition>> {
+        let rows = self.rows(sql, params, |row| Ok((from_json(row, 0)?, from_json(row, 1)?, row.get::<_, i64>(2)?)))?;
         let mut layouts = HashMap::new();
-        self.rows(&sql, params, |row| {
-            let layout = match layouts.entry(row.get::<_, i64>(2)?) {
+        let partition = |(values, location, id)| {
+            let layout = match layouts.entry(id) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(unknown) => unknown.insert(Arc::new(from_json(row, 3)?)),
+                Entry::Vacant(unknown) => unknown.insert(Arc::new(self.layout(id)?)),
             };
-            Ok(Partition { values: from_json(row, 0)?, location: from_json(row, 1)?, layout: Arc::clone(layout) })
-        })
+            Ok(Partition { values, location, layout: Arc::clone(layout) })
+        };
+        rows.into_iter().map(partition).collect()
     }
+
+    fn layout(&self, id: i64) -> Result<Layout> {
+        let found = self.rows("SELECT definition FROM layouts WHERE id = ?", [id], |row| from_json(row, 0))?.pop();
+        found.ok_or_else(|| Error::invalid(format!("{} has lost the layout of a partition", self.file.display())))
+    }
+}
+
+/// How the stored values of the partitions that may pass start, as a JSON array, if the filters list the first key's.
+/// Only a string has one spelling.
+fn starts(keys: &[Column], filters: &[KeyFilter]) -> Option<String> {
+    keys.first().filter(|key| key.hive_type == HiveType::String)?;
+    let listed = filters.iter().find_map(|filter| match &filter.test {
+        KeyTest::OneOf(listed) if filter.key == 0 => Some(listed),
+        _ => None,
+    })?;
+    let values: BTreeSet<_> = listed.iter().map(String::as_str).chain([DEFAULT_PARTITION]).collect();
+    Some(values.into_iter().map(|value| format!("[{}", Value::from(value))).collect::<Value>().to_string())
 }
 
 impl Catalog for Embedded {
@@ -57,18 +84,22 @@ impl Catalog for Embedded {
     }
 
     fn partitions(&self, table: &TableName) -> Result<Vec<Partition>> {
-        self.select_partitions("", [&table.database, &table.table])
+        self.select_partitions(ALL_PARTITIONS, [&table.database, &table.table])
     }
 
     fn partitions_where(&self, table: &Table, filters: &[KeyFilter]) -> Result<Vec<Partition>> {
-        let mut partitions = self.partitions(&table.name)?;
-        partitions.retain(|partition| KeyFilter::admit(filters, &table.partition_keys, &partition.values));
+        let (name, admits) = (&table.name, KeyFilter::admitting(filters, &table.partition_keys));
+        let mut partitions = match starts(&table.partition_keys, filters) {
+            Some(starts) => self.select_partitions(PARTITIONS_STARTING, [&name.database, &name.table, &starts])?,
+            None => self.partitions(name)?,
+        };
+        partitions.retain(|partition| admits(&partition.values));
         Ok(partitions)
     }
 
     fn partition(&self, table: &TableName, values: &[String]) -> Result<Option<Partition>> {
-        let values = serde_json::Value::from(values).to_string();
-        Ok(self.select_partitions("AND key_values = ?", [&table.database, &table.table, &values])?.pop())
+        let values = Value::from(values).to_string();
+        Ok(self.select_partitions(ONE_PARTITION, [&table.database, &table.table, &values])?.pop())
     }
 
     fn partitions_near(&self, folder: &Location) -> Result<Vec<(TableName, Vec<String>, Location)>> {

@@ -89,7 +89,9 @@ impl Metastore {
     pub(super) fn select_partitions(&self, name: &TableName, filters: &[KeyFilter]) -> Result<Vec<Partition>> {
         let Some(stored) = self.partitioned_table(name)? else { return Ok(Vec::new()) };
         let (mut layouts, mut names) = (Layouts::new(self, &stored)?, self.client.partition_names(name)?);
-        names.retain(|name| KeyFilter::admit(filters, &layouts.table.partition_keys, &values_of(name)));
+        let keys = layouts.table.partition_keys.clone();
+        let admits = KeyFilter::admitting(filters, &keys);
+        names.retain(|name| admits(&values_of(name)));
         let mut partitions = Vec::with_capacity(names.len());
         self.client
             .partitions(name, &names, |it| self.read_partition(&mut layouts, it).map(|it| partitions.push(it)))?;
