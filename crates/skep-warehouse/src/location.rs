@@ -194,7 +194,10 @@ impl Location {
 
     /// The scheme and the host, as in `hdfs://host:8020`. Empty for `fs/`.
     pub fn address(&self) -> &str {
-        let Some(host) = self.0.find("://").filter(|_| !self.0.starts_with('/')).map(|at| at + 3) else { return "" };
+        if self.0.starts_with('/') {
+            return "";
+        }
+        let Some(host) = self.0.find("://").map(|at| at + "://".len()) else { return "" };
         self.0[host..].find('/').map_or(&self.0, |length| &self.0[..host + length])
     }
 

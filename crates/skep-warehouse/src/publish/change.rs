@@ -1,6 +1,7 @@
 //! Describing a change. Nothing happens until all of it has been described and checked.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use skep_error::{Error, Result};
 
@@ -9,7 +10,9 @@ use crate::journal::JournalEntry;
 use crate::ledger::{CursorChange, Ledger};
 use crate::storage::Move;
 use crate::subject::Subjects;
-use crate::{CatalogChange, Cursor, Database, Entry, Location, Partition, Table, TableKind, TableName, Warehouse};
+use crate::{
+    CatalogChange, Cursor, Database, Entry, Layout, Location, Partition, Table, TableKind, TableName, Warehouse,
+};
 
 /// The catalog and the storage still show the old state while a change is being described.
 pub struct Change<'a> {
@@ -27,7 +30,9 @@ pub struct Change<'a> {
     pub(super) fillings: Vec<super::Filling>,
     /// The partitions that this change has put so far.
     pub(super) partitions: HashMap<(TableName, Vec<String>), Partition>,
-    /// Those that it has looked up, whether they exist or not.
+    /// The last of their layouts. Thousands of partitions have the same one, which may have hundreds of columns.
+    pub(super) layout: Option<Arc<Layout>>,
+    /// The partitions that it has looked up, whether they exist or not.
     pub(super) looked_up: HashMap<(TableName, Vec<String>), Option<Partition>>,
     pub(super) dropped: HashSet<TableName>,
     pub(super) discarded: HashSet<Location>,
@@ -50,6 +55,7 @@ impl<'a> Change<'a> {
             filled: Vec::new(),
             fillings: Vec::new(),
             partitions: HashMap::new(),
+            layout: None,
             looked_up: HashMap::new(),
             dropped: HashSet::new(),
             discarded: HashSet::new(),

@@ -1,7 +1,7 @@
 //! Putting files into a table, a partition or a plain folder.
 
-use std::collections::HashSet;
-use std::sync::Arc;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
@@ -9,10 +9,10 @@ use skep_error::{Context, Error, Result};
 use super::layouts::shared_layout;
 use super::{Change, Filling};
 use crate::storage::Move;
-use crate::{Buckets, Entry, Location, Partition, StoreKind, Table, TableName, partition_name, side_by_side};
+use crate::{Buckets, Entry, Location, StoreKind, Table, TableName, for_each_place, partition_name, side_by_side};
 
-/// Every store that speaks S3 takes a key of this length.
-const SURE_KEY_BYTES: usize = 255;
+/// Every store takes a path of this length.
+const SURE_PATH_BYTES: usize = 255;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fill {
@@ -100,16 +100,13 @@ impl Change<'_> {
                     if files.is_empty() {
                         return Ok(());
                     }
-                    shared_layout(table, &old.layout).context(|| format!("cannot add to the partition {name}"))?
+                    let shared = shared_layout(table, &old.layout);
+                    Cow::Owned(shared.context(|| format!("cannot add to the partition {name}"))?)
                 }
-                _ => table.layout.clone(),
+                _ => Cow::Borrowed(&table.layout),
             };
-            if existing.is_none_or(|old| *old.layout != layout) {
-                let layout = Arc::new(layout);
-                self.put_partition(
-                    &table.name,
-                    Partition { values: values.to_vec(), location: folder.clone(), layout },
-                );
+            if existing.is_none_or(|old| *old.layout != *layout) {
+                self.put_partition_at(&table.name, values.to_vec(), folder.clone(), &layout);
             }
         }
         self.fill_place(&table.name, values, &folder, files, fill)
@@ -179,7 +176,9 @@ impl Change<'_> {
         self.create_folder(folder.clone());
         self.filled.push(folder.clone());
         self.listed.remove(folder);
+        let (mut copies, mut doubtful) = (HashMap::new(), Vec::new());
         for file in files.into_iter().filter(|file| file.source.parent().as_ref() != Some(folder)) {
+            let is_allowed = matches!(file.name, Name::Numbered { .. }) || folder.store() == StoreKind::S3;
             let name = match file.name {
                 Name::Numbered { suffix } => {
                     number += 1;
@@ -189,16 +188,16 @@ impl Change<'_> {
                 Name::Bucket { number, is_empty: true, .. } if held_buckets.contains(&number) => continue,
                 Name::Bucket { number, suffix, .. } => format!("{number:06}_0{suffix}"),
             };
-            let name = free_name(name, &taken);
+            let name = free_name(name, &taken, &mut copies);
             let to = folder.join(&name);
-            // Fails now, rather than after the commit, if the name is too long.
-            if folder.store() != StoreKind::S3 || to.path().len() > SURE_KEY_BYTES {
-                self.warehouse.storage.stat(&to)?;
+            if !is_allowed || to.path().len() > SURE_PATH_BYTES {
+                doubtful.push(to.clone());
             }
             taken.insert(name);
             self.entry.moves.push(Move { from: file.source, to });
         }
-        Ok(())
+        // Fails now, rather than after the commit, if the store will not have a name.
+        for_each_place(&doubtful, |to| to, |to| self.warehouse.storage.stat(to)).map(drop)
     }
 }
 
@@ -206,12 +205,35 @@ fn part_number(name: &str) -> Option<u64> {
     name.strip_prefix("part-")?.split(['.', '-', '_']).next()?.parse::<u32>().ok().map(u64::from)
 }
 
-fn free_name(name: String, taken: &HashSet<String>) -> String {
+/// `copies` has the last number that each name was given, so that many files of one name do not each count from 1.
+fn free_name(name: String, taken: &HashSet<String>, copies: &mut HashMap<String, usize>) -> String {
     if !taken.contains(&name) {
         return name;
     }
     let dot = if Buckets::of_file(&name).is_some() { name.find('.') } else { name.rfind('.') };
     let (stem, suffix) = name.split_at(dot.unwrap_or(name.len()));
-    let mut copies = (1..=taken.len()).map(|copy| format!("{stem}_copy_{copy}{suffix}"));
-    copies.find(|copy| !taken.contains(copy)).unwrap_or_default()
+    let copy = copies.entry(name.clone()).or_default();
+    loop {
+        *copy += 1;
+        let numbered = format!("{stem}_copy_{copy}{suffix}");
+        if !taken.contains(&numbered) {
+            return numbered;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_take_the_lowest_free_numbers() {
+        let (mut taken, mut copies) = (HashSet::from(["a_copy_2.txt".to_owned()]), HashMap::new());
+        let names = ["a.txt", "a.txt", "b", "a.txt", "b"].map(|name| {
+            let name = free_name(name.to_owned(), &taken, &mut copies);
+            taken.insert(name.clone());
+            name
+        });
+        assert_eq!(names, ["a.txt", "a_copy_1.txt", "b", "a_copy_3.txt", "b_copy_1"]);
+    }
 }

@@ -1,16 +1,31 @@
 //! Changes to a table's partitions.
 
+use std::sync::Arc;
+
 use skep_error::Result;
 
 use super::Change;
-use crate::{CatalogChange, Location, Partition, Table, TableKind, TableName};
+use crate::{CatalogChange, Layout, Location, Partition, Table, TableKind, TableName};
 
 impl Change<'_> {
     /// Creates or replaces a partition's definition.
     pub fn put_partition(&mut self, table: &TableName, partition: Partition) {
+        self.put_partition_at(table, partition.values, partition.location, &partition.layout);
+    }
+
+    pub(super) fn put_partition_at(
+        &mut self,
+        name: &TableName,
+        values: Vec<String>,
+        location: Location,
+        layout: &Layout,
+    ) {
+        let known = self.layout.take().filter(|known| **known == *layout);
+        let layout = Arc::clone(self.layout.insert(known.unwrap_or_else(|| Arc::new(layout.clone()))));
+        let partition = Partition { values, location, layout };
         self.create_folder(partition.location.clone());
-        self.partitions.insert((table.clone(), partition.values.clone()), partition.clone());
-        self.record_partition(table, partition);
+        self.partitions.insert((name.clone(), partition.values.clone()), partition.clone());
+        self.record_partition(name, partition);
     }
 
     /// Asks the catalog once for partitions that would otherwise be asked for one by one.

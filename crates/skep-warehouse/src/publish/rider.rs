@@ -1,5 +1,6 @@
 //! Taking part in writes that other code describes, as a pipeline does in those of a script's statements.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use skep_error::{Error, Result};
@@ -100,8 +101,9 @@ impl Change<'_> {
             let partitions = self.warehouse.partitions_matching(&table, &slice.fixed(&table)?)?;
             partitions.into_iter().map(|partition| (partition.values, partition.location)).collect()
         };
+        let mut filled: HashSet<_> = self.filled.iter().cloned().collect();
         for (values, folder) in places {
-            if !self.filled.contains(&folder) && !self.discarded.contains(&folder) {
+            if !self.discarded.contains(&folder) && filled.insert(folder.clone()) {
                 self.fill_place(&table.name, &values, &folder, Vec::new(), Fill::Overwrite)?;
             }
         }
