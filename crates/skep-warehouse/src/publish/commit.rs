@@ -73,9 +73,9 @@ impl Change<'_> {
             let mode = self.warehouse.trash_mode(trash, &steps.filter_map(|step| step.from.parent()).collect())?;
             let is_own = |folder: &&Location| trash.path_to(folder).is_some_and(|path| !path.is_empty());
             let is_needed = |folder: &&Location| mode != 0o700 || folder.parent().as_ref() == Some(trash);
-            for folder in made.iter().filter(is_own).filter(is_needed) {
-                self.warehouse.storage.share_folder(folder, mode)?;
-            }
+            let (folders, storage) =
+                (Vec::from_iter(made.iter().filter(is_own).filter(is_needed)), &self.warehouse.storage);
+            for_each_place(&folders, |folder| folder, |folder| storage.share_folder(folder, mode))?;
         }
         Ok(())
     }

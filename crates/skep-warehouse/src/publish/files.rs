@@ -196,8 +196,9 @@ impl Change<'_> {
             taken.insert(name);
             self.entry.moves.push(Move { from: file.source, to });
         }
+        let storage = &self.warehouse.storage;
         // Fails now, rather than after the commit, if the store will not have a name.
-        for_each_place(&doubtful, |to| to, |to| self.warehouse.storage.stat(to)).map(drop)
+        for_each_place(&doubtful, |to| to, |to| storage.stat(to)).map(drop)
     }
 }
 

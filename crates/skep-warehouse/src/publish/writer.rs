@@ -11,7 +11,7 @@ use crate::ledger::{Ledger, Lock};
 use crate::location::staging_name;
 use crate::stamps::new_id;
 use crate::subject::Subjects;
-use crate::{Location, Subject, Warehouse};
+use crate::{Location, Subject, Warehouse, for_each_place};
 
 /// Holds the write locks. Dropping it before [`Writer::publish`] leaves everything as it was.
 #[must_use]
@@ -92,9 +92,8 @@ impl Writer {
             replayed.context(|| "the write is committed, and the next command will finish it")?;
         }
         // Scripts read a folder's time to see that it was loaded, even with no rows. Only its owner may set that.
-        for folder in &filled {
-            let _ = warehouse.storage.set_modified(folder, SystemTime::now());
-        }
+        let touch = |folder: &Location| Ok(warehouse.storage.set_modified(folder, SystemTime::now()).is_ok());
+        let _ = for_each_place(&filled, |folder| folder, touch);
         drop(gates);
         warehouse.empty_trashes(ledger, trashes, warehouse.config.storage.trash_hours, &self.id);
         Ok(outcome)
