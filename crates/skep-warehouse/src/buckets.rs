@@ -43,12 +43,6 @@ impl Buckets {
         Some((bucket.parse().ok().filter(|_| is_number(bucket) && is_number(attempt))?, rest))
     }
 
-    /// Whether files that were written for these buckets are right for the `other` too.
-    pub fn imply(&self, other: &Self) -> bool {
-        (self.count, &self.keys, self.hash) == (other.count, &other.keys, other.hash)
-            && self.order.starts_with(&other.order)
-    }
-
     pub(crate) fn check_columns(&self, columns: &[Column]) -> Result<()> {
         let is_gone = |key: &&Column| !columns.iter().any(|it| it.name == key.name && it.hive_type == key.hive_type);
         match self.keys.iter().chain(self.order.iter().map(|key| &key.column)).find(is_gone) {

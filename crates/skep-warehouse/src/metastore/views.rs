@@ -1,5 +1,7 @@
 //! Views, to and from the server's form.
 
+use std::collections::HashSet;
+
 use skep_error::{Context, Result};
 
 use super::databases::write_owner;
@@ -61,7 +63,7 @@ impl Metastore {
             true => self.client.partition_names(from)?,
             false => Vec::new(),
         };
-        let wanted: Vec<_> = view.partitions.iter().map(|values| name_of(&written, values)).collect();
+        let wanted: HashSet<_> = view.partitions.iter().map(|values| name_of(&written, values)).collect();
         let unwanted: Vec<_> = held.into_iter().filter(|name| !wanted.contains(name)).collect();
         self.client.drop_partitions(from, &unwanted)?;
         match stored {

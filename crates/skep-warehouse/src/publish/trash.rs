@@ -87,11 +87,7 @@ impl Warehouse {
         Ok(mode)
     }
 
-    /// Removes what has been in the trash for its stated life. What cannot be removed now is tried again next time.
-    pub fn empty_trash(&self) {
-        self.empty_trash_after(self.config.storage.trash_hours);
-    }
-
+    /// Removes what has been in the trash for so long. What cannot be removed now is tried again next time.
     pub fn empty_trash_after(&self, hours: u32) {
         let ledger = self.ledger();
         let others = self.root().and_then(|root| self.trash_for(&*ledger, &root));

@@ -31,7 +31,7 @@ fn emptying_the_trash_spares_a_write_that_is_about_to_commit() {
     let own = home.path().join("fs/.Trash").join(staging.folder().name().replace(".staging", "0"));
     let publish = writer.publish(|_| {
         fs::create_dir_all(&own).unwrap();
-        open(home.path()).empty_trash();
+        open(home.path()).empty_trash_after(0);
         Ok(own.exists())
     });
     assert!(publish.unwrap() && !own.exists());
