@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
-use crate::Secret;
+use crate::{Secret, names_a_secret};
 
 /// JDBC's ways of spreading connections over several servers.
 const MANY_HOSTS: [&str; 5] = ["loadbalance:", "replication:", "failover:", "sequential:", "aurora:"];
@@ -155,7 +155,7 @@ fn expose<S: serde::Serializer>(password: &Option<Secret>, serializer: S) -> Res
     password.as_ref().map(Secret::expose).serialize(serializer)
 }
 
-/// A URL of any kind that is fit to be stored: its login has no password, and no parameter is one.
+/// A URL of any kind that is fit to be stored: its login has no password, and no parameter is a secret.
 pub fn without_passwords(url: &str) -> String {
     let url = url.replace("\\\r\n", "").replace("\\\n", "");
     let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| !scheme.ends_with("sqlite")) else {
@@ -164,8 +164,8 @@ pub fn without_passwords(url: &str) -> String {
     let (login, rest) = split_login(rest);
     let user = login.split(':').next().filter(|user| !user.is_empty()).map(|user| format!("{user}@"));
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let is_plain =
-        |pair: &&str| pair.split_once('=').is_some_and(|(key, _)| !key.to_ascii_lowercase().contains("passw"));
+    let is_secret = |key: &str| names_a_secret(key) || key.to_ascii_lowercase().contains("passw");
+    let is_plain = |pair: &&str| pair.split_once('=').is_some_and(|(key, _)| !is_secret(key));
     let query = query.split('&').filter(is_plain).collect::<Vec<_>>().join("&");
     format!("{scheme}://{}{place}{}{query}", user.unwrap_or_default(), if query.is_empty() { "" } else { "?" })
 }
@@ -333,6 +333,12 @@ mod tests {
         for scheme in ["postgres", "postgresql", "jdbc:postgresql"] {
             assert_eq!(server(&format!("{scheme}://db/shop?user=etl")).to_string(), "postgres://etl@db:5432/shop");
         }
+    }
+
+    #[test]
+    fn a_url_that_is_to_be_stored_keeps_no_secret() {
+        let url = "jdbc:mysql://etl:hunter2@db/shop?Password=hunter2&pwd=hunter2&useSSL=false&secretKey=hunter2";
+        assert_eq!(without_passwords(url), "jdbc:mysql://etl@db/shop?useSSL=false");
     }
 
     #[test]
