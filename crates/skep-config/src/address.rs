@@ -1,11 +1,24 @@
-//! Checks the addresses of stores and metastores. No message quotes one, since a mistyped one may hold keys.
+//! Checks the addresses of servers, stores and metastores. No message quotes one, since a mistyped one may hold keys.
 
 use skep_error::{Error, Result};
 
-use crate::connection::split_address;
-
 const STORES: [&str; 6] = ["hdfs", "viewfs", "s3", "s3a", "s3n", "oss"];
 const METASTORE_PORT: u16 = 9083;
+
+/// The host, without IPv6's brackets, and the port.
+pub fn split_address(address: &str) -> Result<(&str, Option<u16>)> {
+    let (host, port) = match address.rsplit_once(':') {
+        Some((host, port)) if !address.ends_with(']') => {
+            (host, Some(port.parse().map_err(|_| Error::invalid("the port is not a number from 0 to 65535"))?))
+        }
+        _ => (address, None),
+    };
+    match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+        Some(address) if address.parse::<std::net::Ipv6Addr>().is_ok() => Ok((address, port)),
+        None if !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) => Ok((host, port)),
+        _ => Err(Error::invalid("it does not name one host")),
+    }
+}
 
 /// A store's address with its scheme in lower case, and the path that followed it.
 pub(crate) fn store(text: &str) -> Result<(String, &str)> {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use skep_error::{Context, Error, Result};
 
-use crate::settings::expand_text;
-use crate::site_folders::{self, CACHE, Environment, KEYTAB, SCHEDULER_VARIABLE};
+use crate::site_folders::{self, CACHE, KEYTAB, SCHEDULER_VARIABLE};
+use crate::variables::{Environment, expand_text, from_process};
 use crate::{Config, Hadoop, Origin, Secret, address};
 
 /// How `config.toml` names skep's own store or catalog.
@@ -92,7 +92,7 @@ impl Config {
             self.hadoop.read_file(file)?;
         }
         for (key, value) in &self.written_properties.0 {
-            let value = expand_text(value.expose()).context(|| in_config_toml("hadoop", key))?;
+            let value = expand_text(value.expose(), &from_process).context(|| in_config_toml("hadoop", key))?;
             self.hadoop.set_from(key, &value, Origin::ConfigToml);
         }
         match self.storage.default.take() {
@@ -111,7 +111,7 @@ impl Config {
         }
         match self.storage.warehouse.take() {
             Some(written) => {
-                let folder = expand_text(&written).and_then(|folder| address::folder(&folder));
+                let folder = expand_text(&written, &from_process).and_then(|folder| address::folder(&folder));
                 self.storage.warehouse = Some(folder.context(|| in_config_toml("storage", "warehouse"))?);
                 self.origins.warehouse = Origin::ConfigToml;
             }
@@ -256,7 +256,7 @@ impl Config {
 }
 
 fn unless_embedded(written: &str) -> Result<Option<String>> {
-    let text = expand_text(written)?;
+    let text = expand_text(written, &from_process)?;
     Ok(Some(text).filter(|text| !EMBEDDED.iter().any(|name| text.trim().eq_ignore_ascii_case(name))))
 }
 

@@ -1,13 +1,14 @@
 //! Database URLs.
 
-use std::fmt;
 use std::path::{self, Path, PathBuf};
+use std::{env, fmt};
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
-use crate::{Secret, names_a_secret};
+use crate::variables::{expand_url, from_process};
+use crate::{Secret, names_a_secret, split_address};
 
 /// JDBC's ways of spreading connections over several servers.
 const MANY_HOSTS: [&str; 5] = ["loadbalance:", "replication:", "failover:", "sequential:", "aurora:"];
@@ -106,7 +107,7 @@ impl Server {
         let (address, database) = rest.split_once('/').unwrap_or((rest, ""));
         let (host, port) = match address.trim() {
             "" if login.is_empty() && !database.is_empty() => ("localhost", None),
-            address => split_address(address)?,
+            address => split_address(address).map_err(|cause| malformed(&cause.to_string()))?,
         };
         let (user, password) = login.split_once(':').map_or((login, None), |(user, password)| (user, Some(password)));
         let mut server = Self {
@@ -181,20 +182,6 @@ fn split_login(text: &str) -> (&str, &str) {
     text[..parameters.unwrap_or(text.len())].rfind('@').map_or(("", text), |at| (&text[..at], &text[at + 1..]))
 }
 
-pub fn split_address(address: &str) -> Result<(&str, Option<u16>)> {
-    let (host, port) = match address.rsplit_once(':') {
-        Some((host, port)) if !address.ends_with(']') => {
-            (host, Some(port.parse().map_err(|_| malformed("the port is not a number from 0 to 65535"))?))
-        }
-        _ => (address, None),
-    };
-    match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-        Some(address) if address.parse::<std::net::Ipv6Addr>().is_ok() => Ok((address, port)),
-        None if !host.is_empty() && host.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c)) => Ok((host, port)),
-        _ => Err(malformed("it does not name one host")),
-    }
-}
-
 fn decode(text: &str) -> String {
     percent_decode_str(text).decode_utf8().map_or_else(|_| text.to_owned(), Into::into)
 }
@@ -231,6 +218,20 @@ impl Connection {
             }
             _ => Err(malformed("it does not start with scheme://")),
         }
+    }
+
+    /// Reads a URL that may hold `${env:NAME}`.
+    pub fn from_setting(url: &str) -> Result<Self> {
+        Self::parse(&expand_url(url, &from_process)?)
+    }
+
+    /// Takes `$SKEP_PASSWORD` if it has no password.
+    #[must_use]
+    pub fn or_usual_password(mut self) -> Self {
+        if let Self::Server(server) = &mut self {
+            server.password = server.password.take().or_else(|| env::var("SKEP_PASSWORD").ok().map(Secret::new));
+        }
+        self
     }
 
     /// Has each connection to a server run `statements` first.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use skep_error::Result;
 
-use crate::{Origin, Secret, site_file};
+use crate::{Origin, Secret, cluster_user_name, site_file, user_name};
 
 /// As in Hadoop. It also ends a cycle.
 const MAX_SUBSTITUTIONS: usize = 20;
@@ -134,9 +134,21 @@ impl Hadoop {
         }
         match name.strip_prefix("system:").unwrap_or(name) {
             // These files describe a cluster, though it may not have been joined yet.
-            "user.name" => Some(crate::cluster_user_name()),
-            name => crate::system_property(name),
+            "user.name" => Some(cluster_user_name()),
+            name => system_property(name),
         }
         .or_else(|| Some(self.properties.get(Self::usual_name(name))?.written.expose().to_owned()))
     }
+}
+
+/// The properties of the JVM that scripts and Hadoop's files read.
+pub fn system_property(name: &str) -> Option<String> {
+    let path = match name {
+        "user.name" => return Some(user_name()),
+        "user.dir" => env::current_dir().ok(),
+        "user.home" => env::home_dir(),
+        "java.io.tmpdir" => Some(env::temp_dir()),
+        _ => None,
+    };
+    path?.into_os_string().into_string().ok()
 }

@@ -6,13 +6,13 @@ mod sources;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::env;
 
 use serde::Deserialize;
 use skep_error::{Context, Error, Result};
 use url::{Host, Url};
 
 use self::sources::{Given, Setting, Sources};
+use crate::variables::{Environment, from_process};
 use crate::{Config, Secret};
 
 /// `[s3]`, and each `[s3.buckets.NAME]`.
@@ -87,11 +87,11 @@ impl Bucket {
 impl Config {
     /// The settings for an address such as `s3a://bucket`. Nothing is contacted.
     pub fn bucket(&self, address: &str) -> Result<Bucket> {
-        resolve(self, address, &|name| env::var(name).ok()).context(|| format!("cannot use {address}"))
+        resolve(self, address, &from_process).context(|| format!("cannot use {address}"))
     }
 }
 
-fn resolve(config: &Config, address: &str, variable: &dyn Fn(&str) -> Option<String>) -> Result<Bucket> {
+fn resolve(config: &Config, address: &str, variable: Environment) -> Result<Bucket> {
     let (scheme, host) = address.trim_end_matches('/').split_once("://").unwrap_or(("s3", address));
     let is_oss = scheme == "oss";
     // Alibaba's own tools also write oss://bucket.endpoint/path.

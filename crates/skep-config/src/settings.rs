@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use skep_error::{Context, Error, Result};
 
@@ -197,63 +196,9 @@ impl Config {
     }
 }
 
-impl Connection {
-    /// Reads a URL that may hold `${env:NAME}`.
-    pub fn from_setting(url: &str) -> Result<Self> {
-        Self::parse(&expand(url, |name| env::var(name).ok())?)
-    }
-
-    /// Takes `$SKEP_PASSWORD` if it has no password.
-    #[must_use]
-    pub fn or_usual_password(mut self) -> Self {
-        if let Self::Server(server) = &mut self {
-            server.password = server.password.take().or_else(|| env::var("SKEP_PASSWORD").ok().map(Secret::new));
-        }
-        self
-    }
-}
-
-/// Replaces each `${env:NAME}` in a URL. In the login and the parameters, a value is text, whatever it holds.
-fn expand(template: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String> {
-    replace_variables(template, true, variable)
-}
-
-pub(crate) fn expand_text(template: &str) -> Result<String> {
-    replace_variables(template, false, |name| env::var(name).ok())
-}
-
-pub(crate) fn replace_variables(
-    template: &str,
-    is_url: bool,
-    variable: impl Fn(&str) -> Option<String>,
-) -> Result<String> {
-    let (mut url, mut rest) = (String::new(), template);
-    while let Some((before, after)) = rest.split_once("${env:") {
-        let (name, after) = after.split_once('}').ok_or_else(|| Error::invalid("a `${env:` has no closing `}`"))?;
-        let value =
-            variable(name).ok_or_else(|| Error::not_found(format!("the environment variable {name} is not set")))?;
-        url.push_str(before);
-        if is_url && (after.contains('@') || url.contains('?')) {
-            url.extend(utf8_percent_encode(&value, NON_ALPHANUMERIC));
-        } else {
-            url.push_str(&value);
-        }
-        rest = after;
-    }
-    Ok(url + rest)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_password_from_the_environment_stays_text() {
-        let variable = |name: &str| Some(if name == "HOST" { "db:3307" } else { "p%41@/?a=#" }.to_owned());
-        let url = expand("mysql://etl:${env:PASSWORD}@${env:HOST}/shop", variable).unwrap();
-        let Connection::Server(server) = Connection::parse(&url).unwrap() else { panic!("not a server") };
-        assert_eq!((server.password, server.port), (Some(Secret::new("p%41@/?a=#")), 3307));
-    }
 
     #[test]
     fn a_broken_file_is_placed_without_showing_its_secrets() {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use skep_error::{Error, Result};
 
 use crate::Origin;
+use crate::variables::Environment;
 
 /// For each program: the variable for its folder, or else the one for its home, and the folder in that.
 const PROGRAMS: [(&str, &str, &str); 3] = [
@@ -33,7 +34,6 @@ pub(crate) const KEYTAB: &str = "KRB5_CLIENT_KTNAME";
 /// In the order of reading, each with the program whose folder is searched first.
 const FILES: [(&str, usize); 3] = [("core-site.xml", 0), ("hdfs-site.xml", 0), ("hive-site.xml", 1)];
 
-pub(crate) type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 type Found = Vec<(PathBuf, Origin)>;
 
 /// The first file of each name in the folders that `config.toml` lists.

@@ -5,12 +5,11 @@ use std::{fs, io};
 
 use skep_error::{Context, Error, Result};
 
+use crate::variables::Environment;
+
 /// A profile's settings, each with its value and origin. One that is indented under `s3 =` is named `s3.NAME`.
 /// A profile that was asked for by name must exist.
-pub(super) fn read(
-    chosen: Option<&str>,
-    variable: &dyn Fn(&str) -> Option<String>,
-) -> Result<BTreeMap<String, (String, String)>> {
+pub(super) fn read(chosen: Option<&str>, variable: Environment) -> Result<BTreeMap<String, (String, String)>> {
     let (name, mut settings, mut is_found) = (chosen.unwrap_or("default"), BTreeMap::new(), false);
     for (named_by, file) in [("AWS_CONFIG_FILE", "config"), ("AWS_SHARED_CREDENTIALS_FILE", "credentials")] {
         let Some(path) = variable(named_by).or_else(|| Some(format!("{}/.aws/{file}", variable("HOME")?))) else {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use skep_error::{Context, Error, Result};
 
 use super::{BucketCredentials, S3Settings, profiles};
-use crate::settings::replace_variables;
+use crate::variables::{Environment, expand_text};
 use crate::{Config, Secret};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,7 +110,7 @@ impl Sources {
         bucket: &str,
         is_oss: bool,
         endpoint_in_path: Option<&str>,
-        variable: &dyn Fn(&str) -> Option<String>,
+        variable: Environment,
     ) -> Result<Self> {
         let mut sources = Self::default();
         let property =
@@ -146,7 +146,7 @@ impl Sources {
         self.0.push(given.collect());
     }
 
-    fn add_section(&mut self, own: &S3Settings, name: &str, variable: &dyn Fn(&str) -> Option<String>) -> Result<()> {
+    fn add_section(&mut self, own: &S3Settings, name: &str, variable: Environment) -> Result<()> {
         let mut source = BTreeMap::new();
         for (setting, key, value) in [
             (Endpoint, "endpoint", &own.endpoint),
@@ -161,8 +161,7 @@ impl Sources {
         ] {
             let Some(template) = value else { continue };
             let origin = format!("{key} under [{name}] in config.toml");
-            let value =
-                replace_variables(template.expose(), false, variable).context(|| format!("cannot read {origin}"))?;
+            let value = expand_text(template.expose(), variable).context(|| format!("cannot read {origin}"))?;
             let given = Given { value: Secret::new(value.trim()), origin };
             if setting == Provider && !["instance", "anonymous"].contains(&given.text()) {
                 return Err(given.invalid("\"instance\" or \"anonymous\""));
@@ -173,7 +172,7 @@ impl Sources {
         own.profile.as_deref().map_or(Ok(()), |profile| self.add_profile(Some(profile), variable))
     }
 
-    fn add_profile(&mut self, name: Option<&str>, variable: &dyn Fn(&str) -> Option<String>) -> Result<()> {
+    fn add_profile(&mut self, name: Option<&str>, variable: Environment) -> Result<()> {
         let profile = profiles::read(name, variable)?;
         self.add(PROFILE, "", |key| profile.get(key).cloned());
         Ok(())

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use skep_config::Config;
+use skep_config::{Config, split_address};
 use skep_error::{Context, Error, Kind, Reason, Result};
 use skep_thrift::transport::{Options, Security, Transport};
 use skep_thrift::{Argument, Failure, Value};
@@ -104,10 +104,10 @@ impl Client {
 
     fn connect(&self, address: &str) -> Result<Transport> {
         let options = Options::for_metastore(&self.config)?;
-        let (host, port) = host_and_port(address)?;
+        let (host, port) = split_address(address.split_once("://").map_or(address, |(_, rest)| rest))?;
         // A server that takes connections and answers nothing is given up soon.
         let greeting = Options { timeout: options.timeout.min(PATIENCE), ..options.clone() };
-        let mut transport = Transport::connect(host, port, &greeting)?;
+        let mut transport = Transport::connect(host, port.unwrap_or(DEFAULT_PORT), &greeting)?;
         let is_off = |value: &str| value.eq_ignore_ascii_case("false");
         if matches!(options.security, Security::None)
             && !self.config.hadoop.get("hive.metastore.execute.setugi").is_some_and(is_off)
@@ -132,13 +132,4 @@ fn exchange<T: Value>(
             .context(|| format!("during {method}")),
         answer => Ok(answer),
     }
-}
-
-fn host_and_port(address: &str) -> Result<(&str, u16)> {
-    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
-    let (host, port) = match rest.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')) {
-        Some((host, port)) => (host, port.parse().map_err(|_| Error::invalid("its port is not a number"))?),
-        None => (rest, DEFAULT_PORT),
-    };
-    Ok((host.trim_matches(['[', ']']), port))
 }
