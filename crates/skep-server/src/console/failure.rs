@@ -39,7 +39,7 @@ impl IntoResponse for Failure {
     }
 }
 
-pub(super) fn error_json(error: &Error) -> Value {
+fn error_json(error: &Error) -> Value {
     let span = error.span().map(|span| json!({ "start": span.start, "end": span.end }));
     json!({ "message": error.messages().join(": "), "hints": error.hints(), "span": span })
 }

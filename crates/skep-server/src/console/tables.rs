@@ -32,7 +32,10 @@ pub(super) fn names(site: &Site, asked: &Asked) -> Result<Value> {
     for database in catalog.database_names()?.iter().filter(|it| asked.database.is_empty() || **it == asked.database) {
         all.extend(names_in(catalog, database)?.into_iter().filter(|(name, _)| asked.passes(&name.to_string())));
     }
-    let describe = |(name, is_view): &(TableName, bool)| json!({ "database": name.database, "name": name.table, "kind": if *is_view { "view" } else { "table" } });
+    let describe = |(name, is_view): &(TableName, bool)| {
+        let kind = if *is_view { "view" } else { "table" };
+        json!({ "database": name.database, "name": name.table, "kind": kind })
+    };
     asked.page(&all, NAMES_IN_PAGE, |names| Ok(names.iter().map(describe).collect()))
 }
 

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use skep_engine::{Session, statements};
+use skep_engine::Session;
 use skep_error::{Error, Result};
-use skep_hiveql::backticked;
 use uuid::Uuid;
 
 use super::messages::{OpenSession, Opened, SessionHandle};
 use super::statements::FETCH_ROWS;
-use crate::sessions::{HangUp, Sessions};
+use crate::sessions::{HangUp, Sessions, use_database};
 use crate::site::Site;
 
 /// What a message may take before its sender has logged in.
@@ -105,11 +104,7 @@ fn configure(session: &mut Session, settings: &BTreeMap<String, String>) -> Resu
     for (key, value) in settings {
         match key.strip_prefix("set:").unwrap_or(key) {
             "use:database" if value.is_empty() => {}
-            "use:database" => {
-                for statement in statements(&format!("use {}", backticked(value)), None) {
-                    session.execute(&statement).map_err(Error::unplaced)?;
-                }
-            }
+            "use:database" => use_database(session, value)?,
             key if key.trim_start_matches("hiveconf:").starts_with("hive.server2.") => {}
             key => session.set_setting(key, value)?,
         }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::array::{ArrayRef, RecordBatch, StringArray};
-use skep_engine::{HiveFailure, Outcome, Session, statements};
-use skep_error::{Error, Excerpt, Kind, Reason, Result};
+use skep_engine::{HiveFailure, Outcome, Session};
+use skep_error::{Error, Result};
 use skep_hiveql::ast::Statement;
 use skep_types::HiveType;
 
 use super::messages::{Described, Execute, Fetch, OperationHandle, OperationStatus, Started, Status};
 use super::page::Page;
-use crate::sessions::{Answer, Client, Need, Operation, Sessions, State};
+use crate::sessions::{Client, Need, Operation, Sessions, State, only_statement};
 
 /// The rows in a page, unless the client has a wish of its own.
 pub(super) const FETCH_ROWS: u16 = 10_000;
@@ -63,7 +63,7 @@ pub(super) fn execute(sessions: &Sessions, request: Execute) -> Result<Started> 
 
 /// Waits for an operation. A client gets no handle to one that fails, so that is closed here.
 pub(super) fn finish(client: &Client, operation: &Operation, kind: i32) -> Result<Started> {
-    let answer = answer(operation).inspect_err(|_| client.close_operation(operation.id()))?;
+    let answer = operation.answer().inspect_err(|_| client.close_operation(operation.id()))?;
     if answer.columns.is_empty() {
         operation.release(Need::Nothing);
     }
@@ -74,34 +74,12 @@ fn started(client: &Client, operation: &Operation, kind: i32, has_rows: bool) ->
     Started { operation: OperationHandle::new(client, operation, kind, has_rows), ..Started::default() }
 }
 
-fn only_statement(text: &str) -> Result<Excerpt> {
-    let error = match <[Excerpt; 1]>::try_from(statements(text, None)) {
-        Ok([statement]) => return Ok(statement),
-        Err(none) if none.is_empty() => Error::invalid("the statement is empty"),
-        Err(many) => Error::invalid(format!("a call takes one statement, and this has {}", many.len()))
-            .hint("send them one by one, or run the text as a script"),
-    };
-    Err(error.because(Reason::Syntax))
-}
-
 /// Drivers trust the handle to say so. `None` where only running it can tell, which is never so for a long statement.
 fn gives_rows(text: &str) -> Option<bool> {
     match skep_hiveql::parse_statement(text).ok()? {
         Statement::Query(_) | Statement::Explain(_) | Statement::Show(_) | Statement::Describe(_) => Some(true),
         Statement::Set(_) | Statement::Resource(_) | Statement::Repair { .. } => None,
         _ => Some(false),
-    }
-}
-
-fn answer(operation: &Operation) -> Result<Answer> {
-    loop {
-        return match operation.wait(POLL) {
-            State::Running => continue,
-            State::Finished(answer) => Ok(answer),
-            State::Failed(error) => Err(error),
-            State::Cancelled => Err(Error::new(Kind::Interrupted, "the statement was cancelled")),
-            State::TimedOut => Err(Error::new(Kind::Interrupted, "the statement ran past its time limit")),
-        };
     }
 }
 
@@ -118,7 +96,7 @@ pub(super) fn status(operation: &Operation) -> OperationStatus {
         State::Cancelled => Phase::Cancelled,
         State::TimedOut => Phase::TimedOut,
     };
-    let answer = answer(operation);
+    let answer = operation.answer();
     if !answer.as_ref().is_ok_and(|answer| !answer.columns.is_empty()) {
         operation.release(Need::Nothing);
     }
@@ -133,7 +111,7 @@ pub(super) fn status(operation: &Operation) -> OperationStatus {
 }
 
 pub(super) fn describe(operation: &Operation) -> Result<Described> {
-    answer(operation).map(|answer| Described::of(&answer))
+    operation.answer().map(|answer| Described::of(&answer))
 }
 
 pub(super) fn fetch(sessions: &Sessions, request: &Fetch) -> Result<Page> {
@@ -149,7 +127,7 @@ pub(super) fn fetch(sessions: &Sessions, request: &Fetch) -> Result<Page> {
         let batch = RecordBatch::try_from_iter([("log", lines)]).map_err(Error::internal)?;
         return Ok(Page { types: vec![HiveType::String], batches: vec![batch], has_more: false });
     }
-    let types = answer(&operation)?.columns.into_iter().map(|column| column.hive_type).collect();
+    let types = operation.answer()?.columns.into_iter().map(|column| column.hive_type).collect();
     if from_start {
         operation.rewind()?;
     }

@@ -4,6 +4,7 @@ mod budget;
 mod client;
 mod operation;
 mod results;
+mod sql;
 #[cfg(test)]
 mod tests;
 
@@ -23,6 +24,7 @@ pub(crate) use self::client::{Client, HangUp};
 pub(crate) use self::operation::{Answer, Need, Operation, State};
 use self::results::Room;
 pub(crate) use self::results::size_of_rows;
+pub(crate) use self::sql::{only_statement, use_database};
 use crate::Limits;
 
 pub(crate) struct Sessions {

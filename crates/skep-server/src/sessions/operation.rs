@@ -14,6 +14,9 @@ use uuid::Uuid;
 
 use super::results::{Results, Room};
 
+const CANCELLED: &str = "the statement was cancelled";
+const TIMED_OUT: &str = "the statement ran past its time limit";
+
 #[derive(Debug, Clone)]
 pub(crate) enum State {
     Running,
@@ -94,6 +97,20 @@ impl Operation {
         state.clone()
     }
 
+    /// Waits for as long as it runs.
+    pub(crate) fn answer(&self) -> Result<Answer> {
+        let mut state = self.state.lock();
+        loop {
+            match &*state {
+                State::Running => self.settled.wait(&mut state),
+                State::Finished(answer) => return Ok(answer.clone()),
+                State::Failed(error) => return Err(error.clone()),
+                State::Cancelled => return Err(Error::new(Kind::Interrupted, CANCELLED)),
+                State::TimedOut => return Err(Error::new(Kind::Interrupted, TIMED_OUT)),
+            }
+        }
+    }
+
     /// Up to so many rows, and fewer only at the end or past 16 MB. No batch is empty.
     pub(crate) fn fetch(&self, rows: usize) -> Result<Vec<RecordBatch>> {
         let _fetching = self.fetching.lock();
@@ -143,14 +160,14 @@ impl Operation {
     }
 
     pub(crate) fn cancel(&self) {
-        self.stop(State::Cancelled, "the statement was cancelled");
+        self.stop(State::Cancelled, CANCELLED);
     }
 
     /// Whether it is running or being fetched, once its time limit has been applied.
     pub(super) fn sweep(&self) -> bool {
         let is_running = matches!(*self.state.lock(), State::Running);
         if is_running && self.timeout.is_some_and(|timeout| self.started.elapsed() > timeout) {
-            self.stop(State::TimedOut, "the statement ran past its time limit");
+            self.stop(State::TimedOut, TIMED_OUT);
         }
         self.fetched_since_sweep.swap(false, Ordering::Relaxed) || self.fetching.is_locked() || is_running
     }

@@ -32,7 +32,10 @@ pub(super) async fn inspect(Json(Draft { text }): Json<Draft>) -> Reply {
 /// `masked` is the text without its passwords, for links and for the saved draft.
 fn report(text: &str) -> Value {
     let places = Places::new(text);
-    let token = |(span, class): (Span, _)| json!({ "start": places.units(span.start), "end": places.units(span.end), "kind": lowercase_name(class) });
+    let token = |(span, class): (Span, _)| {
+        let (start, end) = (places.units(span.start), places.units(span.end));
+        json!({ "start": start, "end": end, "kind": lowercase_name(class) })
+    };
     let tokens: Vec<_> = classify(text, Splitter::Hive).into_iter().map(token).collect();
     let (mut statements, mut problems, mut masked) = (Vec::new(), Vec::new(), String::new());
     for piece in split(text) {

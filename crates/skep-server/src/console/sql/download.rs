@@ -4,7 +4,6 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::sync::Arc;
-use std::time::Duration;
 
 use arrow::array::RecordBatch;
 use axum::Json;
@@ -15,18 +14,17 @@ use axum::response::IntoResponse;
 use futures::stream;
 use serde::Deserialize;
 use skep_engine::{Outcome, Session, scratch_file};
-use skep_error::{Context, Error, Kind, Result};
+use skep_error::{Context, Error, Result};
 use skep_formats::Workbook;
 use skep_hiveql::ast::Statement;
 use skep_hiveql::parse_statement;
 use skep_jobs::layout::{Delimited, Layout};
-use skep_types::Column;
 use tokio::io::AsyncReadExt;
 
 use super::Script;
 use crate::console::failure::Reply;
 use crate::console::login::Browser;
-use crate::sessions::{self, Client, Loan, Operation, size_of_rows};
+use crate::sessions::{Client, Loan, Operation, only_statement, size_of_rows};
 use crate::site::{Site, blocking};
 
 const CHUNK_BYTES: usize = 256 << 10;
@@ -78,7 +76,7 @@ pub(super) async fn download(
 
 /// The statement has run once already, so one that changes anything must not run here.
 fn read(session: &mut Session, script: &Script) -> Result<Outcome> {
-    let statement = script.only_statement()?;
+    let statement = only_statement(&script.text)?;
     script.enter_database(session)?;
     match parse_statement(&session.substitute(&statement.text)?)? {
         Statement::Query(_) | Statement::Show(_) | Statement::Describe(_) | Statement::Explain(_) => {
@@ -96,7 +94,7 @@ fn write(
     mut borrow: impl FnMut(&RecordBatch) -> Result<()>,
     file: &mut File,
 ) -> Result<()> {
-    let columns = columns_of(operation)?;
+    let columns = operation.answer()?.columns;
     let mut each_batch = |write: &mut dyn FnMut(&RecordBatch) -> Result<()>| {
         while !operation.is_exhausted() {
             operation.fetch(usize::MAX)?.iter().try_for_each(|batch| borrow(batch).and_then(|()| write(batch)))?;
@@ -121,19 +119,6 @@ fn write(
             let mut out = BufWriter::new(file);
             workbook.save(&mut out)?;
             Ok(out.flush()?)
-        }
-    }
-}
-
-fn columns_of(operation: &Operation) -> Result<Vec<Column>> {
-    loop {
-        match operation.wait(Duration::from_secs(60)) {
-            sessions::State::Running => {}
-            sessions::State::Finished(answer) => return Ok(answer.columns),
-            sessions::State::Failed(error) => return Err(error),
-            sessions::State::Cancelled | sessions::State::TimedOut => {
-                return Err(Error::new(Kind::Interrupted, "the statement was cancelled"));
-            }
         }
     }
 }

@@ -10,10 +10,10 @@ use std::sync::Arc;
 use axum::Router;
 use axum::routing::{get, post};
 use serde::Deserialize;
-use skep_engine::{Session, statements};
-use skep_error::{Error, Excerpt, Result};
-use skep_hiveql::backticked;
+use skep_engine::Session;
+use skep_error::Result;
 
+use crate::sessions::use_database;
 use crate::site::Site;
 
 pub(super) fn routes() -> Router<Arc<Site>> {
@@ -36,18 +36,10 @@ struct Script {
 }
 
 impl Script {
-    fn only_statement(&self) -> Result<Excerpt> {
-        let [statement] = statements(&self.text, None).try_into().map_err(|all: Vec<_>| {
-            Error::usage(format!("expected one statement, and found {}", all.len())).hint("send one at a time")
-        })?;
-        Ok(statement)
-    }
-
     fn enter_database(&self, session: &mut Session) -> Result<()> {
         if session.database() == self.database {
             return Ok(());
         }
-        let statement = Excerpt { origin: None, first_line: 1, text: format!("USE {}", backticked(&self.database)) };
-        session.execute(&statement).map(drop).map_err(|error| error.unplaced().hint("choose another database"))
+        use_database(session, &self.database).map_err(|error| error.hint("choose another database"))
     }
 }

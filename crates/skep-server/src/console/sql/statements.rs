@@ -15,7 +15,7 @@ use super::places::{Places, problem};
 use crate::console::failure::Reply;
 use crate::console::login::Browser;
 use crate::console::rows::{cells, columns_json};
-use crate::sessions::{Operation, State};
+use crate::sessions::{Operation, State, only_statement};
 use crate::site::blocking;
 
 /// A query stops one row past this, so a careless `SELECT *` does not read a whole table.
@@ -26,7 +26,7 @@ const WAIT: Duration = Duration::from_millis(200);
 
 pub(super) async fn start(Browser(client): Browser, Json(script): Json<Script>) -> Reply {
     let start = move || {
-        let statement = script.only_statement()?;
+        let statement = only_statement(&script.text)?;
         client.start(None, move |session| {
             script.enter_database(session)?;
             Ok(match session.execute(&statement)? {
