@@ -158,8 +158,10 @@ fn find_or_create(target: &mut impl Target, export: &Export) -> Result<(Table, b
     }
     match target.describe()? {
         Some(Table { no_rollback: Some(cause), .. }) if !export.non_atomic => {
-            Err(Error::refused(format!("a failure could leave the table half written, because {cause}"))
-                .hint("export to a table that can roll back, or accept the risk with --non-atomic, or `non_atomic = true` for it in config.toml"))
+            Err(Error::refused(format!("a failure could leave the table half written, because {cause}")).hint(
+                "export to a table that can roll back, or accept the risk with --non-atomic, \
+                 or `non_atomic = true` for it in config.toml",
+            ))
         }
         Some(table) => Ok((table, false)),
         None if !export.may_create() => Err(Error::not_found("the table does not exist, or this login may not see it")),

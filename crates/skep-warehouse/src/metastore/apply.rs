@@ -12,9 +12,7 @@ type Added = HashSet<(TableName, Vec<String>)>;
 
 impl Metastore {
     pub(super) fn apply_changes(&self, changes: &[CatalogChange]) -> Result<()> {
-        use CatalogChange::DropPartition;
         let mut added = Added::new();
-        let go_together = |a: &CatalogChange, b: &CatalogChange| matches!((a, b), (DropPartition { table: a, .. }, DropPartition { table: b, .. }) if a == b);
         changes.chunk_by(go_together).try_for_each(|run| match self.apply_run(run, &mut added) {
             // A call that ran twice, or another program, may have made it needless.
             Err(error) if is_refusal(&error) => self.apply_run(run, &mut added),
@@ -118,4 +116,9 @@ impl Metastore {
         })?;
         self.client.alter_partitions(&name, &changed)
     }
+}
+
+fn go_together(one: &CatalogChange, other: &CatalogChange) -> bool {
+    use CatalogChange::DropPartition;
+    matches!((one, other), (DropPartition { table: one, .. }, DropPartition { table: other, .. }) if one == other)
 }
