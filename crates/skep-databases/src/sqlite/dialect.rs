@@ -2,7 +2,7 @@
 
 use skep_types::HiveType;
 
-use super::quote_text;
+use super::connect::quote_text;
 use crate::source::Floor;
 use crate::source::fragment::Lexis;
 use crate::source::session::{Dialect, Field};

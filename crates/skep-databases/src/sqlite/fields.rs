@@ -4,7 +4,7 @@ use rusqlite::Connection;
 use skep_error::Result;
 use skep_types::{Column, HiveType, MAX_DECIMAL_PRECISION};
 
-use super::{error, quote_name};
+use super::connect::{error, quote_name};
 use crate::source::SourceType;
 use crate::source::session::{Field, subquery};
 

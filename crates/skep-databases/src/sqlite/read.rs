@@ -8,8 +8,9 @@ use skep_error::{Error, Result};
 use skep_types::calendar::{Civil, MICROS_PER_SECOND};
 use skep_types::{HiveType, parse};
 
+use super::connect::{Access, error, open, quote_name};
 use super::dialect::DIALECT;
-use super::{Access, error, fields, open, quote_name};
+use super::fields;
 use crate::source::SnapshotMethod;
 use crate::source::batches::Batches;
 use crate::source::session::{Dialect, Field, Session, Shape, find_name, placeholder};

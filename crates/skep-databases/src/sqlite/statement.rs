@@ -5,7 +5,7 @@ use std::path::Path;
 use rusqlite::types::ValueRef;
 use skep_error::Result;
 
-use super::{Access, error, open};
+use super::connect::{Access, error, open};
 use crate::statement::{Heading, Listener, Reply};
 
 pub(crate) fn execute(path: &Path, sql: &str, listener: Listener) -> Result<()> {

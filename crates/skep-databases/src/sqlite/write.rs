@@ -12,7 +12,7 @@ use rusqlite::types::{ToSqlOutput, ValueRef};
 use skep_error::{Context, Result};
 use skep_types::{Column, Printer};
 
-use super::{Access, error, open, quote_name};
+use super::connect::{Access, error, open, quote_name};
 use crate::source::fragment::Lexis;
 use crate::target::{Chunks, Encoder, Method, Mode, Plan, Rows, Table, Taken, Target, TargetColumn};
 

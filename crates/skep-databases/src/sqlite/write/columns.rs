@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension};
 use skep_types::{Column, HiveType};
 
-use crate::sqlite::quote_name;
+use crate::sqlite::connect::quote_name;
 use crate::target::{DOUBLE_DIGITS, Domain, Table, TargetColumn};
 
 /// The digits of any 64-bit integer that is not near the limits.
