@@ -50,10 +50,20 @@ impl Warehouse {
 
     /// The tables that would change if this folder's files were replaced. Refuses a folder with a whole table inside.
     pub fn tables_around(&self, folder: &Location) -> Result<Vec<TableName>> {
-        let (tables, canonical) = (self.places_near(&[])?, self.storage.canonical(folder));
-        if let Some(name) = tables.inside(&canonical).min() {
-            return Err(Error::refused(format!("{folder} also holds the table {name}")).hint("use a folder of its own"));
+        self.tables_around_any([folder])
+    }
+
+    /// The same for many places, with one look at the tables' folders.
+    pub fn tables_around_any<'a>(&self, places: impl IntoIterator<Item = &'a Location>) -> Result<Vec<TableName>> {
+        let (tables, mut around) = (self.places_near(&[])?, BTreeSet::new());
+        for place in places {
+            let canonical = self.storage.canonical(place);
+            if let Some(name) = tables.inside(&canonical).min() {
+                let error = Error::refused(format!("{place} also holds the table {name}"));
+                return Err(error.hint("use a folder of its own"));
+            }
+            around.extend(tables.around(&canonical).cloned());
         }
-        Ok(tables.around(&canonical).collect::<BTreeSet<_>>().into_iter().cloned().collect())
+        Ok(Vec::from_iter(around))
     }
 }

@@ -26,9 +26,8 @@ impl Session {
         warehouse.check_reachable(files.iter().map(|file| &file.location)).map_err(|error| error.at(load.path.span))?;
         let mut losers = BTreeSet::new();
         if !source.is_local() {
-            for file in files.iter().unique_by(|file| file.location.parent()) {
-                losers.extend(warehouse.tables_around(&file.location)?);
-            }
+            let one_in_each_folder = files.iter().map(|file| &file.location).unique_by(|file| file.parent());
+            losers.extend(warehouse.tables_around_any(one_in_each_folder)?);
         }
 
         let access = if source.is_local() { Access::Shared } else { Access::Exclusive };
