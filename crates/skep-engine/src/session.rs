@@ -23,7 +23,9 @@ use crate::settings::{READ_MACHINE, Settings};
 use crate::tables::RecordedTables;
 use crate::temporary::Temporaries;
 use crate::transform::Programs;
-use crate::{Batches, Destination, Progress, Rejects, Relation, Rows, Staged, Tables, Written, resolve_query, scan};
+use crate::{
+    Batches, Destination, Portion, Progress, Rejects, Relation, Rows, Staged, Tables, Written, resolve_query, scan,
+};
 
 /// Every call blocks, so none may be made from an asynchronous task.
 pub struct Session {
@@ -227,10 +229,20 @@ impl Session {
     }
 
     fn scan_of(&self, table: &Table, files: Option<Vec<Partition>>) -> Result<Relation> {
-        let mut as_read = table.clone();
-        as_read.properties.extend(self.settings.read_properties());
-        let provider = scan::provider(Arc::clone(&self.warehouse), Arc::new(as_read), files)?;
+        let provider = scan::provider(Arc::clone(&self.warehouse), Arc::new(self.as_read(table)), files)?;
         Relation::scan(&table.name.table, provider, &table.all_columns())
+    }
+
+    /// A table's rows, each followed by the name of its file.
+    pub(crate) fn scan_by_file(&self, table: &Table, portion: Option<Portion>) -> Result<Relation> {
+        scan::by_file(&self.warehouse, self.as_read(table), portion)
+    }
+
+    /// With the properties that the session's settings add.
+    fn as_read(&self, table: &Table) -> Table {
+        let mut table = table.clone();
+        table.properties.extend(self.settings.read_properties());
+        table
     }
 
     pub fn run(&self, relation: &Relation) -> Result<Batches> {

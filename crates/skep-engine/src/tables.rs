@@ -4,15 +4,16 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
 use skep_error::{Error, Excerpt, Kind, Result, Span};
-use skep_functions::Environment;
+use skep_functions::{Dialect, Environment};
 use skep_hiveql::{ast, backticked};
 use skep_types::Column;
 use skep_warehouse::{Table, TableName, View};
 
 use crate::files::FileView;
+use crate::scan::FILE_NAME;
 use crate::statements::scope::Scope;
 use crate::temporary::{QueryView, Temporary, TemporaryName};
-use crate::{Relation, Session, Tables, resolve_query};
+use crate::{Portion, Relation, Session, Tables, resolve_query};
 
 /// As in Spark.
 const MAX_VIEW_DEPTH: usize = 100;
@@ -212,13 +213,13 @@ impl Tables for RecordedTables<'_> {
     }
 
     /// Spark takes a percentage of the rows. A whole table is read by file only for a statement that may ask for one.
-    fn by_file(&self, table: &Table, portion: Option<crate::Portion>) -> Option<Result<Relation>> {
+    fn by_file(&self, table: &Table, portion: Option<Portion>) -> Option<Result<Relation>> {
         let is_wanted = match portion {
-            Some(_) => self.session.dialect == skep_functions::Dialect::Hive,
+            Some(_) => self.session.dialect == Dialect::Hive,
             None => self.may_name_files.get(),
         };
-        let is_free = || !table.all_columns().iter().any(|column| column.is_named(crate::scan::FILE_NAME));
-        (is_wanted && is_free()).then(|| crate::scan::by_file(self.session.warehouse(), table, portion))
+        let is_free = || !table.all_columns().iter().any(|column| column.is_named(FILE_NAME));
+        (is_wanted && is_free()).then(|| self.session.scan_by_file(table, portion))
     }
 
     fn files(&self, format: &ast::Ident, path: &ast::Text) -> Result<Relation> {
@@ -228,7 +229,7 @@ impl Tables for RecordedTables<'_> {
 }
 
 fn names_files(text: &str) -> bool {
-    text.to_ascii_lowercase().contains(crate::scan::FILE_NAME)
+    text.to_ascii_lowercase().contains(FILE_NAME)
 }
 
 /// Where each of the view's columns is among those that its query has now.

@@ -25,7 +25,7 @@ pub enum Portion {
 }
 
 /// The table's columns, and then the file's name.
-pub(crate) fn by_file(warehouse: &Arc<Warehouse>, table: &Table, portion: Option<Portion>) -> Result<Relation> {
+pub(crate) fn by_file(warehouse: &Arc<Warehouse>, table: Table, portion: Option<Portion>) -> Result<Relation> {
     let mut named = table.clone();
     named.partition_keys.push(Column::new(FILE_NAME, HiveType::String));
     let columns = named.all_columns();

@@ -1,7 +1,5 @@
 //! Writing the rows of a table's files again, without losing what a change of columns has only hidden.
 
-use std::sync::Arc;
-
 use itertools::Itertools;
 use skep_error::{Context, Error, Result};
 use skep_formats::local::declared_columns;
@@ -9,11 +7,11 @@ use skep_formats::{Split, StoredAs};
 use skep_functions::common_type;
 use skep_hiveql::ast::{PartitionKey, TableName};
 use skep_types::{Column, HiveType};
-use skep_warehouse::{Access, Entry, Fill, NewFile, Partition, Staging, Table, TableKind};
+use skep_warehouse::{Access, Entry, Fill, NewFile, Staging, Table, TableKind};
 
 use super::partition_spec;
 use super::scope::Reply;
-use crate::{Relation, Session, scan};
+use crate::Session;
 
 impl Session {
     /// A file that holds more than its table or partition declares is left as it is.
@@ -68,18 +66,8 @@ impl Session {
 
     /// The rows of files in the table's format, written anew, into its buckets if it has any.
     pub(super) fn stage_files(&self, table: &Table, files: &[Entry], staging: &Staging) -> Result<Vec<NewFile>> {
-        let mut table = Table { partition_keys: Vec::new(), ..table.clone() };
-        table.properties.extend(self.settings.read_properties());
-        let table = Arc::new(table);
-        let layout = Arc::new(table.layout.clone());
-        let listed = |file: &Entry| Partition {
-            values: Vec::new(),
-            location: file.location.clone(),
-            layout: Arc::clone(&layout),
-        };
-        let provider =
-            scan::provider(Arc::clone(self.warehouse()), Arc::clone(&table), Some(files.iter().map(listed).collect()))?;
-        let rows = Relation::scan(&table.name.table, provider, &layout.columns)?;
+        let table = Table { partition_keys: Vec::new(), ..table.clone() };
+        let rows = self.scan_files(&table, &files.iter().map(|file| file.location.clone()).collect_vec())?;
         let mut destination = self.destination(&table, Vec::new())?;
         // No row may be set aside, since the files that hold them are to go.
         (destination.tolerance, destination.required) = Default::default();
