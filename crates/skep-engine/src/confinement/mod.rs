@@ -6,14 +6,12 @@
 
 mod constants;
 mod definitions;
-mod secrets;
 mod statements;
 
 use std::sync::Arc;
 
 pub(crate) use constants::bounded_constants;
 pub(crate) use definitions::Definitions;
-pub use secrets::mask_properties;
 use skep_error::{Error, Result};
 
 use crate::Session;

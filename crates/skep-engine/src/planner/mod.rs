@@ -75,7 +75,7 @@ const FEW_CORES: usize = 4;
 
 /// A state with no catalog, functions or formats, since plans hold all that they use. Sorts and aggregates spill to
 /// `spill_folder` once they hold `memory_limit` bytes.
-pub fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<SessionState> {
+pub(crate) fn session_state(memory_limit: usize, spill_folder: &Path) -> Result<SessionState> {
     let disk = DiskManagerBuilder::default().with_temp_file_factory(Arc::new(SpillFolder(spill_folder.to_owned())));
     let disk = disk.with_max_spill_merge_fan_in((memory_limit / BYTES_PER_MERGED_RUN).clamp(2, 64));
     let runtime = RuntimeEnvBuilder::new().with_memory_limit(memory_limit, 1.0).with_disk_manager_builder(disk);

@@ -4,9 +4,9 @@
 use skep_error::{Error, Result};
 use skep_functions::{Dialect, Environment, Zone};
 
+use super::compression::COMPRESS_TEXT;
 use super::{
-    BY_POSITION, COMPRESS_TEXT, DEFAULT_FORMAT, INTEGER_SECONDS, NOW, QUOTED_NAMES, SHORT_BOOLEANS, TIME_ZONE,
-    UNIX_TIME_IN_UTC,
+    BY_POSITION, DEFAULT_FORMAT, INTEGER_SECONDS, NOW, QUOTED_NAMES, SHORT_BOOLEANS, TIME_ZONE, UNIX_TIME_IN_UTC,
 };
 
 const LEAVE_OUT: &str = "leave it out, after checking that the script does not rely on it";
@@ -63,8 +63,8 @@ const KEYS: &[(&str, Option<Dialect>, Rule)] = &[
     (SHORT_BOOLEANS, BOTH, SWITCH),
     ("hive.output.file.extension", BOTH, Only("", "rename the files with dfs -mv")),
     ("hive.table.parameters.default", HIVE, Only("", "write TBLPROPERTIES")),
-    (BY_POSITION[0], BOTH, OneOf(&["true", "false"])),
-    (BY_POSITION[1], BOTH, OneOf(&["true", "false"])),
+    (BY_POSITION[0], BOTH, SWITCH),
+    (BY_POSITION[1], BOTH, SWITCH),
     ("textinputformat.record.delimiter", BOTH, Only("\\n", "convert the files to one row a line")),
     ("spark.sql.legacy.createHiveTableByDefault", SPARK, Only("true", "write USING parquet")),
     ("spark.sql.sources.default", SPARK, Only("parquet", "name the format with USING")),

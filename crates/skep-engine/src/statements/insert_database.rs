@@ -18,7 +18,7 @@ impl Session {
         if !insert.partition.is_empty() {
             return refusal("has no partitions");
         }
-        let (relation, guard) = self.hold(self.resolve(&insert.query)?, || self.resolve(&insert.query))?;
+        let (relation, guard) = self.hold_query(&insert.query)?;
         let targets = view.description.columns.iter().collect_vec();
         let relation = self.arrange(insert, relation, &targets, targets.len(), &Default::default())?;
 

@@ -67,7 +67,7 @@ impl Session {
         }
         match statement {
             Statement::Query(query) => {
-                let (relation, guard) = self.hold(self.resolve(query)?, || self.resolve(query))?;
+                let (relation, guard) = self.hold_query(query)?;
                 self.rows(&relation, guard).map(Outcome::Rows)
             }
             Statement::Explain(statement) => self.explain(statement),

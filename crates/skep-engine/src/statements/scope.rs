@@ -10,7 +10,8 @@ use skep_hiveql::ast;
 use skep_types::{Column, HiveType, arrow_schema};
 use skep_warehouse::{Access, Change, Database, Location, Table, TableName, Warehouse};
 
-use crate::confinement::{mask_properties, never};
+use crate::confinement::never;
+use crate::secrets::mask_properties;
 use crate::temporary::TemporaryTables;
 
 pub(crate) struct Scope {

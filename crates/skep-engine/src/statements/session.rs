@@ -53,7 +53,7 @@ impl Session {
                 return Reply::lines("plan", ["The statement has no single query plan.".to_owned()]).map(Outcome::from);
             }
         };
-        let (relation, _guard) = self.hold(self.resolve(query)?, || self.resolve(query))?;
+        let (relation, _guard) = self.hold_query(query)?;
         let plan = self.executor()?.plan(relation.plan())?;
         let text = displayable(&*plan).indent(false).to_string();
         Reply::lines("plan", action.into_iter().chain(text.lines().map(str::to_owned))).map(Outcome::from)

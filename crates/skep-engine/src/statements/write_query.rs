@@ -16,7 +16,7 @@ impl Session {
         if create_table::is_there_already(&self.scope(), create)? {
             return Ok(Outcome::Done);
         }
-        let (relation, guard) = self.hold(self.resolve(query)?, || self.resolve(query))?;
+        let (relation, guard) = self.hold_query(query)?;
         let columns = relation.columns();
         if let Some(untyped) = columns.iter().find(|column| column.hive_type == HiveType::Void) {
             let error = Error::invalid(format!("the column `{}` has no type", untyped.name)).at(create.name.span());

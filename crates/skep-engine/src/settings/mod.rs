@@ -1,6 +1,7 @@
 //! A session's variables, and the few Hive settings that change what skep does.
 
 pub(crate) mod cluster;
+mod compression;
 mod keys;
 mod overlay;
 
@@ -9,10 +10,11 @@ use std::env;
 
 use skep_config::Config;
 use skep_error::{Context, Error, Reason, Result};
-use skep_formats::{AvroFormat, Codec, FileFormat, OrcFormat, Properties};
+use skep_formats::Properties;
 use skep_functions::{Dialect, Environment};
 use skep_hiveql::Unknown;
 
+use self::compression::TEXT_CODEC;
 use crate::confinement::never;
 
 pub(crate) const READ_MACHINE: &str = "read the server's environment or system properties";
@@ -22,10 +24,6 @@ const TIME_ZONE: [&str; 2] = ["hive.local.time.zone", "spark.sql.session.timeZon
 const UNIX_TIME_IN_UTC: &str = "skep.unixtime.utc";
 const INTEGER_SECONDS: &str = "hive.int.timestamp.conversion.in.seconds";
 const NOW: &str = "hive.test.currenttimestamp";
-const TEXT_CODEC: [&str; 2] = ["mapreduce.output.fileoutputformat.compress.codec", "mapred.output.compression.codec"];
-const COMPRESS_TEXT: &str = "hive.exec.compress.output";
-/// Other table properties by which people choose the codec of text.
-const TEXT_TABLE_CODEC: [&str; 2] = ["compression.codec", "write.compression"];
 /// The first is for managed tables only.
 const DEFAULT_FORMAT: [&str; 2] = ["hive.default.fileformat.managed", "hive.default.fileformat"];
 const QUOTED_NAMES: &str = "hive.support.quoted.identifiers";
@@ -34,8 +32,6 @@ pub(crate) const CHECK_TYPE_CHANGES: &str = "hive.metastore.disallow.incompatibl
 pub(crate) const NAMES_DEFAULT_PARTITION: &str = "skep.names.default.partition";
 const BY_POSITION: [&str; 2] = ["orc.force.positional.evolution", "parquet.column.index.access"];
 const SHORT_BOOLEANS: &str = "hive.lazysimple.extended_boolean_literal";
-const PARQUET_CODEC: [&str; 2] = ["parquet.compression", "spark.sql.parquet.compression.codec"];
-const ORC_CODEC: [&str; 3] = ["orc.compress", "hive.exec.orc.default.compress", "spark.sql.orc.compression.codec"];
 
 /// Keys carry Hive's prefixes, except `hiveconf:`, which a bare key means.
 #[derive(Debug, Clone, Default)]
@@ -154,15 +150,20 @@ impl Settings {
         self.values.iter()
     }
 
-    /// `None` means the machine's own.
-    pub(crate) fn time_zone(&self) -> Option<&str> {
-        self.first_of(&TIME_ZONE).filter(|zone| !zone.eq_ignore_ascii_case("local"))
-    }
-
-    /// Applies the settings that change how times are read.
-    pub(crate) fn set_clock(&self, mut environment: Environment) -> Result<Environment> {
-        environment.unix_time_in_utc = self.is(UNIX_TIME_IN_UTC, "true");
-        environment.integers_are_seconds = self.is(INTEGER_SECONDS, "true");
+    /// The clock, and the dialect's switches as the settings leave them.
+    pub(crate) fn environment(&self, database: &str, dialect: Dialect) -> Result<Environment> {
+        let mut switches = dialect.switches();
+        switches.safe_inserts &= !self.is("spark.sql.storeAssignmentPolicy", "legacy");
+        switches.strict_date_patterns &= !self.is("spark.sql.legacy.timeParserPolicy", "legacy");
+        switches.aggregates_as_written |= self.is("hive.cbo.enable", "false");
+        let mut environment = Environment {
+            switches,
+            exact_division: dialect == Dialect::Hive && ["0.13", "latest"].iter().any(|it| self.is("hive.compat", it)),
+            mean_is_quotient: self.is("skep.avg.quotient", "true"),
+            unix_time_in_utc: self.is(UNIX_TIME_IN_UTC, "true"),
+            integers_are_seconds: self.is(INTEGER_SECONDS, "true"),
+            ..Environment::new(database, self.first_of(&TIME_ZONE))?
+        };
         if let Some(now) = self.first_of(&[NOW]).filter(|now| !now.is_empty()) {
             environment.set_now(now).context(|| NOW)?;
         }
@@ -174,43 +175,6 @@ impl Settings {
         self.is("hive.exec.dynamic.partition.mode", "strict")
     }
 
-    /// A format with the compression that the table asks for, or else the session.
-    pub(crate) fn compress(&self, format: FileFormat, table_properties: &Properties) -> Result<FileFormat> {
-        let codec = match format {
-            FileFormat::Text(_) => Some(self.text_codec(table_properties)?),
-            _ if table_properties.contains_key(Codec::PROPERTY) => codec_in(table_properties, &[Codec::PROPERTY])?,
-            FileFormat::Parquet(_) if !table_properties.contains_key(PARQUET_CODEC[0]) => {
-                self.first_of(&PARQUET_CODEC).map(str::parse).transpose()?
-            }
-            FileFormat::Orc(_) if !table_properties.contains_key(ORC_CODEC[0]) => {
-                self.first_of(&ORC_CODEC).map(OrcFormat::codec_named).transpose()?
-            }
-            FileFormat::Avro(_) if !table_properties.contains_key(AvroFormat::CODEC) => {
-                self.first_of(&[AvroFormat::CODEC]).map(AvroFormat::codec_named).transpose()?
-            }
-            _ => None,
-        };
-        Ok(codec.into_iter().fold(format, FileFormat::with_codec))
-    }
-
-    fn text_codec(&self, table: &Properties) -> Result<Codec> {
-        let switch = table.get(COMPRESS_TEXT).map(|value| value.eq_ignore_ascii_case("true"));
-        let hadoop_keys: &[&str] = if switch == Some(false) { &[] } else { &TEXT_CODEC };
-        let own = codec_in(table, &[&[Codec::PROPERTY], &TEXT_TABLE_CODEC[..], hadoop_keys].concat())?;
-        match (own, table.get(skep_warehouse::classes::LZO_INPUT_FORMAT)) {
-            (None | Some(Codec::Lzo), Some(_)) => Ok(Codec::Lzo),
-            (Some(codec), Some(class)) => {
-                Err(Error::refused(format!("{class} reads only .lzo files, and the codec asked for is {codec}"))
-                    .hint("choose the codec lzo, or change the table with SET FILEFORMAT TEXTFILE"))
-            }
-            (Some(codec), None) => Ok(codec),
-            (None, None) if switch.unwrap_or_else(|| self.is(COMPRESS_TEXT, "true")) => {
-                Ok(codec_in(&self.values, &TEXT_CODEC)?.unwrap_or(Codec::Gzip))
-            }
-            (None, None) => Ok(Codec::None),
-        }
-    }
-
     fn first_of(&self, keys: &[&str]) -> Option<&str> {
         keys.iter().find_map(|key| self.values.get(*key)).map(String::as_str)
     }
@@ -218,12 +182,6 @@ impl Settings {
     pub(crate) fn is(&self, key: &str, value: &str) -> bool {
         self.first_of(&[key]).is_some_and(|set| set.eq_ignore_ascii_case(value))
     }
-}
-
-/// The codec that the first of these keys names.
-fn codec_in(values: &Properties, keys: &[&str]) -> Result<Option<Codec>> {
-    let found = keys.iter().find_map(|key| values.get_key_value(*key));
-    found.map(|(key, name)| name.parse::<Codec>().context(|| key)).transpose()
 }
 
 fn without_default_prefix(key: &str) -> &str {
