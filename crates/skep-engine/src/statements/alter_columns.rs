@@ -9,8 +9,9 @@ use skep_hiveql::ast::{ColumnChange, ColumnDefinition, ColumnPosition, Ident, Pa
 use skep_types::{Column, HiveType};
 use skep_warehouse::{DEFAULT_PARTITION, Layout, Table, partition_name};
 
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
 use super::{create_table, partition_spec};
+use crate::Outcome;
 use crate::settings::CHECK_TYPE_CHANGES;
 
 const WAY_OUT: &str = "copy the rows with CREATE TABLE ... AS; or, to read the same files anew, use REPLACE COLUMNS";
@@ -22,7 +23,7 @@ pub(super) fn alter(
     spec: &[PartitionKey],
     edit: &ColumnChange,
     cascade: bool,
-) -> Result<Reply> {
+) -> Result<Outcome> {
     scope.warehouse.catalog().allow_any_type_change(!scope.checks_type_changes);
     scope.change_table(name, |change, mut table| {
         if !spec.is_empty() {
@@ -55,7 +56,7 @@ pub(super) fn alter(
 }
 
 /// Gives a partition key another type or comment. The partitions keep their names, which must fit the type.
-pub(super) fn retype_key(scope: &Scope, name: &TableName, definition: &ColumnDefinition) -> Result<Reply> {
+pub(super) fn retype_key(scope: &Scope, name: &TableName, definition: &ColumnDefinition) -> Result<Outcome> {
     scope.change_table(name, |change, mut table| {
         let position = partition_spec::key_position(&table, &definition.name)?;
         let key = create_table::column(definition);

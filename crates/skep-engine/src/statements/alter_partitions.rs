@@ -11,9 +11,15 @@ use skep_types::Column;
 use skep_warehouse::{DEFAULT_PARTITION, Location, Partition, Table, TableKind, partition_name};
 
 use super::partition_spec;
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
+use crate::Outcome;
 
-pub(super) fn add(scope: &Scope, name: &TableName, partitions: &[NewPartition], if_not_exists: bool) -> Result<Reply> {
+pub(super) fn add(
+    scope: &Scope,
+    name: &TableName,
+    partitions: &[NewPartition],
+    if_not_exists: bool,
+) -> Result<Outcome> {
     scope.change_table(name, |change, table| {
         let layout = Arc::new(table.layout.clone());
         let named = partitions.iter().map(|new| partition_spec::complete_values(&table, &new.spec));
@@ -36,7 +42,7 @@ pub(super) fn add(scope: &Scope, name: &TableName, partitions: &[NewPartition], 
 }
 
 /// As in Hive, it is no error if nothing matches, even without IF EXISTS.
-pub(super) fn drop(scope: &Scope, name: &TableName, specs: &[Vec<PartitionComparison>]) -> Result<Reply> {
+pub(super) fn drop(scope: &Scope, name: &TableName, specs: &[Vec<PartitionComparison>]) -> Result<Outcome> {
     scope.change_table(name, |change, table| {
         let (mut kept, mut dropped) = (scope.warehouse.catalog().partition_values(&table)?, Vec::new());
         for spec in specs {
@@ -56,7 +62,7 @@ pub(super) fn drop(scope: &Scope, name: &TableName, specs: &[Vec<PartitionCompar
 }
 
 /// The folder of a managed table's partition moves with its name.
-pub(super) fn rename(scope: &Scope, name: &TableName, from: &[PartitionKey], to: &[PartitionKey]) -> Result<Reply> {
+pub(super) fn rename(scope: &Scope, name: &TableName, from: &[PartitionKey], to: &[PartitionKey]) -> Result<Outcome> {
     scope.change_table(name, |change, table| {
         let old = partition_spec::existing(scope, &table, from)?;
         let values = partition_spec::complete_values(&table, to)?;
@@ -73,7 +79,7 @@ pub(super) fn rename(scope: &Scope, name: &TableName, from: &[PartitionKey], to:
 }
 
 /// Moves partitions, with their folders, from a table of the same shape.
-pub(super) fn exchange(scope: &Scope, name: &TableName, spec: &[PartitionKey], source: &TableName) -> Result<Reply> {
+pub(super) fn exchange(scope: &Scope, name: &TableName, spec: &[PartitionKey], source: &TableName) -> Result<Outcome> {
     let writer =
         scope.warehouse.write([name, source].map(|it| scope.table_name(it)), skep_warehouse::Access::Exclusive)?;
     let (to, from) = (scope.table(name)?, scope.table(source)?);
@@ -105,7 +111,7 @@ pub(super) fn exchange(scope: &Scope, name: &TableName, spec: &[PartitionKey], s
             change.move_partition((&from.name, old), (&to.name, values), location)?;
         }
         [&from, &to].iter().for_each(|table| change.distrust_cursors(&table.name));
-        Ok(Reply::Done)
+        Ok(Outcome::Done)
     })
 }
 

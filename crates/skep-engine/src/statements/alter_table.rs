@@ -6,10 +6,11 @@ use skep_error::{Error, Result};
 use skep_hiveql::ast::{AlterTable, PartitionKey, TableChange, TableName, Text};
 use skep_warehouse::{Access, Change, Layout, Location, Table, TableKind};
 
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
 use super::{alter_columns, alter_partitions, avro_schema, partition_spec, properties, storage_clause};
+use crate::Outcome;
 
-pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTable) -> Result<Reply> {
+pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTable) -> Result<Outcome> {
     match change {
         TableChange::Rename(to) => rename(scope, name, to),
         TableChange::Columns { partition, change, cascade } => {
@@ -22,11 +23,11 @@ pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTab
         TableChange::DropPartitions { specs, .. } => alter_partitions::drop(scope, name, specs),
         TableChange::RenamePartition { from, to } => alter_partitions::rename(scope, name, from, to),
         TableChange::Buckets { .. } => Err(Error::internal("changing buckets needs a session")),
-        TableChange::SetProperties(given) => redefine(scope, name, |table| {
+        TableChange::SetProperties(given) => scope.redefine(name, |table| {
             properties::set(table, given)?;
             avro_schema::follow(scope, table, avro_schema::keys(given))
         }),
-        TableChange::UnsetProperties { keys, if_exists } => redefine(scope, name, |table| {
+        TableChange::UnsetProperties { keys, if_exists } => scope.redefine(name, |table| {
             properties::unset(table, keys, *if_exists)?;
             avro_schema::follow(scope, table, keys.iter().map(|key| key.value.as_str()))
         }),
@@ -38,7 +39,7 @@ pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTab
             Ok(())
         }),
         TableChange::SetSerde { partition, class, properties } if partition.is_empty() => {
-            redefine(scope, name, |table| {
+            scope.redefine(name, |table| {
                 table.layout.serde_properties.extend(properties::pairs(properties));
                 set_serde(&mut table.layout, class.as_ref())?;
                 avro_schema::follow(scope, table, avro_schema::keys(properties))
@@ -64,7 +65,7 @@ fn set_serde(layout: &mut Layout, class: Option<&Text>) -> Result<()> {
 }
 
 /// A managed table that is in its usual folder moves to the usual folder of its new name.
-fn rename(scope: &Scope, from: &TableName, to: &TableName) -> Result<Reply> {
+fn rename(scope: &Scope, from: &TableName, to: &TableName) -> Result<Outcome> {
     let name = scope.new_name(to, scope.table_name(from).is_private());
     let writer = scope.warehouse.write([scope.table_name(from), name.clone()], Access::Exclusive)?;
     let (old, database) = (scope.table(from)?, scope.database_of(to)?);
@@ -76,14 +77,7 @@ fn rename(scope: &Scope, from: &TableName, to: &TableName) -> Result<Reply> {
     let location = if moves { database.table_location(&name.table) } else { old.location.clone() };
     let new = Table { name, location, ..old.clone() };
     writer.publish(|change| change.rename_table(&old, new)).map_err(|error| error.at(to.span()))?;
-    Ok(Reply::Done)
-}
-
-fn redefine(scope: &Scope, name: &TableName, edit: impl FnOnce(&mut Table) -> Result<()>) -> Result<Reply> {
-    scope.change_table(name, |change, mut table| {
-        edit(&mut table)?;
-        change.put_table(table)
-    })
+    Ok(Outcome::Done)
 }
 
 /// Changes how and where the matching partitions are read, or else the table. No file is moved or rewritten.
@@ -92,7 +86,7 @@ fn set_storage(
     name: &TableName,
     spec: &[PartitionKey],
     edit: impl Fn(&mut Layout, &mut Location) -> Result<()>,
-) -> Result<Reply> {
+) -> Result<Outcome> {
     let edit = |change: &mut Change, layout: &mut Layout, location: &mut Location| -> Result<()> {
         let before = location.clone();
         edit(layout, location)?;

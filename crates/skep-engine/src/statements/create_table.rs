@@ -5,24 +5,25 @@ use skep_hiveql::ast::{ColumnDefinition, CreateTable, StorageClause, TableSource
 use skep_types::Column;
 use skep_warehouse::{Access, Layout, Table, TableKind};
 
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
 use super::{buckets, properties, spark_table, storage_clause, stored_view};
+use crate::Outcome;
 use crate::buckets::VERSION;
 
 /// LIKE copies the table properties that say how values are written, and no others.
 const COPIED_PROPERTIES: [&str; 5] = ["compression", "serialization.", "parquet.", "orc.", "avro."];
 
-pub(super) fn create(scope: &Scope, create: &CreateTable) -> Result<Reply> {
+pub(super) fn create(scope: &Scope, create: &CreateTable) -> Result<Outcome> {
     // Asked before the lock too, so that IF NOT EXISTS does not wait for a job that is filling the table.
     if is_there_already(scope, create)? {
-        return Ok(Reply::Done);
+        return Ok(Outcome::Done);
     }
     let writer = scope.warehouse.write([scope.new_name(&create.name, create.temporary)], Access::Exclusive)?;
     if !is_there_already(scope, create)? {
         let table = define(scope, create, None)?;
         writer.publish(|change| change.put_table(table)).map_err(|error| error.at(create.name.span()))?;
     }
-    Ok(Reply::Done)
+    Ok(Outcome::Done)
 }
 
 /// Whether the table exists and IF NOT EXISTS accepts that. Without those words, it is an error.

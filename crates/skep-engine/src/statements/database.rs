@@ -5,16 +5,17 @@ use skep_hiveql::ast::{CreateDatabase, DatabaseChange, Ident};
 use skep_warehouse::{Access, DEFAULT_DATABASE, Database, Subject, TableName, Writer};
 
 use super::properties;
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
+use crate::Outcome;
 
-pub(super) fn create(scope: &Scope, create: &CreateDatabase) -> Result<Reply> {
+pub(super) fn create(scope: &Scope, create: &CreateDatabase) -> Result<Outcome> {
     // Asked before the lock too, so that IF NOT EXISTS does not wait for the jobs that write in the database.
     if is_there_already(scope, create)? {
-        return Ok(Reply::Done);
+        return Ok(Outcome::Done);
     }
     let (name, writer) = (&create.name, lock(scope, &create.name, &[])?);
     if is_there_already(scope, create)? {
-        return Ok(Reply::Done);
+        return Ok(Outcome::Done);
     }
     let mut database = Database { comment: create.comment.clone(), ..scope.warehouse.new_database(&name.name)? };
     database.properties.extend(properties::pairs(&create.properties));
@@ -33,7 +34,7 @@ fn is_there_already(scope: &Scope, CreateDatabase { name, if_not_exists, .. }: &
     }
 }
 
-pub(super) fn alter(scope: &Scope, name: &Ident, change: &DatabaseChange) -> Result<Reply> {
+pub(super) fn alter(scope: &Scope, name: &Ident, change: &DatabaseChange) -> Result<Outcome> {
     let writer = lock(scope, name, &[])?;
     let mut database = scope.named_database(name)?;
     match change {
@@ -44,13 +45,13 @@ pub(super) fn alter(scope: &Scope, name: &Ident, change: &DatabaseChange) -> Res
     put(writer, database)
 }
 
-pub(super) fn drop(scope: &Scope, name: &Ident, if_exists: bool, cascade: bool) -> Result<Reply> {
+pub(super) fn drop(scope: &Scope, name: &Ident, if_exists: bool, cascade: bool) -> Result<Outcome> {
     if name.name == DEFAULT_DATABASE {
         return Err(Error::invalid("the default database cannot be dropped").at(name.span));
     }
     let (writer, tables) = lock_with_tables(scope, name, cascade)?;
     if if_exists && scope.warehouse.catalog().database(&name.name)?.is_none() {
-        return Ok(Reply::Done);
+        return Ok(Outcome::Done);
     }
     let database = scope.named_database(name)?;
     let catalog = scope.warehouse.catalog();
@@ -66,7 +67,7 @@ pub(super) fn drop(scope: &Scope, name: &Ident, if_exists: bool, cascade: bool) 
             change.drop_table(&scope.warehouse.table(table)?)?;
         }
         change.drop_database(&database);
-        Ok(Reply::Done)
+        Ok(Outcome::Done)
     })
 }
 
@@ -94,9 +95,9 @@ fn lock(scope: &Scope, name: &Ident, tables: &[TableName]) -> Result<Writer> {
     scope.warehouse.write(subjects, Access::Exclusive)
 }
 
-fn put(writer: Writer, database: Database) -> Result<Reply> {
+fn put(writer: Writer, database: Database) -> Result<Outcome> {
     writer.publish(|change| {
         change.put_database(database);
-        Ok(Reply::Done)
+        Ok(Outcome::Done)
     })
 }

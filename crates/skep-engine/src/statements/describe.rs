@@ -9,10 +9,11 @@ use skep_hiveql::quote_string;
 use skep_types::Column;
 use skep_warehouse::{Database, Layout, Partition, Table, TableKind, View};
 
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
 use super::{alter_columns, partition_spec, properties, stored_view};
+use crate::Outcome;
 
-pub(super) fn describe(scope: &Scope, describe: &Describe) -> Result<Reply> {
+pub(super) fn describe(scope: &Scope, describe: &Describe) -> Result<Outcome> {
     if let Describe::Table { table, partition, column, detailed } = describe
         && let Some(view) = stored_view::find(scope, table)?
     {
@@ -23,17 +24,17 @@ pub(super) fn describe(scope: &Scope, describe: &Describe) -> Result<Reply> {
             ));
         }
         let Sheet(rows) = view_sheet(scope, &view, column.as_ref(), *detailed)?;
-        return Reply::rows(["col_name", "data_type", "comment"], &rows);
+        return Outcome::rows(["col_name", "data_type", "comment"], &rows);
     }
     match describe {
         Describe::Table { table, partition, column, detailed } => scope.inspect_table(table, |table| {
             let Sheet(rows) = table_sheet(scope, &table, partition, column.as_ref(), *detailed)?;
-            Reply::rows(["col_name", "data_type", "comment"], &rows)
+            Outcome::rows(["col_name", "data_type", "comment"], &rows)
         }),
         Describe::Database { name, detailed } => database(scope, scope.named_database(name)?, *detailed),
         Describe::Function(name) => {
             let function = skep_functions::lookup(&name.name).map_err(|error| error.at(name.span))?;
-            Reply::lines("tab_name", [format!("{} - {}", function.signature(), function.description)])
+            Outcome::lines("tab_name", [format!("{} - {}", function.signature(), function.description)])
         }
     }
 }
@@ -42,7 +43,7 @@ fn database(
     scope: &Scope,
     Database { name, location, comment, properties, owner }: Database,
     detailed: bool,
-) -> Result<Reply> {
+) -> Result<Outcome> {
     let properties = scope.shown(properties);
     let parameters = match detailed && !properties.is_empty() {
         true => format!("{{{}}}", properties.iter().map(|(key, value)| format!("{key}={value}")).join(", ")),
@@ -50,7 +51,7 @@ fn database(
     };
     let (owner, kind) = owner.map(|owner| (owner.name, owner.kind)).unwrap_or_default();
     let row = [name, comment.unwrap_or_default(), location.to_string(), owner, kind, parameters];
-    Reply::rows(["db_name", "comment", "location", "owner_name", "owner_type", "parameters"], &[row])
+    Outcome::rows(["db_name", "comment", "location", "owner_name", "owner_type", "parameters"], &[row])
 }
 
 fn table_sheet(

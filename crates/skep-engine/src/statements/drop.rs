@@ -6,10 +6,11 @@ use skep_hiveql::ast::{PartitionKey, TableName};
 use skep_warehouse::{Access, Fill, TableKind};
 
 use super::partition_spec;
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
+use crate::Outcome;
 
 /// As in Hive, a missing table is no error even without IF EXISTS, and scripts rely on that.
-pub(super) fn drop_table(scope: &Scope, name: &TableName, if_exists: bool) -> Result<Reply> {
+pub(super) fn drop_table(scope: &Scope, name: &TableName, if_exists: bool) -> Result<Outcome> {
     if !if_exists {
         // The name of a view is an error, though.
         scope.warehouse.find_table(&scope.table_name(name)).map_err(|error| error.at(name.span()))?;
@@ -18,11 +19,11 @@ pub(super) fn drop_table(scope: &Scope, name: &TableName, if_exists: bool) -> Re
     if let Some(table) = scope.warehouse.catalog().table(&scope.table_name(name))? {
         writer.publish(|change| change.drop_table(&table)).map_err(|error| error.at(name.span()))?;
     }
-    Ok(Reply::Done)
+    Ok(Outcome::Done)
 }
 
 /// Removes the files and keeps the partitions.
-pub(super) fn truncate(scope: &Scope, name: &TableName, spec: &[PartitionKey]) -> Result<Reply> {
+pub(super) fn truncate(scope: &Scope, name: &TableName, spec: &[PartitionKey]) -> Result<Outcome> {
     scope.change_table(name, |change, table| {
         if table.kind == TableKind::External {
             return Err(Error::refused(format!("{} is external, so TRUNCATE does not remove its files", table.name))

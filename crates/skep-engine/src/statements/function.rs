@@ -7,15 +7,14 @@ use skep_error::{Error, Result};
 use skep_hiveql::ast::{self, CreateFunction, FunctionStatement, ResourceCommand, ResourceKind, ResourceVerb};
 use skep_warehouse::{Access, Function, TableName, Writer};
 
-use super::scope::Reply;
 use super::show;
-use crate::Session;
 use crate::functions::Definition;
 use crate::resolve::check_macro;
+use crate::{Outcome, Session};
 
 impl Session {
     /// As in Hive, a temporary function takes the place of another, and dropping one that is missing is no error.
-    pub(super) fn on_function(&mut self, statement: &FunctionStatement) -> Result<Reply> {
+    pub(super) fn on_function(&mut self, statement: &FunctionStatement) -> Result<Outcome> {
         match statement {
             FunctionStatement::CreateMacro { name, definition } => {
                 check_macro(definition, &self.environment()?)?;
@@ -41,7 +40,7 @@ impl Session {
             // Like each of these statements, it has made the session forget the catalog's functions.
             FunctionStatement::Reload => {}
         }
-        Ok(Reply::Done)
+        Ok(Outcome::Done)
     }
 
     fn create_function(&self, create: &CreateFunction) -> Result<()> {
@@ -65,7 +64,7 @@ impl Session {
         Ok((name, self.warehouse().write([subject], Access::Exclusive)?))
     }
 
-    pub(super) fn show_functions(&self, pattern: Option<&str>) -> Result<Reply> {
+    pub(super) fn show_functions(&self, pattern: Option<&str>) -> Result<Outcome> {
         show::names("tab_name", self.function_names()?, pattern)
     }
 
@@ -89,17 +88,20 @@ impl Session {
     }
 
     /// Nothing is opened until a program runs, since most of these are for Java.
-    pub(super) fn on_resources(&mut self, ResourceCommand { verb, kind, paths }: &ResourceCommand) -> Result<Reply> {
+    pub(super) fn on_resources(&mut self, ResourceCommand { verb, kind, paths }: &ResourceCommand) -> Result<Outcome> {
         let resources = &mut self.programs.resources;
         let is_meant = |(own, path): &(ResourceKind, String)| own == kind && (paths.is_empty() || paths.contains(path));
         if *verb == ResourceVerb::List {
-            return Reply::lines("resource", resources.iter().filter(|it| is_meant(it)).map(|(_, path)| path.clone()));
+            return Outcome::lines(
+                "resource",
+                resources.iter().filter(|it| is_meant(it)).map(|(_, path)| path.clone()),
+            );
         }
         resources.retain(|resource| !is_meant(resource));
         if *verb == ResourceVerb::Add {
             resources.extend(paths.iter().unique().map(|path| (*kind, path.clone())));
         }
-        Ok(Reply::Done)
+        Ok(Outcome::Done)
     }
 }
 

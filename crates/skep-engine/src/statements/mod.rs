@@ -5,12 +5,12 @@ mod alter_partitions;
 mod alter_table;
 mod avro_schema;
 mod buckets;
-mod catalog;
 mod create_table;
 mod database;
 mod defaults;
 mod describe;
 mod drop;
+mod explain;
 mod function;
 mod insert;
 mod insert_database;
@@ -22,7 +22,7 @@ pub(crate) mod provider;
 mod repair;
 mod rewrite;
 pub(crate) mod scope;
-mod session;
+mod set;
 mod show;
 mod show_create;
 mod show_extended;
@@ -41,9 +41,9 @@ use skep_hiveql::ast::{Branch, Describe, Show, Statement, TableSource, ViewSourc
 use skep_warehouse::Table;
 
 use self::multi_insert::Target;
-use self::scope::{Reply, Scope};
+use self::scope::Scope;
 use crate::settings::CHECK_TYPE_CHANGES;
-use crate::{Outcome, Rows, Session, jdbc};
+use crate::{Outcome, Session, jdbc};
 
 impl Session {
     /// The table that a CREATE TABLE describes, for a caller that publishes it together with its rows.
@@ -65,6 +65,7 @@ impl Session {
         if matches!(statement, Statement::Function(_) | Statement::DropDatabase { .. }) {
             *self.permanent_functions.get_mut() = None;
         }
+        let scope = &self.scope();
         match statement {
             Statement::Query(query) => {
                 let (relation, guard) = self.hold_query(query)?;
@@ -74,33 +75,39 @@ impl Session {
             Statement::Insert(insert) => self.insert(Target::Table(insert), &insert.query),
             Statement::InsertDirectory(insert) => self.insert(Target::Directory(insert), &insert.query),
             Statement::MultiInsert(insert) => self.multi_insert(insert),
-            Statement::CreateStoredView(create) => self.create_stored_view(create).map(Outcome::from),
-            Statement::AlterView(alter) => self.alter_view(alter).map(Outcome::from),
-            Statement::Function(statement) => self.on_function(statement).map(Outcome::from),
-            Statement::Resource(command) => self.on_resources(command).map(Outcome::from),
-            Statement::Show(Show::Functions { pattern }) => self.show_functions(pattern.as_deref()).map(Outcome::from),
+            Statement::CreateStoredView(create) => self.create_stored_view(create),
+            Statement::AlterView(alter) => self.alter_view(alter),
+            Statement::Function(statement) => self.on_function(statement),
+            Statement::Resource(command) => self.on_resources(command),
+            Statement::Show(Show::Functions { pattern }) => self.show_functions(pattern.as_deref()),
+            Statement::Show(show) => show::show(scope, show),
             Statement::Describe(Describe::Function(name)) if let Some(text) = self.describe_function(&name.name)? => {
-                Reply::lines("tab_name", [text]).map(Outcome::from)
+                Outcome::lines("tab_name", [text])
             }
+            Statement::Describe(describe) => describe::describe(scope, describe),
             Statement::CreateTable(create) => match &create.source {
                 TableSource::Query(query) => self.create_table_as(&self.spelt_out(create)?, query),
-                _ => create_table::create(&self.scope(), &self.spelt_out(create)?).map(Outcome::from),
+                _ => create_table::create(scope, &self.spelt_out(create)?),
             },
             Statement::LoadData(load) => self.load(load),
             Statement::AlterTable(alter) if let Some(outcome) = self.alter_buckets(alter) => outcome,
+            Statement::AlterTable(alter) => alter_table::alter(scope, alter),
             Statement::CreateView(create) => self.create_view(create),
             Statement::DropView { name, if_exists } => self.drop_view(name, *if_exists),
             Statement::Cache(name) => self.cache(name.as_ref()),
-            Statement::Upkeep(upkeep) => self.upkeep(upkeep).map(Outcome::from),
+            Statement::Upkeep(upkeep) => self.upkeep(upkeep),
             Statement::Use(database) => self.use_database(database),
             Statement::Set(set) => self.set(set),
             Statement::Reset(keys) => {
                 self.settings.reset(keys);
                 Ok(Outcome::Done)
             }
-            _ => catalog::run(&self.scope(), statement)
-                .unwrap_or_else(|| Err(Error::internal("nothing runs this statement")))
-                .map(Outcome::from),
+            Statement::CreateDatabase(create) => database::create(scope, create),
+            Statement::AlterDatabase { name, change } => database::alter(scope, name, change),
+            Statement::DropDatabase { name, if_exists, cascade } => database::drop(scope, name, *if_exists, *cascade),
+            Statement::DropTable { name, if_exists } => drop::drop_table(scope, name, *if_exists),
+            Statement::Truncate { table, partition } => drop::truncate(scope, table, partition),
+            Statement::Repair { table, add, drop } => repair::repair(scope, table, *add, *drop),
         }
     }
 
@@ -131,14 +138,5 @@ pub(crate) fn check_storage(statement: &Statement) -> Result<()> {
             _ => Ok(()),
         },
         _ => Ok(()),
-    }
-}
-
-impl From<Reply> for Outcome {
-    fn from(reply: Reply) -> Self {
-        match reply {
-            Reply::Done => Self::Done,
-            Reply::Rows { columns, batch } => Self::Rows(Rows::ready(columns, batch)),
-        }
     }
 }

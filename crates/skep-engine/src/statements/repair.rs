@@ -11,11 +11,12 @@ use skep_warehouse::{
 };
 
 use super::partition_spec;
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
+use crate::Outcome;
 
 const WAY_OUT: &str = "move it away, or register each partition with ALTER TABLE and ADD PARTITION";
 
-pub(super) fn repair(scope: &Scope, name: &TableName, add: bool, drop: bool) -> Result<Reply> {
+pub(super) fn repair(scope: &Scope, name: &TableName, add: bool, drop: bool) -> Result<Outcome> {
     scope.change_table(name, |change, table| {
         let storage = &**scope.warehouse.storage();
         let mut known = BTreeMap::new();
@@ -38,7 +39,7 @@ pub(super) fn repair(scope: &Scope, name: &TableName, add: bool, drop: bool) -> 
 }
 
 /// What a repair would do, in Hive's words.
-pub(super) fn check(scope: &Scope, name: &TableName, spec: &[PartitionKey]) -> Result<Reply> {
+pub(super) fn check(scope: &Scope, name: &TableName, spec: &[PartitionKey]) -> Result<Outcome> {
     scope.inspect_table(name, |table| {
         let (storage, wanted) = (&**scope.warehouse.storage(), partition_spec::values(&table, spec)?);
         let partitions = scope.warehouse.catalog().partitions(&table.name)?;
@@ -56,7 +57,7 @@ pub(super) fn check(scope: &Scope, name: &TableName, spec: &[PartitionKey]) -> R
             (!names.is_empty()).then(|| format!("{label}{names}"))
         };
         let findings = [("Partitions not in metastore:", new), ("Partitions missing from filesystem:", gone)];
-        Reply::lines("result", findings.into_iter().filter_map(line))
+        Outcome::lines("result", findings.into_iter().filter_map(line))
     })
 }
 

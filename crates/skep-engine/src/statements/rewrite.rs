@@ -10,12 +10,11 @@ use skep_types::{Column, HiveType};
 use skep_warehouse::{Access, Entry, Fill, NewFile, Staging, Table, TableKind};
 
 use super::partition_spec;
-use super::scope::Reply;
-use crate::Session;
+use crate::{Outcome, Session};
 
 impl Session {
     /// A file that holds more than its table or partition declares is left as it is.
-    pub(super) fn concatenate(&self, name: &TableName, spec: &[PartitionKey]) -> Result<Reply> {
+    pub(super) fn concatenate(&self, name: &TableName, spec: &[PartitionKey]) -> Result<Outcome> {
         let scope = self.scope();
         let mut writer = scope.warehouse.write([scope.table_name(name)], Access::Exclusive)?;
         let mut table = scope.table(name)?;
@@ -42,7 +41,7 @@ impl Session {
                 change.fill_folder(&table.location, joined, Fill::Append)
             })?;
         }
-        Ok(Reply::Done)
+        Ok(Outcome::Done)
     }
 
     /// A column of the file that the table lacks, or has in a narrower type. Text declares no columns.

@@ -1,15 +1,14 @@
-//! What a catalog statement works with, and what it gives back.
+//! What a catalog statement works with.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch, StringArray};
 use skep_error::{Error, Result};
 use skep_formats::Properties;
 use skep_hiveql::ast;
-use skep_types::{Column, HiveType, arrow_schema};
 use skep_warehouse::{Access, Change, Database, Location, Table, TableName, Warehouse};
 
+use crate::Outcome;
 use crate::confinement::never;
 use crate::secrets::mask_properties;
 use crate::temporary::TemporaryTables;
@@ -102,36 +101,27 @@ impl Scope {
         self.warehouse.read([self.table_name(name)])?.end(self.table(name).and_then(look))
     }
 
+    /// Publishes a change to nothing but a table's definition.
+    pub(super) fn redefine(
+        &self,
+        name: &ast::TableName,
+        edit: impl FnOnce(&mut Table) -> Result<()>,
+    ) -> Result<Outcome> {
+        self.change_table(name, |change, mut table| {
+            edit(&mut table)?;
+            change.put_table(table)
+        })
+    }
+
     /// Publishes one change to a table that exists, as its only writer.
     pub(super) fn change_table(
         &self,
         name: &ast::TableName,
         describe: impl FnOnce(&mut Change, Table) -> Result<()>,
-    ) -> Result<Reply> {
+    ) -> Result<Outcome> {
         let writer = self.warehouse.write([self.table_name(name)], Access::Exclusive)?;
         let table = self.table(name)?;
         writer.publish(|change| describe(change, table)).map_err(|error| error.at(name.span()))?;
-        Ok(Reply::Done)
-    }
-}
-
-pub(crate) enum Reply {
-    Done,
-    Rows { columns: Vec<Column>, batch: RecordBatch },
-}
-
-impl Reply {
-    /// Rows of strings.
-    pub(super) fn rows<const N: usize>(names: [&str; N], rows: &[[String; N]]) -> Result<Self> {
-        let columns = Vec::from(names.map(|name| Column::new(name, HiveType::String)));
-        let array = |column| Arc::new(StringArray::from_iter_values(rows.iter().map(|row: &[String; N]| &row[column])));
-        let arrays = (0..N).map(|column| array(column) as ArrayRef).collect();
-        let batch = RecordBatch::try_new(arrow_schema(&columns), arrays).map_err(Error::internal)?;
-        Ok(Self::Rows { columns, batch })
-    }
-
-    /// One column of strings.
-    pub(super) fn lines(name: &str, lines: impl IntoIterator<Item = String>) -> Result<Self> {
-        Self::rows([name], &lines.into_iter().map(|line| [line]).collect::<Vec<_>>())
+        Ok(Outcome::Done)
     }
 }

@@ -6,10 +6,11 @@ use skep_error::{Error, Result};
 use skep_hiveql::ast::{Ident, Show};
 use skep_warehouse::partition_name;
 
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
 use super::{partition_spec, properties, show_create, stored_view};
+use crate::Outcome;
 
-pub(super) fn show(scope: &Scope, show: &Show) -> Result<Reply> {
+pub(super) fn show(scope: &Scope, show: &Show) -> Result<Outcome> {
     let catalog = scope.warehouse.catalog();
     match show {
         Show::Databases { pattern } => names("database_name", catalog.database_names()?, pattern.as_deref()),
@@ -20,9 +21,9 @@ pub(super) fn show(scope: &Scope, show: &Show) -> Result<Reply> {
             names("tab_name", catalog.view_names(&named_or_current(scope, database.as_ref())?)?, pattern.as_deref())
         }
         Show::CreateTable(name) if let Some(view) = stored_view::find(scope, name)? => {
-            Reply::lines("createtab_stmt", show_create::view_lines(scope, &view))
+            Outcome::lines("createtab_stmt", show_create::view_lines(scope, &view))
         }
-        Show::Partitions { table, partition } if let Some(view) = stored_view::find(scope, table)? => Reply::lines(
+        Show::Partitions { table, partition } if let Some(view) = stored_view::find(scope, table)? => Outcome::lines(
             "partition",
             stored_view::partition_names(&view, partition).map_err(|error| error.at(table.span()))?,
         ),
@@ -39,28 +40,28 @@ pub(super) fn show(scope: &Scope, show: &Show) -> Result<Reply> {
                 false => partition_spec::matching(scope, &table, partition)?.into_iter().map(|it| it.values).collect(),
             };
             let names = listed.iter().map(|values| partition_name(&table.partition_keys, values));
-            Reply::lines("partition", names.sorted())
+            Outcome::lines("partition", names.sorted())
         }),
         Show::TableProperties { table, key: None } => {
             let rows = scope
                 .shown(properties::listed(&stored_view::table_or_outline(scope, table)?))
                 .into_iter()
                 .map(<[String; 2]>::from);
-            Reply::rows(["prpt_name", "prpt_value"], &rows.collect_vec())
+            Outcome::rows(["prpt_name", "prpt_value"], &rows.collect_vec())
         }
         Show::TableProperties { table, key: Some(key) } => {
             let table = stored_view::table_or_outline(scope, table)?;
             let value =
                 scope.shown(properties::listed(&table)).remove(key).ok_or_else(|| properties::missing(&table, key))?;
-            Reply::lines("prpt_value", [value])
+            Outcome::lines("prpt_value", [value])
         }
         Show::CreateDatabase(name) => {
-            Reply::lines("createdb_stmt", show_create::database_lines(scope, &scope.named_database(name)?))
+            Outcome::lines("createdb_stmt", show_create::database_lines(scope, &scope.named_database(name)?))
         }
         Show::TableExtended { database, pattern, partition } => {
             super::show_extended::show(scope, database.as_ref(), pattern, partition)
         }
-        Show::CreateTable(table) => Reply::lines("createtab_stmt", show_create::lines(scope, &scope.table(table)?)),
+        Show::CreateTable(table) => Outcome::lines("createtab_stmt", show_create::lines(scope, &scope.table(table)?)),
     }
 }
 
@@ -81,10 +82,10 @@ pub(super) fn table_names(scope: &Scope, database: Option<&Ident>) -> Result<Vec
 }
 
 /// In a pattern, `|` separates choices, `*` is any text and `.` any character. Hive 4's `%` is any text too.
-pub(super) fn names(column: &str, names: impl IntoIterator<Item = String>, pattern: Option<&str>) -> Result<Reply> {
-    let Some(pattern) = pattern else { return Reply::lines(column, names) };
+pub(super) fn names(column: &str, names: impl IntoIterator<Item = String>, pattern: Option<&str>) -> Result<Outcome> {
+    let Some(pattern) = pattern else { return Outcome::lines(column, names) };
     let regex = compile(pattern)?;
-    Reply::lines(column, names.into_iter().filter(|name| regex.is_match(name)))
+    Outcome::lines(column, names.into_iter().filter(|name| regex.is_match(name)))
 }
 
 pub(super) fn compile(pattern: &str) -> Result<regex::Regex> {

@@ -8,10 +8,11 @@ use skep_hiveql::ast::{Ident, PartitionKey};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Entry, Table, TableName};
 
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
 use super::{partition_spec, show};
+use crate::Outcome;
 
-pub(super) fn show(scope: &Scope, database: Option<&Ident>, pattern: &str, spec: &[PartitionKey]) -> Result<Reply> {
+pub(super) fn show(scope: &Scope, database: Option<&Ident>, pattern: &str, spec: &[PartitionKey]) -> Result<Outcome> {
     let (pattern, mut lines) = (show::compile(pattern)?, Vec::new());
     for name in show::table_names(scope, database)?.iter().filter(|name| pattern.is_match(name)) {
         let name = TableName::new(database.map_or(&scope.database, |database| &database.name), name);
@@ -19,7 +20,7 @@ pub(super) fn show(scope: &Scope, database: Option<&Ident>, pattern: &str, spec:
             scope.warehouse.catalog().table(&name)?.map_or(Ok(Vec::new()), |table| facts(scope, &table, spec))
         })?);
     }
-    Reply::lines("tab_name", lines)
+    Outcome::lines("tab_name", lines)
 }
 
 fn facts(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> Result<Vec<String>> {

@@ -10,19 +10,19 @@ use skep_types::Column;
 use skep_warehouse::{Access, Database, Layout, Table, View, partition_name};
 
 use super::alter_partitions::{self, Term};
-use super::scope::{Reply, Scope};
+use super::scope::Scope;
 use super::{partition_spec, properties};
-use crate::Session;
+use crate::{Outcome, Session};
 
 impl Session {
-    pub(super) fn create_stored_view(&self, create: &CreateStoredView) -> Result<Reply> {
+    pub(super) fn create_stored_view(&self, create: &CreateStoredView) -> Result<Outcome> {
         let (scope, at_name) = (self.scope(), |error: Error| error.at(create.name.span()));
         let name = scope.permanent_name(&create.name);
         let writer = scope.warehouse.write([name.clone()], Access::Exclusive)?;
         scope.database_of(&create.name)?;
         let old = scope.warehouse.catalog().view(&name)?;
         if old.is_some() && create.if_not_exists {
-            return Ok(Reply::Done);
+            return Ok(Outcome::Done);
         } else if old.is_some() && !create.replace {
             let error = Error::already_exists(format!("the view {name} already exists"));
             return Err(at_name(error.hint("write CREATE OR REPLACE VIEW")));
@@ -47,10 +47,10 @@ impl Session {
             properties,
             created: chrono::Utc::now().timestamp().max(0).cast_unsigned(),
         };
-        writer.publish(|change| change.put_view(view)).map(|()| Reply::Done).map_err(at_name)
+        writer.publish(|change| change.put_view(view)).map(|()| Outcome::Done).map_err(at_name)
     }
 
-    pub(super) fn alter_view(&self, AlterView { name: written, change }: &AlterView) -> Result<Reply> {
+    pub(super) fn alter_view(&self, AlterView { name: written, change }: &AlterView) -> Result<Outcome> {
         let (scope, at_name) = (self.scope(), |error: Error| error.at(written.span()));
         let name = scope.permanent_name(written);
         let new_name = match change {
@@ -69,7 +69,7 @@ impl Session {
             }
             ViewChange::AsTable(change) => edit(&scope, &mut view, change).map_err(at_name)?,
         }
-        writer.publish(|change| change.alter_view(name, view)).map(|()| Reply::Done).map_err(at_name)
+        writer.publish(|change| change.alter_view(name, view)).map(|()| Outcome::Done).map_err(at_name)
     }
 }
 
@@ -131,7 +131,7 @@ fn edit(scope: &Scope, view: &mut View, change: &TableChange) -> Result<()> {
 }
 
 /// As in Hive, a missing view is no error even without IF EXISTS.
-pub(super) fn drop(scope: &Scope, written: &ast::TableName, if_exists: bool) -> Result<Reply> {
+pub(super) fn drop(scope: &Scope, written: &ast::TableName, if_exists: bool) -> Result<Outcome> {
     let name = scope.table_name(written);
     if scope.warehouse.catalog().view(&name)?.is_some() {
         scope.warehouse.write([name.clone()], Access::Exclusive)?.publish(|change| {
@@ -141,7 +141,7 @@ pub(super) fn drop(scope: &Scope, written: &ast::TableName, if_exists: bool) -> 
     } else if !if_exists && scope.warehouse.catalog().table(&name)?.is_some() {
         return Err(not_a_view(written, "use DROP TABLE"));
     }
-    Ok(Reply::Done)
+    Ok(Outcome::Done)
 }
 
 fn existing(scope: &Scope, name: &ast::TableName, for_a_table: &str) -> Result<View> {

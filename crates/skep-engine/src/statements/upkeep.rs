@@ -7,16 +7,12 @@ use skep_hiveql::ast::{self, Task, Upkeep};
 use skep_warehouse::{Note, Owner, Rule, Table};
 
 use super::alter_columns::column_position;
-use super::scope::Reply;
 use super::{alter_partitions, partition_spec, repair};
-use crate::Session;
+use crate::{Outcome, Session};
 
 impl Session {
-    pub(super) fn upkeep(&self, Upkeep { table: name, partition: spec, task }: &Upkeep) -> Result<Reply> {
+    pub(super) fn upkeep(&self, Upkeep { table: name, partition: spec, task }: &Upkeep) -> Result<Outcome> {
         let scope = &self.scope();
-        let redefine = |edit: &dyn Fn(&mut Table) -> Result<()>| {
-            scope.change_table(name, |change, mut table| edit(&mut table).and_then(|()| change.put_table(table)))
-        };
         // No statistics or times are kept, so none can be stale. Only the names are checked.
         let check = |columns: &[ast::Ident]| {
             scope.inspect_table(name, |table| {
@@ -25,7 +21,7 @@ impl Session {
                 }
                 let all = table.all_columns();
                 columns.iter().try_for_each(|column| column_position(&table, &all, column).map(drop))?;
-                Ok(Reply::Done)
+                Ok(Outcome::Done)
             })
         };
         match task {
@@ -34,13 +30,13 @@ impl Session {
             Task::Check => repair::check(scope, name, spec),
             Task::Concatenate => self.concatenate(name, spec),
             Task::Exchange(source) => alter_partitions::exchange(scope, name, spec, source),
-            Task::SetOwner(given) => redefine(&|table| {
+            Task::SetOwner(given) => scope.redefine(name, |table| {
                 table.notes.owner = Some(owner(given));
                 Ok(())
             }),
-            Task::SetSkew(skew) => redefine(&|table| set_skew(table, skew.as_ref())),
-            Task::AddConstraint(constraint) => redefine(&|table| add_constraint(table, constraint)),
-            Task::DropConstraint(dropped) => redefine(&|table| {
+            Task::SetSkew(skew) => scope.redefine(name, |table| set_skew(table, skew.as_ref())),
+            Task::AddConstraint(constraint) => scope.redefine(name, |table| add_constraint(table, constraint)),
+            Task::DropConstraint(dropped) => scope.redefine(name, |table| {
                 let constraints = &mut table.notes.constraints;
                 let position = constraints.iter().position(|(name, _)| name.as_ref() == Some(&dropped.name));
                 let missing = || Error::not_found(format!("{} has no constraint `{dropped}`", table.name));

@@ -6,7 +6,6 @@ use itertools::Itertools;
 use skep_error::{Error, Result};
 use skep_hiveql::ast::{self, CreateView, Describe, Ident, Query, Show, Statement, ViewSource};
 
-use super::scope::Reply;
 use super::{create_table, show, stored_view};
 use crate::files::FileView;
 use crate::jdbc::{self, JdbcView};
@@ -62,7 +61,7 @@ impl Session {
         if self.temporaries.remove(name) {
             return Ok(Outcome::Done);
         }
-        stored_view::drop(&self.scope(), name, if_exists).map(Outcome::from).map_err(|error| error.at(name.span()))
+        stored_view::drop(&self.scope(), name, if_exists).map_err(|error| error.at(name.span()))
     }
 
     /// Nothing is kept between statements, so there is only the name to check.
@@ -74,7 +73,7 @@ impl Session {
     pub(super) fn on_temporaries(&mut self, statement: &Statement) -> Option<Result<Outcome>> {
         let name = match statement {
             Statement::Show(Show::Tables { database, pattern }) => {
-                return Some(self.show_tables(database.as_ref(), pattern.as_deref()).map(Outcome::from));
+                return Some(self.show_tables(database.as_ref(), pattern.as_deref()));
             }
             Statement::Insert(insert) => &insert.table,
             Statement::MultiInsert(insert) => insert.branches.iter().find_map(|branch| match branch {
@@ -103,18 +102,17 @@ impl Session {
             (Statement::DropTable { .. }, _) => self.drop_view(name, false),
             (Statement::Describe(Describe::Table { column: None, .. }), _) => columns(self).and_then(|columns| {
                 let rows = columns.into_iter().map(|it| [it.name, it.hive_type.to_string(), String::new()]);
-                Reply::rows(["col_name", "data_type", "comment"], &rows.collect_vec()).map(Outcome::from)
+                Outcome::rows(["col_name", "data_type", "comment"], &rows.collect_vec())
             }),
-            (Statement::Show(Show::Columns { pattern, .. }), _) => columns(self).and_then(|columns| {
-                show::names("field", columns.into_iter().map(|it| it.name), pattern.as_deref()).map(Outcome::from)
-            }),
+            (Statement::Show(Show::Columns { pattern, .. }), _) => columns(self)
+                .and_then(|columns| show::names("field", columns.into_iter().map(|it| it.name), pattern.as_deref())),
             _ => Err(Error::unsupported(format!("{name} is a temporary view, and this statement needs a table"))
                 .hint(format!("for a table of that name, write {}", self.table_name(name)))
                 .at(name.span())),
         })
     }
 
-    fn show_tables(&self, database: Option<&Ident>, pattern: Option<&str>) -> Result<Reply> {
+    fn show_tables(&self, database: Option<&Ident>, pattern: Option<&str>) -> Result<Outcome> {
         let stored = match database {
             Some(name) if name.name == GLOBAL_DATABASE => self.temporaries.names(true).cloned().collect(),
             _ => show::table_names(&self.scope(), database)?,

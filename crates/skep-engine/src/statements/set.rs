@@ -1,10 +1,8 @@
-//! USE, SET and EXPLAIN.
+//! USE and SET.
 
-use datafusion::physical_plan::displayable;
 use skep_error::Result;
-use skep_hiveql::ast::{Ident, Set, Statement, TableSource};
+use skep_hiveql::ast::{Ident, Set};
 
-use super::scope::Reply;
 use crate::confinement::never;
 use crate::settings::{READ_MACHINE, cluster};
 use crate::{Outcome, Session};
@@ -35,28 +33,7 @@ impl Session {
                 ]
             }
         };
-        Reply::lines("set", lines).map(Outcome::from)
-    }
-
-    /// The plan of the statement's query. Nothing is run.
-    pub(super) fn explain(&self, statement: &Statement) -> Result<Outcome> {
-        let (action, query) = match statement {
-            Statement::Query(query) => (None, &**query),
-            Statement::Insert(insert) => {
-                (Some(format!("Insert: {}", self.scope().table(&insert.table)?.name)), &insert.query)
-            }
-            Statement::InsertDirectory(insert) => (Some(format!("Insert: {}", insert.path.value)), &insert.query),
-            Statement::CreateTable(create) if let TableSource::Query(query) = &create.source => {
-                (Some(format!("Create: {}", create.name)), &**query)
-            }
-            _ => {
-                return Reply::lines("plan", ["The statement has no single query plan.".to_owned()]).map(Outcome::from);
-            }
-        };
-        let (relation, _guard) = self.hold_query(query)?;
-        let plan = self.executor()?.plan(relation.plan())?;
-        let text = displayable(&*plan).indent(false).to_string();
-        Reply::lines("plan", action.into_iter().chain(text.lines().map(str::to_owned))).map(Outcome::from)
+        Outcome::lines("set", lines)
     }
 }
 
