@@ -14,6 +14,7 @@ use skep_types::HiveType;
 use super::call::is_aggregate;
 use super::scope::{ColumnName, Scope};
 use super::{Resolver, syntax};
+use crate::scan::FILE_NAME;
 
 impl Resolver<'_> {
     #[recursive]
@@ -186,9 +187,7 @@ fn split_in_list(test: Typed) -> Result<Typed> {
 fn unknown_name(scope: &Scope, name: ColumnName) -> Error {
     match name.column.name.as_str() {
         "grouping__id" => Error::invalid("grouping__id needs GROUP BY"),
-        "input__file__name" | "block__offset__inside__file" | "row__id" => {
-            Error::unsupported(format_args!("the virtual column {} is not supported", name.column))
-        }
+        FILE_NAME => Error::unsupported(format_args!("the virtual column `{FILE_NAME}` needs a table in FROM")),
         _ => scope.unknown_column(name),
     }
 }

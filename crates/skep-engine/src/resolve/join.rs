@@ -33,14 +33,7 @@ impl Resolver<'_> {
                 JoinKind::Full => self.call_scalar("coalesce", vec![left, right]).map_err(|e| e.at(name.span))?,
                 _ => left,
             };
-            merged.push(Field {
-                table: None,
-                name: name.name.clone(),
-                value,
-                merged: false,
-                is_virtual: false,
-                is_partition_key: false,
-            });
+            merged.push(Field::new(None, &name.name, value));
         }
         let on = if let JoinConstraint::On(condition) = &join.constraint { Some(condition) } else { None };
         // An inner join's subqueries can wait until both sides are there. Any other has to belong to one side.

@@ -26,7 +26,7 @@ pub struct Relation {
 
 impl Relation {
     /// All the rows of `provider`, whose fields are `columns`, by position.
-    pub fn scan(name: &str, provider: Arc<dyn TableProvider>, columns: &[Column]) -> Result<Self> {
+    pub(crate) fn scan(name: &str, provider: Arc<dyn TableProvider>, columns: &[Column]) -> Result<Self> {
         let scan = LogicalPlanBuilder::scan(TableReference::bare(name), provider_as_source(provider), None);
         let plan = scan.and_then(LogicalPlanBuilder::build).map_err(from_datafusion)?;
         let outputs = columns
@@ -72,11 +72,11 @@ impl Relation {
         Self::new(self.plan, outputs)
     }
 
-    pub fn plan(&self) -> &LogicalPlan {
+    pub(crate) fn plan(&self) -> &LogicalPlan {
         &self.plan
     }
 
-    pub fn into_plan(self) -> LogicalPlan {
+    pub(crate) fn into_plan(self) -> LogicalPlan {
         self.plan
     }
 

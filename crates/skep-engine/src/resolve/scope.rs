@@ -93,6 +93,11 @@ impl<'q> ColumnName<'q> {
 }
 
 impl Field {
+    pub(super) fn new(table: Option<&str>, name: &str, value: Typed) -> Self {
+        let (table, name) = (table.map(str::to_owned), name.to_lowercase());
+        Self { table, name, value, merged: false, is_virtual: false, is_partition_key: false }
+    }
+
     fn belongs_to(&self, table: Option<&ast::Ident>) -> bool {
         table.map_or(!self.merged, |table| self.table.as_ref() == Some(&table.name))
     }
@@ -104,15 +109,7 @@ impl Field {
 
 impl<'q> Scope<'q> {
     pub(super) fn new(table: Option<&str>, columns: Vec<(String, Typed)>) -> Self {
-        let table = table.map(str::to_owned);
-        let field = |(name, value): (String, Typed)| Field {
-            table: table.clone(),
-            name: name.to_lowercase(),
-            value,
-            merged: false,
-            is_virtual: false,
-            is_partition_key: false,
-        };
+        let field = |(name, value): (String, Typed)| Field::new(table, &name, value);
         Self { fields: columns.into_iter().map(field).collect(), ..Self::default() }
     }
 

@@ -44,17 +44,7 @@ pub(super) fn add(
 /// As in Hive, it is no error if nothing matches, even without IF EXISTS.
 pub(super) fn drop(scope: &Scope, name: &TableName, specs: &[Vec<PartitionComparison>]) -> Result<Outcome> {
     scope.change_table(name, |change, table| {
-        let (mut kept, mut dropped) = (scope.warehouse.catalog().partition_values(&table)?, Vec::new());
-        for spec in specs {
-            let terms = spec.iter().map(|term| Term::new(&table, term)).collect::<Result<Vec<_>>>()?;
-            for values in std::mem::take(&mut kept) {
-                if terms.iter().try_fold(true, |all, term| Ok::<_, Error>(all && term.holds_for(&values)?))? {
-                    dropped.push(values);
-                } else {
-                    kept.push(values);
-                }
-            }
-        }
+        let dropped = picked(&table, specs, scope.warehouse.catalog().partition_values(&table)?)?;
         let dropped = scope.warehouse.partitions_among(&table, &dropped)?;
         partition_spec::check_unshared(scope, &table, &dropped)?;
         dropped.iter().try_for_each(|partition| change.drop_partition(&table, partition))
@@ -91,10 +81,7 @@ pub(super) fn exchange(scope: &Scope, name: &TableName, spec: &[PartitionKey], s
         let message = format!("{} and {} differ in their columns or partition keys", to.name, from.name);
         return Err(Error::invalid(message).at(source.span()));
     }
-    let moving = partition_spec::matching(scope, &from, spec)?;
-    if moving.is_empty() {
-        return Err(partition_spec::marked(Error::not_found(format!("{} has no such partition", from.name)), spec));
-    }
+    let moving = partition_spec::some_matching(scope, &from, spec)?;
     partition_spec::check_unshared(scope, &Table { kind: TableKind::Managed, ..from.clone() }, &moving)?;
     writer.publish(|change| {
         change.look_up(&to, moving.iter().map(|old| &old.values))?;
@@ -133,8 +120,28 @@ pub(super) fn exists(table: &Table, values: &[String], spec: &[PartitionKey]) ->
     partition_spec::marked(Error::already_exists(format!("{} already has the partition {name}", table.name)), spec)
 }
 
+/// The values of those partitions that meet all the comparisons of one of the clauses.
+pub(super) fn picked(
+    table: &Table,
+    specs: &[Vec<PartitionComparison>],
+    mut rest: Vec<Vec<String>>,
+) -> Result<Vec<Vec<String>>> {
+    let mut picked = Vec::new();
+    for spec in specs {
+        let terms = spec.iter().map(|term| Term::new(table, term)).collect::<Result<Vec<_>>>()?;
+        for values in std::mem::take(&mut rest) {
+            if terms.iter().try_fold(true, |all, term| Ok::<_, Error>(all && term.holds_for(&values)?))? {
+                picked.push(values);
+            } else {
+                rest.push(values);
+            }
+        }
+    }
+    Ok(picked)
+}
+
 /// One comparison of DROP PARTITION, which is made in the key's own type.
-pub(super) struct Term<'a> {
+struct Term<'a> {
     position: usize,
     key: &'a Column,
     op: BinaryOp,
@@ -143,17 +150,14 @@ pub(super) struct Term<'a> {
 }
 
 impl<'a> Term<'a> {
-    pub(super) fn new(
-        table: &'a Table,
-        PartitionComparison { column, op, value }: &PartitionComparison,
-    ) -> Result<Self> {
+    fn new(table: &'a Table, PartitionComparison { column, op, value }: &PartitionComparison) -> Result<Self> {
         let position = partition_spec::key_position(table, column)?;
         let key = &table.partition_keys[position];
         let value = unless_default(key, &value.value).map_err(|error| error.at(value.span))?;
         Ok(Self { position, key, op: *op, value })
     }
 
-    pub(super) fn holds_for(&self, values: &[String]) -> Result<bool> {
+    fn holds_for(&self, values: &[String]) -> Result<bool> {
         let order = match (unless_default(self.key, &values[self.position])?, &self.value) {
             (Some(left), Some(right)) => {
                 make_comparator(&left, right, SortOptions::default()).map_err(Error::internal)?(0, 0)

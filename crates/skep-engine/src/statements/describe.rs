@@ -74,10 +74,7 @@ fn table_sheet(
     } else {
         sheet.columns(&all_columns);
     }
-    if !table.partition_keys.is_empty() {
-        sheet.section("Partition Information");
-        sheet.headed_columns(&table.partition_keys);
-    }
+    sheet.partition_keys(&table.partition_keys);
     if detailed {
         match &partition {
             Some(partition) => sheet.partition_details(table, partition),
@@ -95,10 +92,7 @@ fn view_sheet(scope: &Scope, view: &View, column: Option<&Ident>, detailed: bool
     }
     let mut sheet = Sheet::default();
     sheet.headed_columns(&view.columns);
-    if !view.partition_keys.is_empty() {
-        sheet.section("Partition Information");
-        sheet.headed_columns(&view.partition_keys);
-    }
+    sheet.partition_keys(&view.partition_keys);
     sheet.section("Detailed Table Information");
     sheet.fact("Database", &view.name.database);
     sheet.fact("Table Type", "VIRTUAL_VIEW");
@@ -138,6 +132,13 @@ impl Sheet {
     fn headed_columns(&mut self, columns: &[Column]) {
         self.row(["# col_name", "data_type", "comment"]);
         self.columns(columns);
+    }
+
+    fn partition_keys(&mut self, keys: &[Column]) {
+        if !keys.is_empty() {
+            self.section("Partition Information");
+            self.headed_columns(keys);
+        }
     }
 
     /// A value that is a delimiter is shown as it would be written.

@@ -30,18 +30,15 @@ pub(super) fn truncate(scope: &Scope, name: &TableName, spec: &[PartitionKey]) -
                 .because(Reason::TruncatesExternal)
                 .hint("make it managed first, with ALTER TABLE and SET TBLPROPERTIES ('EXTERNAL'='FALSE')"));
         }
-        let partitions = partition_spec::matching(scope, &table, spec)?;
-        if spec.is_empty() {
+        let partitions = if spec.is_empty() {
             change.clear_cursors(&table.name);
-        } else if partitions.is_empty() {
-            return Err(partition_spec::marked(
-                Error::not_found(format!("{} has no such partition", table.name)).because(Reason::UnknownPartition),
-                spec,
-            ));
+            partition_spec::matching(scope, &table, spec)?
         } else {
+            let partitions = partition_spec::some_matching(scope, &table, spec)?;
             partition_spec::check_unshared(scope, &table, &partitions)?;
             change.distrust_cursors(&table.name);
-        }
+            partitions
+        };
         let unpartitioned = table.partition_keys.is_empty().then_some(&table.location);
         let mut folders = partitions.iter().map(|partition| &partition.location).chain(unpartitioned).unique();
         folders.try_for_each(|folder| change.fill_folder(folder, Vec::new(), Fill::Overwrite))

@@ -63,12 +63,22 @@ pub(super) fn at_least_one(scope: &Scope, table: &Table, spec: &[PartitionKey]) 
     if values(table, spec)?.iter().all(Option::is_some) {
         return Ok(vec![existing(scope, table, spec)?]);
     }
+    some_matching(scope, table, spec)
+}
+
+/// As [`matching`], but there must be one.
+pub(super) fn some_matching(scope: &Scope, table: &Table, spec: &[PartitionKey]) -> Result<Vec<Partition>> {
     let partitions = matching(scope, table, spec)?;
     if partitions.is_empty() {
         let error = Error::not_found(format!("{} has no such partition", table.name));
         return Err(marked(error.because(Reason::UnknownPartition), spec));
     }
     Ok(partitions)
+}
+
+/// Whether a partition has each of the [`values`] that are given.
+pub(super) fn has_values(own: &[String], wanted: &[Option<String>]) -> bool {
+    own.iter().zip(wanted).all(|(own, wanted)| wanted.as_ref().is_none_or(|wanted| wanted == own))
 }
 
 /// Refuses to take away the files of some partitions when another partition's folder is among them.

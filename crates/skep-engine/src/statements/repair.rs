@@ -50,8 +50,7 @@ pub(super) fn check(scope: &Scope, name: &TableName, spec: &[PartitionKey]) -> R
             gone.extend(storage.stat(&folder)?.is_none().then_some((values, folder)));
         }
         let line = |(label, found): (&str, BTreeMap<Vec<String>, Location>)| {
-            let is_wanted =
-                |values: &&Vec<String>| values.iter().zip(&wanted).all(|(value, it)| it.iter().all(|it| it == value));
+            let is_wanted = |values: &&Vec<String>| partition_spec::has_values(values, &wanted);
             let names = found.keys().filter(is_wanted).map(|values| partition_name(&table.partition_keys, values));
             let names: String = names.map(|name| format!("\t{}:{name}", table.name.table)).collect();
             (!names.is_empty()).then(|| format!("{label}{names}"))

@@ -1,7 +1,5 @@
 //! CREATE, ALTER and DROP of the views that the catalog keeps.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 use skep_error::{Error, Result};
 use skep_formats::{Properties, StoredAs};
@@ -9,9 +7,8 @@ use skep_hiveql::ast::{self, AlterView, CreateStoredView, PartitionKey, TableCha
 use skep_types::Column;
 use skep_warehouse::{Access, Database, Layout, Table, View, partition_name};
 
-use super::alter_partitions::{self, Term};
 use super::scope::Scope;
-use super::{partition_spec, properties};
+use super::{alter_partitions, partition_spec, properties};
 use crate::{Outcome, Session};
 
 impl Session {
@@ -110,19 +107,8 @@ fn edit(scope: &Scope, view: &mut View, change: &TableChange) -> Result<()> {
             }
         }
         TableChange::DropPartitions { specs, .. } => {
-            for spec in specs {
-                let terms = spec.iter().map(|term| Term::new(&table, term)).collect::<Result<Vec<_>>>()?;
-                let mut kept = BTreeSet::new();
-                for values in std::mem::take(&mut view.partitions) {
-                    if !terms
-                        .iter()
-                        .map(|term| term.holds_for(&values))
-                        .process_results(|mut held| held.all(|it| it))?
-                    {
-                        kept.insert(values);
-                    }
-                }
-                view.partitions = kept;
+            for values in alter_partitions::picked(&table, specs, view.partitions.iter().cloned().collect())? {
+                view.partitions.remove(&values);
             }
         }
         _ => return Err(Error::invalid("a view cannot be changed in this way").hint("use CREATE OR REPLACE VIEW")),
@@ -165,12 +151,7 @@ pub(super) fn find(scope: &Scope, name: &ast::TableName) -> Result<Option<View>>
 
 /// A table with the view's columns and properties, for what only looks at those.
 pub(super) fn outline(view: &View) -> Table {
-    let layout = Layout {
-        columns: view.columns.clone(),
-        stored_as: StoredAs::Text,
-        serde_properties: Properties::new(),
-        buckets: None,
-    };
+    let layout = Layout::new(view.columns.clone(), StoredAs::Text, Properties::new());
     let table = Table::new(&Database::new(&view.name.database), &view.name.table, layout);
     Table { partition_keys: view.partition_keys.clone(), properties: view.properties.clone(), ..table }
 }
@@ -183,13 +164,6 @@ pub(super) fn partition_names(view: &View, spec: &[PartitionKey]) -> Result<Vec<
     let table = outline(view);
     partition_spec::require_partitioned(&table)?;
     let wanted = partition_spec::values(&table, spec)?;
-    let matches =
-        |values: &&Vec<String>| values.iter().zip(&wanted).all(|(own, it)| it.as_ref().is_none_or(|it| it == own));
-    Ok(view
-        .partitions
-        .iter()
-        .filter(matches)
-        .map(|values| partition_name(&view.partition_keys, values))
-        .sorted()
-        .collect())
+    let matching = view.partitions.iter().filter(|values| partition_spec::has_values(values, &wanted));
+    Ok(matching.map(|values| partition_name(&view.partition_keys, values)).sorted().collect())
 }

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use skep_error::{Error, Result};
 use skep_hiveql::ast::{self, CreateView, Describe, Ident, Query, Show, Statement, ViewSource};
 
+use super::view_text::require_distinct;
 use super::{create_table, show, stored_view};
 use crate::files::FileView;
 use crate::jdbc::{self, JdbcView};
@@ -41,11 +42,7 @@ impl Session {
         relation.rename(names)?;
         let columns = inner.into_iter().zip(relation.columns()).map(|(inner, outer)| (inner.name, outer.name));
         let columns = columns.collect_vec();
-        if let Some(twice) = columns.iter().map(|(_, name)| name).duplicates().next() {
-            return Err(
-                Error::invalid(format!("the view would have two columns named `{twice}`")).hint("rename one with AS")
-            );
-        }
+        require_distinct(columns.iter().map(|(_, name)| name))?;
         let (query, source, database) = (query.clone(), self.running.clone(), self.database.clone());
         self.admit_definition(Arc::new(QueryView { query, source, database, columns })).map(Temporary::Query)
     }

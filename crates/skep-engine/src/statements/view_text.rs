@@ -31,10 +31,7 @@ impl Session {
         let inner = relation.columns().into_iter().map(|column| column.name).collect_vec();
         relation.rename(names)?;
         let columns = relation.columns();
-        if let Some(twice) = columns.iter().map(|column| &column.name).duplicates().next() {
-            let error = Error::invalid(format!("the view would have two columns named `{twice}`"));
-            return Err(error.hint("rename one with AS"));
-        }
+        require_distinct(columns.iter().map(|column| &column.name))?;
         // Hive takes the names from the text.
         if inner.iter().all_unique() && !inner.iter().eq(columns.iter().map(|column| &column.name)) {
             let renamed = |(old, new): (&String, &Column)| format!("{} AS {}", backticked(old), backticked(&new.name));
@@ -50,6 +47,11 @@ impl Session {
         }
         Ok((columns, text))
     }
+}
+
+pub(super) fn require_distinct<'n>(names: impl Iterator<Item = &'n String>) -> Result<()> {
+    let Some(twice) = names.duplicates().next() else { return Ok(()) };
+    Err(Error::invalid(format!("the view would have two columns named `{twice}`")).hint("rename one with AS"))
 }
 
 fn respelt(WrittenQuery { query, text, .. }: &WrittenQuery, spellings: Spellings) -> String {
