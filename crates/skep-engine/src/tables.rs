@@ -11,7 +11,7 @@ use skep_warehouse::{Table, TableName, View};
 
 use crate::files::FileView;
 use crate::scan::FILE_NAME;
-use crate::statements::scope::Scope;
+use crate::scope::Scope;
 use crate::temporary::{QueryView, Temporary, TemporaryName};
 use crate::{Portion, Relation, Session, Tables, resolve_query};
 

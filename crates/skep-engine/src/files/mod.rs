@@ -11,7 +11,7 @@ use skep_hiveql::ast::{Provider, Text};
 use skep_types::Column;
 use skep_warehouse::{Database, Entry, Layout, Location, Partition, Table, parse_partition_folder};
 
-use crate::statements::provider;
+use crate::storage_clause::provider;
 use crate::{Relation, Session, scan};
 
 /// The columns are settled once. The files are listed by each statement.

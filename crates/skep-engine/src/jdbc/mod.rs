@@ -15,7 +15,7 @@ use skep_functions::Zone;
 use skep_hiveql::ast::{Property, Provider};
 
 use self::scan::JdbcScan;
-use crate::statements::provider::flag;
+use crate::storage_clause::provider::flag;
 use crate::{Relation, Session};
 
 /// Options that say how Spark divides and sends its work, or makes a table. None changes a row.

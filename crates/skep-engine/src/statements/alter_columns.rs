@@ -9,9 +9,9 @@ use skep_hiveql::ast::{ColumnChange, ColumnDefinition, ColumnPosition, Ident, Pa
 use skep_types::{Column, HiveType};
 use skep_warehouse::{DEFAULT_PARTITION, Layout, Table, partition_name};
 
-use super::scope::Scope;
 use super::{create_table, partition_spec};
 use crate::Outcome;
+use crate::scope::Scope;
 use crate::settings::CHECK_TYPE_CHANGES;
 
 const WAY_OUT: &str = "copy the rows with CREATE TABLE ... AS; or, to read the same files anew, use REPLACE COLUMNS";

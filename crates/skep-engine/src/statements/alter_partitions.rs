@@ -11,8 +11,8 @@ use skep_types::Column;
 use skep_warehouse::{DEFAULT_PARTITION, Location, Partition, Table, TableKind, partition_name};
 
 use super::partition_spec;
-use super::scope::Scope;
 use crate::Outcome;
+use crate::scope::Scope;
 
 pub(super) fn add(
     scope: &Scope,

@@ -5,7 +5,7 @@ use skep_formats::AvroFormat;
 use skep_hiveql::ast::Property;
 use skep_warehouse::Table;
 
-use super::scope::Scope;
+use crate::scope::Scope;
 
 /// Gives a table the columns of its schema, if that is among the properties that were just set or unset.
 pub(super) fn follow<'a>(scope: &Scope, table: &mut Table, mut keys: impl Iterator<Item = &'a str>) -> Result<()> {

@@ -5,10 +5,11 @@ use skep_hiveql::ast::{ColumnDefinition, CreateTable, StorageClause, TableSource
 use skep_types::Column;
 use skep_warehouse::{Access, Layout, Table, TableKind};
 
-use super::scope::Scope;
-use super::{buckets, properties, spark_table, storage_clause, stored_view};
+use super::{buckets, properties, spark_table, stored_view};
 use crate::Outcome;
 use crate::buckets::VERSION;
+use crate::scope::Scope;
+use crate::storage_clause;
 
 /// LIKE copies the table properties that say how values are written, and no others.
 const COPIED_PROPERTIES: [&str; 5] = ["compression", "serialization.", "parquet.", "orc.", "avro."];

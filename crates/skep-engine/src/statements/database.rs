@@ -5,8 +5,8 @@ use skep_hiveql::ast::{CreateDatabase, DatabaseChange, Ident};
 use skep_warehouse::{Access, DEFAULT_DATABASE, Database, Subject, TableName, Writer};
 
 use super::properties;
-use super::scope::Scope;
 use crate::Outcome;
+use crate::scope::Scope;
 
 pub(super) fn create(scope: &Scope, create: &CreateDatabase) -> Result<Outcome> {
     // Asked before the lock too, so that IF NOT EXISTS does not wait for the jobs that write in the database.

@@ -9,9 +9,9 @@ use skep_hiveql::quote_string;
 use skep_types::Column;
 use skep_warehouse::{Database, Layout, Partition, Table, TableKind, View};
 
-use super::scope::Scope;
 use super::{alter_columns, partition_spec, properties, stored_view};
 use crate::Outcome;
+use crate::scope::Scope;
 
 pub(super) fn describe(scope: &Scope, describe: &Describe) -> Result<Outcome> {
     if let Describe::Table { table, partition, column, detailed } = describe

@@ -6,8 +6,8 @@ use skep_hiveql::ast::{PartitionKey, TableName};
 use skep_warehouse::{Access, Fill, TableKind};
 
 use super::partition_spec;
-use super::scope::Scope;
 use crate::Outcome;
+use crate::scope::Scope;
 
 /// As in Hive, a missing table is no error even without IF EXISTS, and scripts rely on that.
 pub(super) fn drop_table(scope: &Scope, name: &TableName, if_exists: bool) -> Result<Outcome> {

@@ -7,8 +7,8 @@ use skep_functions::{Typed, lookup};
 use skep_hiveql::ast::Insert;
 use skep_types::HiveType;
 
-use super::provider::zone_name;
 use crate::jdbc::JdbcView;
+use crate::storage_clause::provider::zone_name;
 use crate::{Outcome, Session, Written};
 
 impl Session {

@@ -18,16 +18,13 @@ mod load_data;
 mod multi_insert;
 mod partition_spec;
 mod properties;
-pub(crate) mod provider;
 mod repair;
 mod rewrite;
-pub(crate) mod scope;
 mod set;
 mod show;
 mod show_create;
 mod show_extended;
 mod spark_table;
-pub(crate) mod storage_clause;
 mod stored_view;
 mod upkeep;
 mod view;
@@ -41,9 +38,7 @@ use skep_hiveql::ast::{Branch, Describe, Show, Statement, TableSource, ViewSourc
 use skep_warehouse::Table;
 
 use self::multi_insert::Target;
-use self::scope::Scope;
-use crate::settings::CHECK_TYPE_CHANGES;
-use crate::{Outcome, Session, jdbc};
+use crate::{Outcome, Session, jdbc, storage_clause};
 
 impl Session {
     /// The table that a CREATE TABLE describes, for a caller that publishes it together with its rows.
@@ -108,16 +103,6 @@ impl Session {
             Statement::DropTable { name, if_exists } => drop::drop_table(scope, name, *if_exists),
             Statement::Truncate { table, partition } => drop::truncate(scope, table, partition),
             Statement::Repair { table, add, drop } => repair::repair(scope, table, *add, *drop),
-        }
-    }
-
-    pub(crate) fn scope(&self) -> Scope {
-        Scope {
-            warehouse: Arc::clone(self.warehouse()),
-            database: self.database.clone(),
-            checks_type_changes: !self.settings.is(CHECK_TYPE_CHANGES, "false"),
-            read_properties: self.settings.read_properties(),
-            temporary: self.temporaries.tables.clone(),
         }
     }
 }

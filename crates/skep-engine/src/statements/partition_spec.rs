@@ -10,7 +10,7 @@ use skep_hiveql::ast::{Ident, PartitionKey};
 use skep_types::{Column, fit, quote_value};
 use skep_warehouse::{Partition, Table, TableKind, partition_name, partition_value};
 
-use super::scope::Scope;
+use crate::scope::Scope;
 
 /// For each of the table's partition keys, the value that the clause gives it.
 pub(super) fn values(table: &Table, spec: &[PartitionKey]) -> Result<Vec<Option<String>>> {

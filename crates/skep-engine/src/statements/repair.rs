@@ -11,8 +11,8 @@ use skep_warehouse::{
 };
 
 use super::partition_spec;
-use super::scope::Scope;
 use crate::Outcome;
+use crate::scope::Scope;
 
 const WAY_OUT: &str = "move it away, or register each partition with ALTER TABLE and ADD PARTITION";
 

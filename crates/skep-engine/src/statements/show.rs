@@ -6,9 +6,9 @@ use skep_error::{Error, Result};
 use skep_hiveql::ast::{Ident, Show};
 use skep_warehouse::partition_name;
 
-use super::scope::Scope;
 use super::{partition_spec, properties, show_create, stored_view};
 use crate::Outcome;
+use crate::scope::Scope;
 
 pub(super) fn show(scope: &Scope, show: &Show) -> Result<Outcome> {
     let catalog = scope.warehouse.catalog();

@@ -6,7 +6,7 @@ use skep_hiveql::{backticked, quote_name, quote_string};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Buckets, Note, SortKey, Table, TableKind, View};
 
-use super::scope::Scope;
+use crate::scope::Scope;
 
 pub(super) fn lines(scope: &Scope, table: &Table) -> Vec<String> {
     let external = if table.kind == TableKind::External { "EXTERNAL " } else { "" };

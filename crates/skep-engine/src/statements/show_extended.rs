@@ -8,9 +8,9 @@ use skep_hiveql::ast::{Ident, PartitionKey};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Entry, Table, TableName};
 
-use super::scope::Scope;
 use super::{partition_spec, show};
 use crate::Outcome;
+use crate::scope::Scope;
 
 pub(super) fn show(scope: &Scope, database: Option<&Ident>, pattern: &str, spec: &[PartitionKey]) -> Result<Outcome> {
     let (pattern, mut lines) = (show::compile(pattern)?, Vec::new());

@@ -8,10 +8,10 @@ use skep_types::Column;
 use skep_warehouse::providers::OVERWRITE_MODE;
 use skep_warehouse::{Change, Partition, Table, TableKind};
 
-use super::provider;
 use super::{create_table, partition_spec};
 use crate::Session;
 use crate::files::FileView;
+use crate::storage_clause::provider;
 
 impl Session {
     /// The statement with what Spark leaves unsaid: that the table is external, and the columns that its files have.

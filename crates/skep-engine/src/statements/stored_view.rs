@@ -7,8 +7,8 @@ use skep_hiveql::ast::{self, AlterView, CreateStoredView, PartitionKey, TableCha
 use skep_types::Column;
 use skep_warehouse::{Access, Database, Layout, Table, View, partition_name};
 
-use super::scope::Scope;
 use super::{alter_partitions, partition_spec, properties};
+use crate::scope::Scope;
 use crate::{Outcome, Session};
 
 impl Session {

@@ -6,7 +6,8 @@ use skep_hiveql::ast::{CreateTable, InsertDirectory, Query};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Access, Change, Fill, Location, Subject, TableName, Writer};
 
-use super::{create_table, storage_clause};
+use super::create_table;
+use crate::storage_clause;
 use crate::{Destination, Outcome, Relation, Session, Staged};
 
 impl Session {

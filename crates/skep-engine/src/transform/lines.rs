@@ -8,7 +8,7 @@ use skep_formats::{Batches, FileFormat, Properties, Selection, Split, StoredAs};
 use skep_hiveql::ast::{self, StorageClause};
 use skep_types::{Column, HiveType, Printer};
 
-use crate::statements::storage_clause;
+use crate::storage_clause;
 
 const BATCH_ROWS: usize = 8192;
 

@@ -1,4 +1,4 @@
-//! What a catalog statement works with.
+//! What the names and the paths in a statement stand for.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -8,10 +8,11 @@ use skep_formats::Properties;
 use skep_hiveql::ast;
 use skep_warehouse::{Access, Change, Database, Location, Table, TableName, Warehouse};
 
-use crate::Outcome;
 use crate::confinement::never;
 use crate::secrets::mask_properties;
+use crate::settings::CHECK_TYPE_CHANGES;
 use crate::temporary::TemporaryTables;
+use crate::{Outcome, Session};
 
 pub(crate) struct Scope {
     pub(crate) warehouse: Arc<Warehouse>,
@@ -24,6 +25,18 @@ pub(crate) struct Scope {
     pub(crate) temporary: Option<TemporaryTables>,
 }
 
+impl Session {
+    pub(crate) fn scope(&self) -> Scope {
+        Scope {
+            warehouse: Arc::clone(self.warehouse()),
+            database: self.database.clone(),
+            checks_type_changes: !self.settings.is(CHECK_TYPE_CHANGES, "false"),
+            read_properties: self.settings.read_properties(),
+            temporary: self.temporaries.tables.clone(),
+        }
+    }
+}
+
 impl Scope {
     /// The catalog's name for the table, which is a temporary one if there is such.
     pub(crate) fn table_name(&self, name: &ast::TableName) -> TableName {
@@ -32,14 +45,14 @@ impl Scope {
     }
 
     /// The catalog's name for a table that is to be made.
-    pub(super) fn new_name(&self, name: &ast::TableName, is_temporary: bool) -> TableName {
+    pub(crate) fn new_name(&self, name: &ast::TableName, is_temporary: bool) -> TableName {
         match &self.temporary {
             Some(tables) if is_temporary => tables.private.name(&self.permanent_name(name)),
             _ => self.permanent_name(name),
         }
     }
 
-    pub(super) fn temporary_tables_in(&self, database: &str) -> impl Iterator<Item = &TableName> {
+    pub(crate) fn temporary_tables_in(&self, database: &str) -> impl Iterator<Item = &TableName> {
         self.temporary.iter().flat_map(|tables| &*tables.names).filter(move |name| name.public().database == database)
     }
 
@@ -47,25 +60,25 @@ impl Scope {
         TableName::new(name.database.as_ref().map_or(&self.database, |database| &database.name), &name.table.name)
     }
 
-    pub(super) fn table(&self, name: &ast::TableName) -> Result<Table> {
+    pub(crate) fn table(&self, name: &ast::TableName) -> Result<Table> {
         self.warehouse.table(&self.table_name(name)).map_err(|error| error.at(name.span()))
     }
 
-    pub(super) fn named_database(&self, name: &ast::Ident) -> Result<Database> {
+    pub(crate) fn named_database(&self, name: &ast::Ident) -> Result<Database> {
         self.warehouse.database(&name.name).map_err(|error| error.at(name.span))
     }
 
     /// The database that a table of this name is in, or would be.
-    pub(super) fn database_of(&self, name: &ast::TableName) -> Result<Database> {
+    pub(crate) fn database_of(&self, name: &ast::TableName) -> Result<Database> {
         self.warehouse.database(&self.permanent_name(name).database).map_err(|error| error.at(name.span()))
     }
 
-    pub(super) fn locate(&self, path: &ast::Text) -> Result<Location> {
+    pub(crate) fn locate(&self, path: &ast::Text) -> Result<Location> {
         self.warehouse.locate(&path.value).map_err(|error| error.at(path.span))
     }
 
     /// A path that may follow the keyword LOCAL.
-    pub(super) fn locate_with(&self, local: bool, path: &ast::Text) -> Result<Location> {
+    pub(crate) fn locate_with(&self, local: bool, path: &ast::Text) -> Result<Location> {
         if local && self.warehouse.is_confined() {
             return Err(never("reach the server's files, which is what LOCAL means").at(path.span));
         }
@@ -76,7 +89,7 @@ impl Scope {
     }
 
     /// The LOCATION of a table, a partition or a database.
-    pub(super) fn folder(&self, path: &ast::Text) -> Result<Location> {
+    pub(crate) fn folder(&self, path: &ast::Text) -> Result<Location> {
         let location = self.locate(path)?;
         match self.warehouse.storage().stat(&location)? {
             Some(entry) if !entry.is_folder => Err(Error::invalid(format!("{location} is a file, not a folder"))
@@ -89,7 +102,7 @@ impl Scope {
     }
 
     /// Properties as this session may see them.
-    pub(super) fn shown(&self, mut properties: Properties) -> Properties {
+    pub(crate) fn shown(&self, mut properties: Properties) -> Properties {
         if self.warehouse.is_confined() {
             mask_properties(&mut properties);
         }
@@ -97,12 +110,12 @@ impl Scope {
     }
 
     /// Looks at one whole version of a table and its partitions.
-    pub(super) fn inspect_table<T>(&self, name: &ast::TableName, look: impl FnOnce(Table) -> Result<T>) -> Result<T> {
+    pub(crate) fn inspect_table<T>(&self, name: &ast::TableName, look: impl FnOnce(Table) -> Result<T>) -> Result<T> {
         self.warehouse.read([self.table_name(name)])?.end(self.table(name).and_then(look))
     }
 
     /// Publishes a change to nothing but a table's definition.
-    pub(super) fn redefine(
+    pub(crate) fn redefine(
         &self,
         name: &ast::TableName,
         edit: impl FnOnce(&mut Table) -> Result<()>,
@@ -114,7 +127,7 @@ impl Scope {
     }
 
     /// Publishes one change to a table that exists, as its only writer.
-    pub(super) fn change_table(
+    pub(crate) fn change_table(
         &self,
         name: &ast::TableName,
         describe: impl FnOnce(&mut Change, Table) -> Result<()>,

@@ -6,7 +6,7 @@ use skep_functions::Zone;
 use skep_hiveql::ast::{self, Property, Provider};
 use skep_warehouse::providers;
 
-use super::storage_clause;
+use super::file_format;
 
 const FORMATS: [&str; 6] = ["parquet", "orc", "avro", "csv", "json", "hive"];
 
@@ -61,7 +61,7 @@ fn hive(options: &[Property]) -> Result<(StoredAs, Properties)> {
         let key = match key.as_str() {
             "fileformat" => {
                 let name = ast::Ident { name: value.to_lowercase(), span: *span };
-                stored_as = storage_clause::file_format(&ast::StoredAs::Named(name))?;
+                stored_as = file_format(&ast::StoredAs::Named(name))?;
                 continue;
             }
             "inputformat" | "outputformat" | "serde" => {

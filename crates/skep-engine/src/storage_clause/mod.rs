@@ -1,11 +1,11 @@
-//! ROW FORMAT and STORED AS.
+//! From ROW FORMAT, STORED AS and USING to a file format.
+
+pub(crate) mod provider;
 
 use skep_error::{Error, Result};
 use skep_formats::{Properties, Serde, StoredAs};
 use skep_hiveql::ast::{self, Delimited, RowFormat, StorageClause, Text};
 use skep_warehouse::classes::{self, WAY_OUT};
-
-use super::{properties, provider};
 
 const UNSUPPORTED_FORMATS: [&str; 2] = ["rcfile", "sequencefile"];
 
@@ -24,19 +24,19 @@ pub(crate) fn resolve(clause: &StorageClause) -> Result<(StoredAs, Properties)> 
         Some(RowFormat::Delimited(delimited)) => delimiters(delimited),
         Some(RowFormat::Serde { class, properties }) => {
             stored_as = with_serde(class, stored_as)?;
-            properties::pairs(properties).collect()
+            properties.iter().map(|property| (property.key.clone(), property.value.clone())).collect()
         }
     };
     clause.stored_as.iter().for_each(|format| keep_input_format(format, &mut properties));
     Ok((stored_as, properties))
 }
 
-pub(super) fn keep_input_format(format: &ast::StoredAs, properties: &mut Properties) {
+pub(crate) fn keep_input_format(format: &ast::StoredAs, properties: &mut Properties) {
     let class = if let ast::StoredAs::Classes { input, .. } = format { Some(input.value.as_str()) } else { None };
     classes::keep_input_format(class, properties);
 }
 
-pub(super) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
+pub(crate) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
     match format {
         ast::StoredAs::Named(name) => match name.name.as_str() {
             "textfile" => Ok(StoredAs::Text),
@@ -61,7 +61,7 @@ pub(super) fn file_format(format: &ast::StoredAs) -> Result<StoredAs> {
     }
 }
 
-pub(super) fn with_serde(class: &Text, stored_as: StoredAs) -> Result<StoredAs> {
+pub(crate) fn with_serde(class: &Text, stored_as: StoredAs) -> Result<StoredAs> {
     classes::with_serde(&class.value, stored_as).map_err(|error| error.at(class.span))
 }
 
