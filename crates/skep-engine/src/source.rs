@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
 use datafusion::catalog::streaming::StreamingTable;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -12,7 +11,7 @@ use datafusion::physical_plan::streaming::PartitionStream;
 use futures::stream;
 use parking_lot::Mutex;
 use skep_error::{Error, Result};
-use skep_types::{Column, arrow_schema};
+use skep_types::{Column, arrow_schema, batch_of};
 use tokio::task::block_in_place;
 
 use crate::error::{from_datafusion, to_datafusion};
@@ -53,10 +52,7 @@ impl PartitionStream for Reader {
         let (mut batches, schema) = (self.batches.lock().take().unwrap_or_else(twice), Arc::clone(&self.schema));
         let next = move || {
             let batch = block_in_place(|| batches.next())?.map_err(to_datafusion);
-            Some(batch.and_then(|batch| {
-                let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-                Ok(RecordBatch::try_new_with_options(Arc::clone(&schema), batch.columns().to_vec(), &options)?)
-            }))
+            Some(batch.and_then(|batch| Ok(batch_of(&schema, batch.columns().to_vec(), batch.num_rows())?)))
         };
         Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&self.schema), stream::iter(std::iter::from_fn(next))))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Int32Array};
 use datafusion::logical_expr::Expr;
 use skep_error::{Error, Result};
-use skep_types::{Column, HiveType};
+use skep_types::{Column, HiveType, size_of_values};
 
 use crate::Typed;
 use crate::call::{Call, Parameter};
@@ -122,7 +122,7 @@ fn replicate_rows(mut call: Call) -> Result<Generator> {
             return Err(Error::invalid(format!("one batch of rows would have more than {MOST_COPIES} copies")));
         }
         let rows = nested::structs(item, batch.arrays()?, None)?;
-        let has_room = batch.make_room(&[], all_copies * (kernel::size_of_values(&rows) / batch.rows.max(1)));
+        let has_room = batch.make_room(&[], all_copies * (size_of_values(&rows) / batch.rows.max(1)));
         nested::chosen_lists(batch.result(), batch.rows, &rows, |row, chosen| {
             has_room?;
             chosen.resize(copies(row), row);

@@ -37,8 +37,9 @@ pub(crate) fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     }
 }
 
+/// The digits that a text starts with, and the rest.
 #[inline]
-pub(crate) fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()))
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
@@ -14,7 +14,7 @@ use datafusion::physical_plan::streaming::StreamingTableExec;
 use skep_databases::{Filter, Selection};
 use skep_error::{Error, Result};
 use skep_functions::Zone;
-use skep_types::{Column, arrow_schema};
+use skep_types::{Column, arrow_schema, batch_of};
 use tokio::task::block_in_place;
 
 use super::reading::Readings;
@@ -99,9 +99,7 @@ impl TableProvider for JdbcScan {
 
 fn convert(batch: &RecordBatch, fields: &[Field], schema: &SchemaRef) -> Result<RecordBatch> {
     let arrays = fields.iter().zip(batch.columns()).map(|(field, array)| field.convert(array));
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    RecordBatch::try_new_with_options(Arc::clone(schema), arrays.collect::<Result<_>>()?, &options)
-        .map_err(Error::internal)
+    batch_of(schema, arrays.collect::<Result<_>>()?, batch.num_rows()).map_err(Error::internal)
 }
 
 impl fmt::Debug for JdbcScan {

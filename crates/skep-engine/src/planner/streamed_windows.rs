@@ -24,6 +24,7 @@ use datafusion::physical_plan::windows::WindowAggExec;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures::{StreamExt, TryStreamExt, stream};
 use itertools::Itertools;
+use skep_types::size_of_rows;
 
 #[derive(Debug)]
 pub(super) struct StreamedWindows;
@@ -133,9 +134,8 @@ impl OpenPartition {
             whole = self.close()?;
         }
         let rest = batch.slice(last, batch.num_rows() - last);
-        let bytes: Vec<_> = rest.columns().iter().map(|array| array.to_data().get_slice_memory_size()).try_collect()?;
         // The rows are copied once, to be in one piece.
-        self.memory.try_grow(2 * bytes.iter().sum::<usize>())?;
+        self.memory.try_grow(2 * size_of_rows(&rest))?;
         self.batches.extend(Some(rest).filter(|rest| rest.num_rows() > 0));
         Ok(whole)
     }

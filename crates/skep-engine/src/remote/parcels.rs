@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{iter, slice};
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::RecordBatch;
 use arrow::datatypes::{Schema, SchemaRef};
 use arrow::error::ArrowError;
 use arrow::ipc::reader::StreamReader;
@@ -197,8 +197,7 @@ impl Layout {
 
 impl Size {
     fn of(batch: &RecordBatch) -> Self {
-        let bytes = |array: &ArrayRef| array.to_data().get_slice_memory_size().unwrap_or(array.get_array_memory_size());
-        Self { rows: batch.num_rows(), bytes: batch.columns().iter().map(bytes).sum() }
+        Self { rows: batch.num_rows(), bytes: skep_types::size_of_rows(batch) }
     }
 
     fn and(self, other: Self) -> Self {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::array::RecordBatch;
 use datafusion::catalog::Session;
 use datafusion::common::cast::as_boolean_array;
 use datafusion::common::{DFSchema, ScalarValue};
@@ -11,7 +11,7 @@ use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, lit};
 use skep_error::{Error, Result};
 use skep_formats::{FileFormat, parse_scalars};
-use skep_types::arrow_schema;
+use skep_types::{arrow_schema, batch_of};
 use skep_warehouse::{DEFAULT_PARTITION, Layout, Location, Partition, Table, Warehouse};
 
 use super::{key_filters, unreadable};
@@ -94,7 +94,6 @@ fn key_values<T>(table: &Table, partitions: &[T], values_of: fn(&T) -> &[String]
             values.map(|value| value.filter(|value| is_named || *value != DEFAULT_PARTITION).map(String::as_bytes));
         parse_scalars(&key.hive_type, texts)
     });
-    let options = RecordBatchOptions::new().with_row_count(Some(partitions.len()));
-    RecordBatch::try_new_with_options(arrow_schema(&table.partition_keys), arrays.collect::<Result<_>>()?, &options)
+    batch_of(&arrow_schema(&table.partition_keys), arrays.collect::<Result<_>>()?, partitions.len())
         .map_err(Error::internal)
 }

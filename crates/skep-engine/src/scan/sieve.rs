@@ -5,9 +5,7 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
-};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{FilterBuilder, concat_batches, take};
 use arrow::datatypes::{Schema, SchemaRef, UInt32Type};
@@ -20,6 +18,7 @@ use datafusion::physical_expr_common::physical_expr::snapshot_physical_expr;
 use futures::{Stream, stream};
 use itertools::Itertools;
 use skep_formats::spelled_out;
+use skep_types::batch_of;
 use tokio::task::coop::consume_budget;
 
 use crate::error::to_datafusion;
@@ -132,7 +131,7 @@ impl Sieve {
             }
             _ => columns.iter().map(|array| rows_of(array, &kept)).collect(),
         };
-        batch_of(&self.output, arrays?, kept.map_or(rows, |kept| kept.len()))
+        Ok(batch_of(&self.output, arrays?, kept.map_or(rows, |kept| kept.len()))?)
     }
 }
 
@@ -191,9 +190,4 @@ fn each_kept(kept: &Kept, rows: usize, passes: impl Fn(usize) -> bool) -> Boolea
 fn rows_of(array: &ArrayRef, kept: &Kept) -> Result<ArrayRef> {
     let Some(kept) = kept else { return spelled_out(array).map_err(to_datafusion) };
     spelled_out(&take(array, kept, None)?).map_err(to_datafusion)
-}
-
-fn batch_of(schema: &SchemaRef, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-    let options = RecordBatchOptions::new().with_row_count(Some(rows));
-    Ok(RecordBatch::try_new_with_options(Arc::clone(schema), arrays, &options)?)
 }

@@ -1,5 +1,6 @@
 //! The type that holds every value of a column as it was meant. In doubt, that is string.
 
+use skep_types::parse::split_digits;
 use skep_types::{HiveType, MAX_DECIMAL_PRECISION, parse};
 
 /// A longer whole number in a CSV file is a card or an identity, not an amount.
@@ -125,9 +126,4 @@ impl Digits {
         let (whole, scale) = (count(whole)?, count(scale)?);
         Some(Self { whole, scale, is_bigint: whole <= SHORT_PRECISION, shortest_fraction: u8::MAX, longest_padded: 0 })
     }
-}
-
-#[inline]
-fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len()))
 }

@@ -13,6 +13,7 @@ use arrow::buffer::{NullBuffer, OffsetBuffer, ScalarBuffer};
 use arrow::compute::take;
 use arrow::datatypes::{ArrowNativeType, DataType};
 use skep_error::{Error, Result};
+use skep_types::size_of_values;
 
 use super::Run;
 
@@ -174,20 +175,6 @@ impl<'a> Batch<'a> {
     /// Fails the call unless `out` can take so many more bytes. For values far longer than their arguments.
     pub(crate) fn make_room(&self, out: &[u8], more: usize) -> Option<()> {
         self.check(self.require_room(out.len().saturating_add(more)))
-    }
-}
-
-/// The items of a list may be those of a much larger array, of which this is a slice.
-pub(crate) fn size_of_values(array: &ArrayRef) -> usize {
-    let items = |items: &dyn Array, offsets: &[i32]| {
-        let (first, last) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
-        size_of_values(&items.slice(first, last - first)) + size_of_val(offsets)
-    };
-    match array.data_type() {
-        DataType::List(_) => items(array.as_list::<i32>().values(), array.as_list::<i32>().value_offsets()),
-        DataType::Map(..) => items(array.as_map().entries(), array.as_map().value_offsets()),
-        DataType::Struct(_) => array.as_struct().columns().iter().map(size_of_values).sum(),
-        _ => array.to_data().get_slice_memory_size().unwrap_or_default(),
     }
 }
 

@@ -18,7 +18,7 @@ use datafusion::logical_expr::{
 use skep_error::{Error, Result};
 use skep_types::HiveType;
 
-pub(crate) use batch::{Batch, Numbers, Places, Texts, size_of_values};
+pub(crate) use batch::{Batch, Numbers, Places, Texts};
 pub(crate) use recipe::{Maker, Origin, Recipe};
 
 use crate::Typed;

@@ -23,7 +23,6 @@ pub(crate) use self::budget::Loan;
 pub(crate) use self::client::{Client, HangUp};
 pub(crate) use self::operation::{Answer, Need, Operation, State};
 use self::results::Room;
-pub(crate) use self::results::size_of_rows;
 pub(crate) use self::sql::{only_statement, use_database};
 use crate::Limits;
 

@@ -13,6 +13,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use skep_config::Config;
 use skep_engine::{Place, Spill};
 use skep_error::{Error, Result};
+use skep_types::size_of_rows;
 
 use super::budget::{Budget, Loan};
 use crate::Limits;
@@ -26,11 +27,6 @@ const PAGE_BYTES: usize = 16 << 20;
 const REWIND_BYTES: usize = 1 << 20;
 /// Rows come back from the scratch file in pieces of about this size, so one that is half fetched holds little.
 const PIECE_BYTES: usize = 1 << 20;
-
-/// Counts only the rows' own part of each buffer. A batch that was read back has one buffer for all its columns.
-pub(crate) fn size_of_rows(batch: &RecordBatch) -> usize {
-    batch.columns().iter().filter_map(|column| column.to_data().get_slice_memory_size().ok()).sum()
-}
 
 /// How many of the batch's rows make about `bytes`. At least one.
 fn rows_within(batch: &RecordBatch, bytes: usize) -> usize {

@@ -19,12 +19,13 @@ use skep_formats::Workbook;
 use skep_hiveql::ast::Statement;
 use skep_hiveql::parse_statement;
 use skep_jobs::layout::{Delimited, Layout};
+use skep_types::size_of_rows;
 use tokio::io::AsyncReadExt;
 
 use super::Script;
 use crate::console::failure::Reply;
 use crate::console::login::Browser;
-use crate::sessions::{Client, Loan, Operation, only_statement, size_of_rows};
+use crate::sessions::{Client, Loan, Operation, only_statement};
 use crate::site::{Site, blocking};
 
 const CHUNK_BYTES: usize = 256 << 10;
