@@ -3,35 +3,32 @@
 use arrow::array::AsArray;
 use skep_error::{Context, Error, Result};
 use skep_formats::local::{declared_columns, distinct_names};
-use skep_formats::{FileFormat, Serde, Split, StoredAs, decompress};
+use skep_formats::{FileFormat, Serde, StoredAs, decompress};
 use skep_types::{Column, HiveType, MAX_DECIMAL_PRECISION, parse};
 use skep_warehouse::{DEFAULT_PARTITION, Table};
 
 use super::{Found, json, relation};
 use crate::Session;
+use crate::scan::whole_file;
 
 pub(super) fn of_files(session: &Session, table: &Table, files: &[Found], infers: bool) -> Result<Vec<Column>> {
     let no_files = || Error::invalid("there are no files to tell them").hint("declare the columns");
-    let (first, storage) = (&files.first().ok_or_else(no_files)?.entry, session.warehouse().storage());
-    let (name, content) = (first.location.name(), storage.open(&first.location)?);
+    let first = &files.first().ok_or_else(no_files)?.entry;
+    let split = whole_file(&**session.warehouse().storage(), first)?;
     match table.format()? {
         FileFormat::Text(text) if table.layout.stored_as == StoredAs::Lines(Serde::SparkCsv) => {
             let has_header = table.layout.serde_properties.contains_key("skip.header.line.count");
             let name_of = |(index, field): (usize, Option<String>)| {
                 field.filter(|_| has_header).map_or_else(|| format!("_c{index}"), |name| name.to_lowercase())
             };
-            let fields = text.first_fields(decompress(name, content)?).context(|| &first.location)?;
+            let fields = text.first_fields(decompress(&split.name, split.content)?).context(|| &first.location)?;
             let names = distinct_names(&fields.into_iter().enumerate().map(name_of).collect::<Vec<_>>());
             let columns = names.into_iter().map(|name| Column::new(name, HiveType::String)).collect();
             if infers { typed(session, table, files, columns) } else { Ok(columns) }
         }
         FileFormat::Text(_) if table.layout.stored_as == StoredAs::Lines(Serde::Json) => json::columns(session, files),
         FileFormat::Text(_) => Err(Error::invalid("delimited text does not name them").hint("declare the columns")),
-        _ => {
-            let split =
-                Split { name: name.to_owned(), content: Box::new(content), bytes: first.bytes, range: 0..first.bytes };
-            declared_columns(table.layout.stored_as, split).context(|| &first.location)
-        }
+        _ => declared_columns(table.layout.stored_as, split).context(|| &first.location),
     }
 }
 

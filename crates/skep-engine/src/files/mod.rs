@@ -68,8 +68,7 @@ fn relation(session: &Session, table: &Table, files: &[Found]) -> Result<Relatio
         Ok(Partition { values, location: entry.location.clone(), layout: Arc::clone(&layout) })
     };
     let files = files.iter().map(partition).try_collect()?;
-    let provider = scan::provider(Arc::clone(session.warehouse()), Arc::new(table.clone()), Some(files))?;
-    Relation::scan("files", provider, &table.all_columns())
+    scan::relation("files", session.warehouse(), table.clone(), Some(files))
 }
 
 fn list(session: &Session, path: &Location) -> Result<Vec<Found>> {

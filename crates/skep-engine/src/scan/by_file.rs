@@ -2,17 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
+use datafusion::catalog::Session;
 use datafusion::error::Result as DataFusionResult;
-use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::logical_expr::Expr;
 use skep_error::Result;
 use skep_types::{Column, HiveType, arrow_schema};
 use skep_warehouse::{Partition, Table, Warehouse};
 
-use super::{TableScan, folders, unreadable};
+use super::{Approach, Provider, TableScan, folders, unreadable};
 use crate::Relation;
 
 pub(crate) const FILE_NAME: &str = "input__file__name";
@@ -29,26 +26,33 @@ pub(crate) fn by_file(warehouse: &Arc<Warehouse>, table: Table, portion: Option<
     let mut named = table.clone();
     named.partition_keys.push(Column::new(FILE_NAME, HiveType::String));
     let columns = named.all_columns();
-    let whole = TableScan {
-        warehouse: Arc::clone(warehouse),
-        schema: arrow_schema(&columns),
-        table: Arc::new(table.clone()),
-        files: None,
-    };
-    Relation::scan(&table.name.table, Arc::new(ByFile { whole, named: Arc::new(named), portion }), &columns)
+    let scan = TableScan { schema: arrow_schema(&columns), ..TableScan::new(Arc::clone(warehouse), table, None) };
+    let (name, approach) = (named.name.table.clone(), Approach::ByFile(ByFile { named: Arc::new(named), portion }));
+    Relation::scan(&name, Arc::new(Provider { scan, approach }), &columns)
 }
 
 #[derive(Debug)]
-struct ByFile {
-    whole: TableScan,
+pub(super) struct ByFile {
     /// The table with the name as one more partition key.
     named: Arc<Table>,
     portion: Option<Portion>,
 }
 
 impl ByFile {
-    fn files(&self, kept: Vec<Partition>) -> Result<Vec<Partition>> {
-        let (warehouse, mut files) = (&self.whole.warehouse, Vec::new());
+    /// A scan of the wanted files, each as a partition of its own.
+    pub(super) fn listed(
+        &self,
+        scan: &TableScan,
+        state: &dyn Session,
+        filters: &[Expr],
+    ) -> DataFusionResult<TableScan> {
+        let kept = folders::partitions(&scan.warehouse, &scan.table, None, state, &scan.on_keys(filters))?;
+        let files = self.files(&scan.warehouse, kept).map_err(|error| unreadable(&scan.table, error))?;
+        Ok(TableScan { table: Arc::clone(&self.named), files: Some(files), ..scan.clone() })
+    }
+
+    fn files(&self, warehouse: &Warehouse, kept: Vec<Partition>) -> Result<Vec<Partition>> {
+        let mut files = Vec::new();
         let listings =
             skep_warehouse::for_each_place(&kept, |it| &it.location, |it| warehouse.data_files(&it.location))?;
         for (partition, listing) in kept.into_iter().zip(listings) {
@@ -70,41 +74,5 @@ impl ByFile {
             is_wanted.then_some(file)
         };
         Ok(files.into_iter().map_while(take).collect())
-    }
-}
-
-#[async_trait]
-impl TableProvider for ByFile {
-    fn schema(&self) -> SchemaRef {
-        self.whole.schema()
-    }
-
-    fn table_type(&self) -> TableType {
-        TableType::Base
-    }
-
-    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> DataFusionResult<Vec<TableProviderFilterPushDown>> {
-        self.whole.supports_filters_pushdown(filters)
-    }
-
-    async fn scan(
-        &self,
-        state: &dyn Session,
-        projection: Option<&Vec<usize>>,
-        filters: &[Expr],
-        limit: Option<usize>,
-    ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
-        let TableScan { warehouse, table, .. } = &self.whole;
-        let on_keys: Vec<_> =
-            filters.iter().filter(|filter| self.whole.needs_only_partition_keys(filter)).cloned().collect();
-        let files = self.files(folders::partitions(warehouse, table, None, state, &on_keys)?);
-        let files = Some(files.map_err(|error| unreadable(table, error))?);
-        let scan = TableScan {
-            warehouse: Arc::clone(warehouse),
-            table: Arc::clone(&self.named),
-            schema: self.schema(),
-            files,
-        };
-        scan.scan(state, projection, filters, limit).await
     }
 }

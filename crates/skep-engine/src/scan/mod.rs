@@ -7,6 +7,7 @@ mod key_filters;
 mod listings;
 mod narrowed;
 mod occupied;
+mod provider;
 mod row_groups;
 mod sample;
 #[cfg(feature = "cluster")]
@@ -19,75 +20,51 @@ use std::fmt;
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
-use datafusion::common::tree_node::TreeNode;
-use datafusion::datasource::DefaultTableSource;
+use datafusion::catalog::Session;
 use datafusion::datasource::physical_plan::FileScanConfigBuilder;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::{DataFusionError, Result as DataFusionResult};
 use datafusion::execution::object_store::ObjectStoreUrl;
+use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
-use datafusion::logical_expr::{self, Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use skep_error::{Error, Result};
+use skep_formats::Split;
 use skep_types::arrow_schema;
-use skep_warehouse::{Partition, Table, Warehouse};
+use skep_warehouse::{Entry, Partition, Storage, Table, Warehouse};
 
 pub use self::by_file::Portion;
 pub(crate) use self::by_file::{FILE_NAME, by_file};
 pub(crate) use self::listings::Listings;
 pub(crate) use self::narrowed::NarrowByPartitionKeys;
 pub(crate) use self::occupied::OneRowForEachPartition;
-pub(crate) use self::sample::Sample;
+use self::provider::{Approach, Provider};
+pub(crate) use self::sample::{Sample, sample, stored_bytes};
 #[cfg(feature = "cluster")]
 pub(crate) use self::shipped::{ShippedScan, in_memory};
 use self::source::TableFiles;
 use self::splits::DataFile;
 pub(crate) use self::splits::files_of;
+use crate::Relation;
 use crate::error::to_datafusion;
 
 /// The table's columns, then its partition keys. Files are listed when a plan is made, under the caller's read gate.
 ///
 /// A table that the catalog does not know comes with its `files`, each as a partition of its own.
-pub(crate) fn provider(
-    warehouse: Arc<Warehouse>,
-    table: Arc<Table>,
+pub(crate) fn relation(
+    name: &str,
+    warehouse: &Arc<Warehouse>,
+    table: Table,
     files: Option<Vec<Partition>>,
-) -> Result<Arc<dyn TableProvider>> {
+) -> Result<Relation> {
     table.format().map_err(|error| error.context(format_args!("cannot read {}", table.name)))?;
-    Ok(Arc::new(TableScan { schema: arrow_schema(&table.all_columns()), warehouse, table, files }))
+    let (columns, scan) = (table.all_columns(), TableScan::new(Arc::clone(warehouse), table, files));
+    Relation::scan(name, Arc::new(Provider { scan, approach: Approach::Plain }), &columns)
 }
 
-/// The size of the files that a scan reads, if it is of a table.
-pub(crate) fn stored_bytes(node: &logical_expr::TableScan, state: &dyn Session) -> Option<u64> {
-    Some(
-        TableScan::of(node)
-            .or_else(|| narrowed::whole(node))?
-            .list(state, &node.filters)
-            .ok()?
-            .iter()
-            .map(|file| file.bytes)
-            .sum(),
-    )
-}
-
-/// `None` if the scan is not of a table, or fails. Running it will tell why.
-pub(crate) fn sample(
-    node: &logical_expr::TableScan,
-    state: &dyn Session,
-    is_wanted: &dyn Fn(&str) -> bool,
-) -> Option<Sample> {
-    /// About a year of days.
-    const USUAL_PARTITIONS: f64 = 400.0;
-    if node.source.downcast_ref::<DefaultTableSource>()?.table_provider.is::<occupied::Occupied>() {
-        return Some(Sample { rows: USUAL_PARTITIONS, batches: Vec::new() });
-    }
-    let scan = TableScan::of(node).or_else(|| narrowed::whole(node))?;
-    let files = scan.list(state, &node.filters).ok()?;
-    let wanted = scan.table.layout.columns.iter().cloned().enumerate().filter(|(_, column)| is_wanted(&column.name));
-    let guessed_rows = *splits::estimate(&files, &scan.schema).num_rows.get_value()? as f64;
-    sample::take(&**scan.warehouse.storage(), &files, wanted.collect(), guessed_rows).ok()
+pub(crate) fn whole_file(storage: &dyn Storage, Entry { location, bytes, .. }: &Entry) -> Result<Split> {
+    let content = Box::new(storage.open(location)?);
+    Ok(Split { name: location.name().to_owned(), content, bytes: *bytes, range: 0..*bytes })
 }
 
 #[derive(Clone)]
@@ -99,51 +76,11 @@ struct TableScan {
 }
 
 impl TableScan {
-    fn of(node: &logical_expr::TableScan) -> Option<&Self> {
-        let source = node.source.downcast_ref::<DefaultTableSource>()?;
-        source.table_provider.downcast_ref()
+    fn new(warehouse: Arc<Warehouse>, table: Table, files: Option<Vec<Partition>>) -> Self {
+        Self { schema: arrow_schema(&table.all_columns()), warehouse, table: Arc::new(table), files }
     }
 
-    /// The files of the partitions that the filters keep.
-    fn list(&self, state: &dyn Session, filters: &[Expr]) -> DataFusionResult<Vec<DataFile>> {
-        let on_keys = unnormalize_cols(filters.iter().filter(|filter| self.needs_only_partition_keys(filter)).cloned());
-        let list = || {
-            let folders = folders::matching(&self.warehouse, &self.table, self.files.clone(), state, &on_keys)?;
-            splits::list(&self.warehouse, folders, self.files.is_some()).map_err(|error| unreadable(&self.table, error))
-        };
-        if self.files.is_some() { list() } else { listings::remembered(state, &self.table, &on_keys, list) }
-    }
-
-    fn needs_only_partition_keys(&self, filter: &Expr) -> bool {
-        let is_key = |name: &str| self.table.partition_keys.iter().any(|key| key.name == name);
-        filter.column_refs().iter().all(|column| is_key(&column.name))
-    }
-}
-
-#[async_trait]
-impl TableProvider for TableScan {
-    fn schema(&self) -> SchemaRef {
-        Arc::clone(&self.schema)
-    }
-
-    fn table_type(&self) -> TableType {
-        TableType::Base
-    }
-
-    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> DataFusionResult<Vec<TableProviderFilterPushDown>> {
-        let support = |filter: &&Expr| {
-            Ok(if filter.is_volatile() || filter.exists(|part| Ok(needs_another_query(part)))? {
-                TableProviderFilterPushDown::Unsupported
-            } else if self.needs_only_partition_keys(filter) {
-                TableProviderFilterPushDown::Exact
-            } else {
-                TableProviderFilterPushDown::Inexact
-            })
-        };
-        filters.iter().map(support).collect()
-    }
-
-    async fn scan(
+    fn plan(
         &self,
         state: &dyn Session,
         projection: Option<&Vec<usize>>,
@@ -165,23 +102,31 @@ impl TableProvider for TableScan {
             .with_limit(limit);
         Ok(DataSourceExec::from_data_source(config.build()))
     }
+
+    /// The files of the partitions that the filters keep.
+    fn list(&self, state: &dyn Session, filters: &[Expr]) -> DataFusionResult<Vec<DataFile>> {
+        let on_keys = self.on_keys(filters);
+        let list = || {
+            let folders = folders::matching(&self.warehouse, &self.table, self.files.clone(), state, &on_keys)?;
+            splits::list(&self.warehouse, folders, self.files.is_some()).map_err(|error| unreadable(&self.table, error))
+        };
+        if self.files.is_some() { list() } else { listings::remembered(state, &self.table, &on_keys, list) }
+    }
+
+    fn on_keys(&self, filters: &[Expr]) -> Vec<Expr> {
+        unnormalize_cols(filters.iter().filter(|filter| self.needs_only_partition_keys(filter)).cloned())
+    }
+
+    fn needs_only_partition_keys(&self, filter: &Expr) -> bool {
+        let is_key = |name: &str| self.table.partition_keys.iter().any(|key| key.name == name);
+        filter.column_refs().iter().all(|column| is_key(&column.name))
+    }
 }
 
 impl fmt::Debug for TableScan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "TableScan({})", self.table.name)
     }
-}
-
-fn needs_another_query(expr: &Expr) -> bool {
-    matches!(
-        expr,
-        Expr::ScalarSubquery(_)
-            | Expr::InSubquery(_)
-            | Expr::Exists(_)
-            | Expr::SetComparison(_)
-            | Expr::OuterReferenceColumn(..)
-    )
 }
 
 fn unreadable(table: &Table, error: Error) -> DataFusionError {

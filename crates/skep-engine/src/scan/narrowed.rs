@@ -2,21 +2,17 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
+use datafusion::catalog::Session;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, NullEquality, ScalarValue};
-use datafusion::datasource::provider_as_source;
 use datafusion::error::Result;
-use datafusion::logical_expr::{
-    Expr, JoinType, LogicalPlan, Projection, TableProviderFilterPushDown, TableType, ident, lit,
-};
+use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, Projection, ident, lit};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
-use datafusion::physical_plan::{ExecutionPlan, collect};
+use datafusion::physical_plan::collect;
+use recursive::recursive;
 
-use super::TableScan;
-use super::occupied::{is_occupied, is_steady};
+use super::occupied::is_steady;
+use super::{Approach, Provider, TableScan};
 
 /// The join stays, so this only ever skips rows that it would drop.
 #[derive(Debug)]
@@ -61,7 +57,9 @@ fn reads_only_keys(mut plan: &LogicalPlan) -> bool {
             LogicalPlan::Projection(node) => &node.input,
             LogicalPlan::Filter(node) => &node.input,
             LogicalPlan::Aggregate(node) => &node.input,
-            LogicalPlan::TableScan(node) => return is_occupied(node),
+            LogicalPlan::TableScan(node) => {
+                return matches!(Provider::of(node), Some(Provider { approach: Approach::Occupied, .. }));
+            }
             _ => break,
         };
     }
@@ -69,16 +67,16 @@ fn reads_only_keys(mut plan: &LogicalPlan) -> bool {
 }
 
 /// The plan with its scan narrowed, if `key` is a partition key that comes straight from one.
-#[recursive::recursive]
+#[recursive]
 fn narrow(plan: &LogicalPlan, key: &Column, values: &LogicalPlan) -> Option<LogicalPlan> {
     let position = plan.schema().maybe_index_of_column(key)?;
     let key = match plan {
         LogicalPlan::TableScan(node) => {
-            let scan = TableScan::of(node)
+            let scan = TableScan::plain(node)
                 .filter(|scan| node.fetch.is_none() && scan.needs_only_partition_keys(&ident(&key.name)))?;
-            let narrowed = Narrowed { scan: scan.clone(), key: key.name.clone(), values: values.clone() };
+            let narrowing = Narrowing { key: key.name.clone(), values: values.clone() };
             let mut node = node.clone();
-            node.source = provider_as_source(Arc::new(narrowed));
+            node.source = scan.source(Approach::Narrowed(Box::new(narrowing)));
             return Some(LogicalPlan::TableScan(node));
         }
         LogicalPlan::Projection(node) => node.expr[position].clone().unalias_nested().data.try_as_col()?.clone(),
@@ -94,48 +92,22 @@ fn narrow(plan: &LogicalPlan, key: &Column, values: &LogicalPlan) -> Option<Logi
     narrowed.ok().filter(|plan| plan.transformed).map(|plan| plan.data)
 }
 
-/// The scan before it was narrowed, for estimates.
-pub(super) fn whole(node: &datafusion::logical_expr::TableScan) -> Option<&TableScan> {
-    let source = node.source.downcast_ref::<datafusion::datasource::DefaultTableSource>()?;
-    Some(&source.table_provider.downcast_ref::<Narrowed>()?.scan)
-}
-
 #[derive(Debug)]
-struct Narrowed {
-    scan: TableScan,
+pub(super) struct Narrowing {
     key: String,
     /// Gives one column, of the values that the key may have.
     values: LogicalPlan,
 }
 
-#[async_trait]
-impl TableProvider for Narrowed {
-    fn schema(&self) -> SchemaRef {
-        self.scan.schema()
-    }
-
-    fn table_type(&self) -> TableType {
-        TableType::Base
-    }
-
-    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
-        self.scan.supports_filters_pushdown(filters)
-    }
-
-    async fn scan(
-        &self,
-        state: &dyn Session,
-        projection: Option<&Vec<usize>>,
-        filters: &[Expr],
-        limit: Option<usize>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
+impl Narrowing {
+    /// Runs the query of the values.
+    pub(super) async fn condition(&self, state: &dyn Session) -> Result<Expr> {
         let mut values = Vec::new();
         for batch in collect(state.create_physical_plan(&self.values).await?, state.task_ctx()).await? {
             for row in 0..batch.num_rows() {
                 values.push(lit(ScalarValue::try_from_array(batch.column(0), row)?));
             }
         }
-        let wanted = if values.is_empty() { lit(false) } else { ident(&self.key).in_list(values, false) };
-        self.scan.scan(state, projection, &[filters, &[wanted]].concat(), limit).await
+        Ok(if values.is_empty() { lit(false) } else { ident(&self.key).in_list(values, false) })
     }
 }

@@ -2,23 +2,21 @@
 
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
+use datafusion::catalog::Session;
 use datafusion::common::ScalarValue;
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::datasource::memory::MemorySourceConfig;
-use datafusion::datasource::{provider_as_source, source_as_provider};
 use datafusion::error::Result as DataFusionResult;
-use datafusion::logical_expr::{self, Expr, LogicalPlan, TableProviderFilterPushDown, TableType};
+use datafusion::logical_expr::{self, Expr, LogicalPlan};
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 use datafusion::physical_plan::ExecutionPlan;
 use skep_error::{Context, Result};
-use skep_formats::{Selection, Split};
+use skep_formats::Selection;
+use skep_types::batch_of;
+use skep_warehouse::{Warehouse, for_each_place};
 
 use super::folders::{self, Folder};
-use super::{TableScan, unreadable};
+use super::{Approach, TableScan, unreadable, whole_file};
 
 /// For aggregates that do not mind how often a row comes, over nothing but partition keys.
 #[derive(Debug)]
@@ -42,8 +40,7 @@ impl OptimizerRule for OneRowForEachPartition {
             }
             _ => None,
         };
-        let Some(scan) = found.cloned() else { return Ok(Transformed::no(plan)) };
-        let source = provider_as_source(Arc::new(Occupied(scan)));
+        let Some(source) = found.map(|scan| scan.source(Approach::Occupied)) else { return Ok(Transformed::no(plan)) };
         plan.transform_up(|node| match node {
             LogicalPlan::TableScan(scan) => Ok(Transformed::yes(LogicalPlan::TableScan(logical_expr::TableScan {
                 source: Arc::clone(&source),
@@ -62,10 +59,6 @@ fn ignores_repeats(aggregate: &Expr) -> bool {
     }
 }
 
-pub(super) fn is_occupied(node: &logical_expr::TableScan) -> bool {
-    source_as_provider(&node.source).is_ok_and(|provider| provider.downcast_ref::<Occupied>().is_some())
-}
-
 pub(super) fn is_steady(node: &LogicalPlan) -> bool {
     !node.expressions().iter().any(Expr::is_volatile)
 }
@@ -76,7 +69,7 @@ fn scan_of_keys(mut plan: &LogicalPlan) -> Option<&TableScan> {
             LogicalPlan::Projection(projection) => &projection.input,
             LogicalPlan::Filter(filter) => &filter.input,
             LogicalPlan::TableScan(node) => {
-                let (scan, read) = (TableScan::of(node)?, node.projection.as_ref()?);
+                let (scan, read) = (TableScan::plain(node)?, node.projection.as_ref()?);
                 let is_of_keys = !read.is_empty()
                     && read.iter().all(|&index| index >= scan.table.layout.columns.len())
                     && node.filters.iter().all(|filter| scan.needs_only_partition_keys(filter));
@@ -88,67 +81,39 @@ fn scan_of_keys(mut plan: &LogicalPlan) -> Option<&TableScan> {
     None
 }
 
-#[derive(Debug)]
-pub(super) struct Occupied(TableScan);
-
-impl Occupied {
-    /// A file may be there and hold no row, or only a header.
-    fn has_a_row(&self, folder: &Folder) -> Result<bool> {
-        for file in self.0.warehouse.data_files(&folder.location)?.into_iter().filter(|file| file.bytes > 0) {
-            let content = Box::new(self.0.warehouse.storage().open(&file.location)?);
-            let split =
-                Split { name: file.location.name().to_owned(), content, bytes: file.bytes, range: 0..file.bytes };
-            let (selection, place) = (Selection::new(Vec::new(), 1), || file.location.to_string());
-            for batch in folder.format.read(split, &folder.layout.columns, &selection, &|_| None).context(place)? {
-                if batch.context(place)?.num_rows() > 0 {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
+/// `projection` and `filters` name no column but partition keys.
+pub(super) fn plan(
+    TableScan { warehouse, table, schema, .. }: &TableScan,
+    state: &dyn Session,
+    projection: Option<&Vec<usize>>,
+    filters: &[Expr],
+) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
+    let folders = folders::matching(warehouse, table, None, state, filters)?;
+    let verdicts = for_each_place(&folders, |folder| &folder.location, |folder| has_a_row(warehouse, folder));
+    let verdicts = verdicts.map_err(|error| unreadable(table, error))?;
+    let occupied: Vec<_> = folders.into_iter().zip(verdicts).filter(|it| it.1).map(|it| it.0.values).collect();
+    let read = projection.map_or(&[][..], Vec::as_slice);
+    let schema = Arc::new(schema.project(read)?);
+    let mut batches = Vec::new();
+    if !occupied.is_empty() {
+        let key = |index: &usize| {
+            ScalarValue::iter_to_array(occupied.iter().map(|values| values[index - table.layout.columns.len()].clone()))
+        };
+        batches.push(batch_of(&schema, read.iter().map(key).collect::<DataFusionResult<_>>()?, occupied.len())?);
     }
+    Ok(MemorySourceConfig::try_new_exec(&[batches], schema, None)?)
 }
 
-#[async_trait]
-impl TableProvider for Occupied {
-    fn schema(&self) -> SchemaRef {
-        self.0.schema()
-    }
-
-    fn table_type(&self) -> TableType {
-        TableType::Base
-    }
-
-    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> DataFusionResult<Vec<TableProviderFilterPushDown>> {
-        self.0.supports_filters_pushdown(filters)
-    }
-
-    async fn scan(
-        &self,
-        state: &dyn Session,
-        projection: Option<&Vec<usize>>,
-        filters: &[Expr],
-        _limit: Option<usize>,
-    ) -> DataFusionResult<Arc<dyn ExecutionPlan>> {
-        let TableScan { warehouse, table, schema, .. } = &self.0;
-        let folders = folders::matching(warehouse, table, None, state, filters)?;
-        let verdicts =
-            skep_warehouse::for_each_place(&folders, |folder| &folder.location, |folder| self.has_a_row(folder));
-        let verdicts = verdicts.map_err(|error| unreadable(table, error))?;
-        let occupied: Vec<_> = folders.into_iter().zip(verdicts).filter(|it| it.1).map(|it| it.0.values).collect();
-        let read = projection.map_or(&[][..], Vec::as_slice);
-        let schema = Arc::new(schema.project(read)?);
-        let mut batches = Vec::new();
-        if !occupied.is_empty() {
-            let key = |index: &usize| {
-                ScalarValue::iter_to_array(
-                    occupied.iter().map(|values| values[index - table.layout.columns.len()].clone()),
-                )
-            };
-            let options = arrow::array::RecordBatchOptions::new().with_row_count(Some(occupied.len()));
-            let keys = read.iter().map(key).collect::<DataFusionResult<_>>()?;
-            batches.push(RecordBatch::try_new_with_options(Arc::clone(&schema), keys, &options)?);
+/// A file may be there and hold no row, or only a header.
+fn has_a_row(warehouse: &Warehouse, folder: &Folder) -> Result<bool> {
+    for file in warehouse.data_files(&folder.location)?.into_iter().filter(|file| file.bytes > 0) {
+        let split = whole_file(&**warehouse.storage(), &file)?;
+        let (selection, place) = (Selection::new(Vec::new(), 1), || file.location.to_string());
+        for batch in folder.format.read(split, &folder.layout.columns, &selection, &|_| None).context(place)? {
+            if batch.context(place)?.num_rows() > 0 {
+                return Ok(true);
+            }
         }
-        Ok(MemorySourceConfig::try_new_exec(&[batches], schema, None)?)
     }
+    Ok(false)
 }

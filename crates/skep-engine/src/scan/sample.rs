@@ -5,16 +5,21 @@
 use std::cell::Cell;
 
 use arrow::array::RecordBatch;
+use datafusion::catalog::Session;
+use datafusion::logical_expr;
 use skep_error::Result;
 use skep_formats::{RowGroups, Selection, Split};
 use skep_types::Column;
 use skep_warehouse::Storage;
 
-use super::splits::DataFile;
+use super::splits::{self, DataFile};
+use super::{Approach, Provider};
 
 const ROWS: usize = 4096;
 /// A file with no footer is measured by the rows in so many of its bytes.
 const MEASURED_BYTES: u64 = 512 << 10;
+/// About a year of days.
+const USUAL_PARTITIONS: f64 = 400.0;
 
 pub(crate) struct Sample {
     /// An estimate for all the files.
@@ -23,13 +28,31 @@ pub(crate) struct Sample {
     pub batches: Vec<RecordBatch>,
 }
 
+/// The size of the files that a scan reads, if it is of a table. A narrowed one counts whole, here and in [`sample`].
+pub(crate) fn stored_bytes(node: &logical_expr::TableScan, state: &dyn Session) -> Option<u64> {
+    let Provider { scan, approach: Approach::Plain | Approach::Narrowed(_) } = Provider::of(node)? else { return None };
+    Some(scan.list(state, &node.filters).ok()?.iter().map(|file| file.bytes).sum())
+}
+
+/// `None` if the scan is not of a table, or fails. Running it will tell why.
+pub(crate) fn sample(
+    node: &logical_expr::TableScan,
+    state: &dyn Session,
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> Option<Sample> {
+    let Provider { scan, approach } = Provider::of(node)?;
+    let files = match approach {
+        Approach::Plain | Approach::Narrowed(_) => scan.list(state, &node.filters).ok()?,
+        Approach::Occupied => return Some(Sample { rows: USUAL_PARTITIONS, batches: Vec::new() }),
+        Approach::ByFile(_) => return None,
+    };
+    let wanted = scan.table.layout.columns.iter().cloned().enumerate().filter(|(_, column)| is_wanted(&column.name));
+    let guessed_rows = *splits::estimate(&files, &scan.schema).num_rows.get_value()? as f64;
+    take(&**scan.warehouse.storage(), &files, wanted.collect(), guessed_rows).ok()
+}
+
 /// `guessed_rows` stands in where the files cannot be measured.
-pub(super) fn take(
-    storage: &dyn Storage,
-    files: &[DataFile],
-    wanted: Vec<(usize, Column)>,
-    guessed_rows: f64,
-) -> Result<Sample> {
+fn take(storage: &dyn Storage, files: &[DataFile], wanted: Vec<(usize, Column)>, guessed_rows: f64) -> Result<Sample> {
     let (total, selection) = (files.iter().map(|file| file.bytes).sum::<u64>(), Selection::new(wanted, ROWS));
     let (mut batches, mut densities) = (Vec::new(), Vec::new());
     for mut place in [total / 8, total / 8 * 5] {

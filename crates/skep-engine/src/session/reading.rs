@@ -41,8 +41,7 @@ impl Session {
     }
 
     fn scan_of(&self, table: &Table, files: Option<Vec<Partition>>) -> Result<Relation> {
-        let provider = scan::provider(Arc::clone(&self.warehouse), Arc::new(self.as_read(table)), files)?;
-        Relation::scan(&table.name.table, provider, &table.all_columns())
+        scan::relation(&table.name.table, &self.warehouse, self.as_read(table), files)
     }
 
     /// A table's rows, each followed by the name of its file.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::row::{OwnedRow, RowConverter, SortField};
 use skep_error::{Context, Error, Result};
-use skep_formats::{Selection, Split};
+use skep_formats::Selection;
 use skep_hiveql::ast::{AlterTable, BucketChange, BucketClause, Ident, PartitionKey, TableChange, TableName};
 use skep_types::{Column, arrow_schema};
 use skep_warehouse::{Access, Buckets, Entry, Fill, Location, Partition, SortKey, Table, TableKind, partition_name};
@@ -14,6 +14,7 @@ use super::alter_columns::column_position;
 use super::{partition_spec, properties};
 use crate::buckets::{Placement, VERSION, declared_hash};
 use crate::error::from_datafusion;
+use crate::scan::whole_file;
 use crate::{Outcome, Session};
 
 const BATCH_ROWS: usize = 8192;
@@ -125,15 +126,14 @@ impl Session {
         let columns = &table.layout.columns;
         let (placement, format) = (Placement::new(self, buckets, columns)?, table.format()?);
         let selection = Selection::new(columns.iter().cloned().enumerate().collect(), BATCH_ROWS);
-        for Entry { location, bytes, .. } in files {
+        for file @ Entry { location, bytes, .. } in files {
             let Some((number, _)) = Buckets::of_file(location.name()).filter(|(it, _)| *it < buckets.count) else {
                 return Ok(false);
             };
             if *bytes == 0 {
                 continue;
             }
-            let content = Box::new(self.warehouse().storage().open(location)?);
-            let split = Split { name: location.name().to_owned(), content, bytes: *bytes, range: 0..*bytes };
+            let split = whole_file(&**self.warehouse().storage(), file)?;
             let failure = || format!("cannot read {location}");
             let mut order = Order::new(&placement, columns)?;
             for batch in format.read(split, columns, &selection, &|_| None).context(failure)? {

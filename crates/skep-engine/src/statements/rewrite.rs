@@ -2,14 +2,15 @@
 
 use itertools::Itertools;
 use skep_error::{Context, Error, Result};
+use skep_formats::StoredAs;
 use skep_formats::local::declared_columns;
-use skep_formats::{Split, StoredAs};
 use skep_functions::common_type;
 use skep_hiveql::ast::{PartitionKey, TableName};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{Access, Entry, Fill, NewFile, Staging, Table, TableKind};
 
 use super::partition_spec;
+use crate::scan::whole_file;
 use crate::{Outcome, Session};
 
 impl Session {
@@ -50,8 +51,7 @@ impl Session {
         if *bytes == 0 || stored_as.container() == StoredAs::Text {
             return Ok(None);
         }
-        let content = Box::new(self.warehouse().storage().open(location)?);
-        let split = Split { name: location.name().to_owned(), content, bytes: *bytes, range: 0..*bytes };
+        let split = whole_file(&**self.warehouse().storage(), file)?;
         let stored = declared_columns(stored_as, split).context(|| format!("cannot read {location}"))?;
         let columns = &table.layout.columns;
         let is_shown = |position: usize, stored: &Column| {
