@@ -1,4 +1,4 @@
-//! Running plans. This is the only place where the engine is asynchronous.
+//! Running plans. DataFusion is asynchronous, and this is where blocking callers wait for it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,13 +1,9 @@
 //! Stops a plan before it copies a long constant into every row of a batch. The engine's pool does not count that.
 
-use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
-use arrow::array::RecordBatch;
-use arrow::datatypes::{FieldRef, Schema};
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::error::Result;
-use datafusion::logical_expr::ColumnarValue;
 use datafusion::physical_expr::ScalarFunctionExpr;
 use datafusion::physical_plan::expressions::Literal;
 use datafusion::physical_plan::projection::ProjectionExec;
@@ -15,7 +11,7 @@ use datafusion::physical_plan::{ExecutionPlan, PhysicalExpr};
 use skep_error::Error;
 use skep_functions::Allowance;
 
-use crate::to_datafusion;
+use crate::planner::checked;
 
 /// No batch has rows enough for less than this to matter.
 const HARMLESS_BYTES: usize = 8 << 10;
@@ -24,10 +20,10 @@ pub(crate) fn bounded_constants(plan: Arc<dyn ExecutionPlan>) -> Result<Arc<dyn 
     plan.transform_up(|node| {
         let Some(projection) = node.downcast_ref::<ProjectionExec>() else { return Ok(Transformed::no(node)) };
         let mut columns = projection.expr().to_vec();
-        let row_bytes = columns.iter().map(|column| copied_bytes(&column.expr)).sum();
+        let row_bytes: usize = columns.iter().map(|column| copied_bytes(&column.expr)).sum();
         let first = columns.iter_mut().find(|column| copied_bytes(&column.expr) > 0);
         let Some(first) = first.filter(|_| row_bytes > HARMLESS_BYTES) else { return Ok(Transformed::no(node)) };
-        first.expr = Arc::new(Bounded { inner: [Arc::clone(&first.expr)].into(), row_bytes });
+        first.expr = checked(&first.expr, move |batch| require_room(row_bytes.saturating_mul(batch.num_rows())));
         Ok(Transformed::yes(Arc::new(ProjectionExec::try_new(columns, Arc::clone(projection.input()))?) as _))
     })
     .data()
@@ -43,42 +39,11 @@ fn copied_bytes(expr: &Arc<dyn PhysicalExpr>) -> usize {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
-struct Bounded {
-    /// Always one.
-    inner: Vec<Arc<dyn PhysicalExpr>>,
-    row_bytes: usize,
-}
-
-impl PhysicalExpr for Bounded {
-    fn return_field(&self, schema: &Schema) -> Result<FieldRef> {
-        self.inner[0].return_field(schema)
+fn require_room(bytes: usize) -> skep_error::Result<()> {
+    if bytes > Allowance::BATCH_BYTES {
+        let megabytes = Allowance::BATCH_BYTES >> 20;
+        let message = format!("the constants of one batch of rows would take more than a client's {megabytes} MB");
+        return Err(Error::refused(message));
     }
-
-    fn evaluate(&self, batch: &RecordBatch) -> Result<ColumnarValue> {
-        if self.row_bytes.saturating_mul(batch.num_rows()) > Allowance::BATCH_BYTES {
-            let megabytes = Allowance::BATCH_BYTES >> 20;
-            let message = format!("the constants of one batch of rows would take more than a client's {megabytes} MB");
-            return Err(to_datafusion(Error::refused(message)));
-        }
-        self.inner[0].evaluate(batch)
-    }
-
-    fn children(&self) -> Vec<&Arc<dyn PhysicalExpr>> {
-        self.inner.iter().collect()
-    }
-
-    fn with_new_children(self: Arc<Self>, inner: Vec<Arc<dyn PhysicalExpr>>) -> Result<Arc<dyn PhysicalExpr>> {
-        Ok(Arc::new(Self { inner, row_bytes: self.row_bytes }))
-    }
-
-    fn fmt_sql(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        self.inner[0].fmt_sql(formatter)
-    }
-}
-
-impl Display for Bounded {
-    fn fmt(&self, formatter: &mut Formatter<'_>) -> fmt::Result {
-        Display::fmt(&self.inner[0], formatter)
-    }
+    Ok(())
 }

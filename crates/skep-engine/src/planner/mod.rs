@@ -1,5 +1,6 @@
 //! How DataFusion is set up.
 
+mod checked;
 mod concatenate;
 mod distinct_aggregates;
 mod forget_constants;
@@ -33,6 +34,7 @@ use datafusion::physical_plan::joins::{CrossJoinExec, HashJoinExec, NestedLoopJo
 use datafusion::prelude::SessionConfig;
 use skep_error::Result;
 
+pub(crate) use self::checked::checked;
 use self::distinct_aggregates::DistinctAggregates;
 use self::forget_constants::ForgetConstants;
 pub(crate) use self::interruptible_conditions::interruptible_conditions;
