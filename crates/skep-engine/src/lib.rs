@@ -30,6 +30,7 @@ mod storage_clause;
 mod tables;
 mod temporary;
 mod transform;
+mod watchdog;
 mod write;
 
 pub use error::{from_datafusion, in_our_words, ours_in, to_datafusion};
@@ -45,4 +46,5 @@ pub use secrets::{mask_properties, mask_secrets};
 pub use session::{Reach, Session, statements};
 pub use settings::cluster::is_decisive;
 pub use skep_functions::Dialect;
+pub use watchdog::Watchdog;
 pub use write::{Advice, Destination, Place, Rejects, Spill, Staged, Written, scratch_file};

@@ -12,7 +12,7 @@ use skep_hiveql::ast::ResourceKind;
 use skep_warehouse::Location;
 use tempfile::TempDir;
 
-use crate::Session;
+use crate::{Session, Watchdog};
 
 pub(super) struct Command {
     /// What messages call it. Its arguments may hold a password.
@@ -47,7 +47,7 @@ impl Command {
         Ok(Self { name, words, folder })
     }
 
-    pub(super) fn spawn(&self) -> Result<Child> {
+    pub(super) fn spawn(&self, watchdog: &Watchdog) -> Result<Child> {
         let Some((program, arguments)) = self.words.split_first() else { return Err(Error::internal("no command")) };
         let folder = self.folder.as_ref().map(TempDir::path);
         let added = folder.map(|folder| folder.join(program)).filter(|file| file.is_file());
@@ -57,8 +57,8 @@ impl Command {
             let path = std::env::join_paths(std::env::split_paths(&inherited).chain([folder.to_owned()]));
             command.current_dir(folder).env("PATH", path.unwrap_or(inherited));
         }
-        let child = command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        child.map_err(|error| {
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        watchdog.spawn(&mut command).map_err(|error| {
             Error::from(error).context(format!("cannot run {}", self.name)).hint(
                 "name a program on the PATH, or a script from ADD FILE whose #! line names one and does not end in CRLF",
             )

@@ -22,6 +22,7 @@ use tokio::sync::mpsc::{self, Sender};
 use tokio::task::block_in_place;
 
 use super::Script;
+use crate::Watchdog;
 use crate::error::{from_datafusion, to_datafusion};
 use crate::executor::Executor;
 use crate::source::stream_of;
@@ -35,31 +36,55 @@ const POLL: Duration = Duration::from_millis(2);
 
 type Output = Sender<DataFusionResult<RecordBatch>>;
 
+/// A running program, with whatever it has started.
+struct Process {
+    child: Mutex<Child>,
+    watchdog: Watchdog,
+}
+
+impl Process {
+    /// Leaves the lock free between looks, so that the process can be killed.
+    fn wait(&self) -> Result<ExitStatus> {
+        loop {
+            let status = self.child.lock().try_wait()?;
+            match status {
+                Some(status) => return Ok(status),
+                None => thread::sleep(POLL),
+            }
+        }
+    }
+
+    fn kill(&self) {
+        self.watchdog.kill();
+        let mut child = self.child.lock();
+        // It may have ended already, or left its group.
+        let _ = child.kill().and_then(|()| child.wait());
+    }
+}
+
 /// The processes of a session.
 #[derive(Default)]
-pub(super) struct Children(Mutex<Vec<Weak<Mutex<Child>>>>);
+pub(super) struct Children(Mutex<Vec<Weak<Process>>>);
 
 impl Children {
-    fn adopt(&self, child: Child) -> Arc<Mutex<Child>> {
-        let (child, mut children) = (Arc::new(Mutex::new(child)), self.0.lock());
+    fn adopt(&self, process: Process) -> Arc<Process> {
+        let (process, mut children) = (Arc::new(process), self.0.lock());
         children.retain(|child| child.strong_count() > 0);
-        children.push(Arc::downgrade(&child));
-        child
+        children.push(Arc::downgrade(&process));
+        process
     }
 
     pub(super) fn kill_all(&self) {
-        self.0.lock().iter().filter_map(Weak::upgrade).for_each(|child| drop(Killer(child)));
+        self.0.lock().iter().filter_map(Weak::upgrade).for_each(|process| process.kill());
     }
 }
 
 /// Ends the process when its rows are no longer wanted.
-struct Killer(Arc<Mutex<Child>>);
+struct Killer(Arc<Process>);
 
 impl Drop for Killer {
     fn drop(&mut self) {
-        let mut child = self.0.lock();
-        // It may have ended already.
-        let _ = child.kill().and_then(|()| child.wait());
+        self.0.kill();
     }
 }
 
@@ -81,10 +106,11 @@ impl Run {
 
     fn start(&self, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let mut rows = self.input_rows(context)?;
-        let mut child = self.script.command.spawn()?;
+        let watchdog = Watchdog::start()?;
+        let mut child = self.script.command.spawn(&watchdog)?;
         let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let child = self.script.children.adopt(child);
-        let killer = Killer(Arc::clone(&child));
+        let process = self.script.children.adopt(Process { child: Mutex::new(child), watchdog });
+        let killer = Killer(Arc::clone(&process));
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else { return Err(Error::internal("a pipe is missing")) };
         let ((output, results), (input, mut batches)) = (mpsc::channel(2), mpsc::channel(2));
 
@@ -114,7 +140,7 @@ impl Run {
         thread::Builder::new().spawn(move || {
             let finish = || {
                 read(&script, stdout, &output)?;
-                let status = wait(&child)?;
+                let status = process.wait()?;
                 if status.success() {
                     return writer.join().unwrap_or_else(|_| Err(Error::internal("a worker panicked")));
                 }
@@ -164,17 +190,6 @@ fn read(script: &Script, stdout: ChildStdout, output: &Output) -> Result<()> {
         }
         for batch in script.lines.read(text)? {
             output.blocking_send(Ok(batch?)).map_err(|_| Error::internal("its rows are no longer wanted"))?;
-        }
-    }
-}
-
-/// Leaves the lock free between looks, so that the process can be killed.
-fn wait(child: &Mutex<Child>) -> Result<ExitStatus> {
-    loop {
-        let status = child.lock().try_wait()?;
-        match status {
-            Some(status) => return Ok(status),
-            None => thread::sleep(POLL),
         }
     }
 }

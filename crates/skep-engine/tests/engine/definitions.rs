@@ -1,5 +1,8 @@
 //! Mapped functions, programs, and how far definitions can be piled up.
 
+use std::time::Duration;
+use std::{fs, thread};
+
 use itertools::Itertools;
 
 use crate::support::Engine;
@@ -73,4 +76,18 @@ fn definitions_that_multiply_are_refused() {
     let views = (1..40).map(|n| format!("create view v{n} as select a from v{0} union all select a from v{0}", n - 1));
     let error = Engine::new().error(&format!("create view v0 as select 1 as a; {}", { views }.join(";")));
     assert!(error.to_string().contains("too large"), "{error}");
+}
+
+#[test]
+fn what_a_program_has_started_ends_with_its_statement() {
+    let mut engine = Engine::new();
+    let program = "sh -c 'sleep 600 </dev/null >/dev/null 2>&1 & echo $! && cat >/dev/null'";
+    let id = engine.lines(&format!(r#"select transform(1) using "{program}" as id"#)).concat();
+    assert!(id.parse::<u32>().is_ok(), "{id}");
+    // One that nobody has waited for is still listed, but with no command line.
+    let is_running = || fs::read(format!("/proc/{id}/cmdline")).is_ok_and(|line| !line.is_empty());
+    for _ in (0..3000).take_while(|_| is_running()) {
+        thread::sleep(Duration::from_millis(10));
+    }
+    assert!(!is_running());
 }

@@ -1,16 +1,14 @@
 //! A shell command. It runs in a process group of its own, which ends with the step, or with skep if that is killed.
 
 use std::io::{self, Read};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+use std::process::{ChildStderr, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
 use itertools::Itertools;
-use rustix::process::{Pid, Signal, kill_process_group};
-use skep_engine::{Progress, Session};
+use skep_engine::{Progress, Session, Watchdog};
 use skep_error::{Context, Error, Result};
 
 use super::{Attempt, Done};
@@ -22,33 +20,6 @@ const GRACE: Duration = Duration::from_secs(1);
 const TAIL_BYTES: usize = 4 << 10;
 const TAIL_LINES: usize = 15;
 
-/// Leads the group, and kills it when its input ends. Only skep holds the other end, so that happens however skep dies.
-struct Watchdog(Child);
-
-impl Watchdog {
-    fn start() -> io::Result<Self> {
-        let mut command = Command::new("/bin/sh");
-        command.args(["-c", "trap '' TERM INT HUP; read -r _; kill -KILL 0"]).process_group(0);
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
-    }
-
-    fn group(&self) -> Pid {
-        Pid::from_child(&self.0)
-    }
-
-    fn signal(&self, signal: Signal) {
-        // The group may have ended already.
-        let _ = kill_process_group(self.group(), signal);
-    }
-}
-
-impl Drop for Watchdog {
-    fn drop(&mut self) {
-        self.signal(Signal::KILL);
-        let _ = self.0.wait();
-    }
-}
-
 pub(super) fn run(
     task: &Task,
     attempt: &Attempt,
@@ -57,7 +28,7 @@ pub(super) fn run(
     environment: &[(String, String)],
     folder: &Path,
 ) -> Result<Done> {
-    let watchdog = Watchdog::start().context(|| "cannot start /bin/sh")?;
+    let watchdog = Watchdog::start()?;
     let mut shell = Command::new("/bin/sh");
     shell.args(["-c", command]).current_dir(Path::new(".").join(folder)).envs(environment.iter().cloned());
     shell.env("SKEP_PIPELINE", attempt.pipeline).env("SKEP_DATE", attempt.day.to_string()).env("SKEP_STEP", &task.name);
@@ -66,7 +37,7 @@ pub(super) fn run(
     shell.env(skep_config::SCHEDULER_VARIABLE, config.scheduler().unwrap_or(skep_config::NO_SCHEDULER));
     // skep's own stdout is for its results.
     shell.stdin(Stdio::null()).stdout(io::stderr()).stderr(Stdio::piped());
-    let child = shell.process_group(watchdog.group().as_raw_nonzero().get()).spawn();
+    let child = watchdog.spawn(&mut shell);
     let mut child = child.context(|| format!("cannot start the command in {}", folder.display()))?;
 
     let stderr = child.stderr.take();
@@ -97,7 +68,7 @@ fn wait(ended: &Receiver<io::Result<ExitStatus>>, watchdog: &Watchdog, progress:
             (Err(RecvTimeoutError::Disconnected), _) => return Err(Error::internal("the command's end was missed")),
             (_, Ok(())) => {}
             (_, Err(cancelled)) => {
-                watchdog.signal(Signal::TERM);
+                watchdog.terminate();
                 let _ = ended.recv_timeout(GRACE);
                 return Err(cancelled);
             }
