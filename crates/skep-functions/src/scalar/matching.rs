@@ -1,6 +1,6 @@
 //! `LIKE`, regular expressions, and taking strings apart.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use arrow::array::{ArrayBuilder, StringBuilder};
 use datafusion::logical_expr::{Expr, Like};
@@ -8,6 +8,7 @@ use fancy_regex::Regex;
 use indexmap::IndexMap;
 use skep_error::{Error, Result};
 use skep_types::HiveType;
+use skep_types::java::regex::{self, gave_up};
 
 use super::regexes::Search;
 use super::strings::{put, rewrite};
@@ -18,7 +19,6 @@ use crate::kernel::nested::{self, Ends};
 use crate::operators::{and, or};
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
-use skep_types::java::regex::{self, gave_up};
 
 #[rustfmt::skip]
 pub(super) const FUNCTIONS: &[Entry] = &[
@@ -33,8 +33,6 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     ("split(text, regex)", "An array of the parts between matches.", Scalar(split)),
     ("str_to_map(text[, between_pairs, within_pair])", "A map from text like `a:1,b:2`. The delimiters are regexes.",
         Scalar(str_to_map)),
-    ("parse_url(url, part[, key])", "Its HOST, PATH, QUERY, REF, PROTOCOL, FILE, AUTHORITY or USERINFO, or a key.",
-        Scalar(parse_url)),
 ];
 
 fn like(call: Call) -> Result<Typed> {
@@ -169,27 +167,5 @@ fn str_to_map(call: Call) -> Result<Typed> {
             ends.push(keys.len(), !is_spark || texts.at(row).is_some())?;
         }
         ends.finish(batch.result(), nested::entries(Arc::new(keys.finish()), Arc::new(values.finish()))?)
-    })
-}
-
-fn parse_url(call: Call) -> Result<Typed> {
-    // A URL parser would normalise the parts, and Hive gives them as they were written.
-    static URL: LazyLock<Result<Regex>> = LazyLock::new(|| {
-        regex::compile(concat!(
-            r"(?s)^(?<PROTOCOL>[a-zA-Z][a-zA-Z0-9+.-]*):",
-            r"(?://(?<AUTHORITY>(?:(?<USERINFO>[^@/?#]*)@)?(?<HOST>\[[^\]]*\]|[^:/?#]*)(?::\d*)?))?",
-            r"(?<FILE>(?<PATH>[^?#]*)(?:\?(?<QUERY>[^#]*))?)(?:#(?<REF>.*))?$",
-        ))
-    });
-    let url = LazyLock::force(&URL).as_ref().map_err(Error::clone)?;
-    call.kernel(&[Text], HiveType::String, move |batch| {
-        let (urls, parts, keys) = (batch.text(0), batch.text(1), (batch.arity() > 2).then(|| batch.text(2)));
-        batch.slices(|row| {
-            let (found, part) = (url.captures(urls.at(row)?.trim()).ok()??, parts.at(row)?);
-            let text = found.name(part)?.as_str();
-            let Some(keys) = &keys else { return Some(text) };
-            let key = keys.at(row).filter(|_| part == "QUERY")?;
-            text.split('&').find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
-        })
     })
 }

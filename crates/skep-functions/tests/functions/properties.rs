@@ -1,9 +1,14 @@
 //! Laws that hold for any value. Calls on constants are folded, so these run the kernels without a plan.
 
+use std::sync::LazyLock;
+
 use chrono::DateTime;
+use datafusion::common::ScalarValue;
+use datafusion::logical_expr::lit;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
+use regex::Regex;
 use skep_functions::{FunctionKind, Typed, cast, functions, lookup, operators};
 use skep_hiveql::ast::BinaryOp;
 use skep_types::HiveType;
@@ -51,6 +56,15 @@ fn any_value() -> impl Strategy<Value = Typed> {
     ]
 }
 
+static URL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(concat!(
+        r"(?s)^(?<PROTOCOL>[a-zA-Z][a-zA-Z0-9+.-]*):",
+        r"(?://(?<AUTHORITY>(?:(?<USERINFO>[^@/?#]*)@)?(?<HOST>\[[^\]]*\]|[^:/?#]*)(?::[0-9]*)?))?",
+        r"(?<FILE>(?<PATH>[^?#]*)(?:\?(?<QUERY>[^#]*))?)(?:#(?<REF>.*))?$",
+    ))
+    .unwrap()
+});
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
 
@@ -72,6 +86,20 @@ proptest! {
     ) {
         let text = call("from_unixtime", &[Typed::bigint(seconds), Typed::string(pattern)]);
         prop_assert_eq!(call("unix_timestamp", &[text, Typed::string(pattern)]), Typed::bigint(seconds));
+    }
+
+    #[test]
+    fn the_parts_of_a_url_are_those_of_its_grammar(
+        urls in prop::collection::vec(r"(h[1+北]?://|h://u@\[?|[h1]?:/?)[a8:/?#@\[\]北 ]{0,12}", 20),
+    ) {
+        for url in urls {
+            let found = URL.captures(url.trim());
+            for part in URL.capture_names().flatten() {
+                let expected = found.as_ref().and_then(|found| found.name(part)).map(|text| text.as_str().to_owned());
+                let given = call("parse_url", &[Typed::string(&url), Typed::string(part)]);
+                prop_assert_eq!(given.expr, lit(ScalarValue::Utf8(expected)), "{} of {}", part, url);
+            }
+        }
     }
 
     #[test]
