@@ -73,7 +73,7 @@ fn explode(call: Call) -> Result<Generator> {
 
 fn explode_json_array(call: Call) -> Result<Generator> {
     let env = call.env;
-    crate::lookup("explode")?.table(vec![crate::scalar::json_parts::json_to_array(call)?], env)
+    crate::lookup("explode")?.table(vec![json::parts::json_to_array(call)?], env)
 }
 
 fn posexplode(call: Call) -> Result<Generator> {

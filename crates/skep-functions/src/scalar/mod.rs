@@ -8,7 +8,6 @@ mod conditionals;
 mod digests;
 mod encodings;
 pub(crate) mod json;
-pub(crate) mod json_parts;
 mod masks;
 mod matching;
 pub(crate) mod maths;
@@ -37,7 +36,7 @@ pub(crate) const LISTS: &[&[Entry]] = &[
     encodings::FUNCTIONS,
     crate::hashing::FUNCTIONS,
     json::FUNCTIONS,
-    json_parts::FUNCTIONS,
+    json::parts::FUNCTIONS,
     masks::FUNCTIONS,
     matching::FUNCTIONS,
     maths::FUNCTIONS,

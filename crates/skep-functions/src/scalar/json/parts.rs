@@ -1,23 +1,21 @@
 //! JSON text as arrays and maps of strings. Hive has none of these, so warehouses have written them in Java.
 
-use std::fmt;
 use std::sync::Arc;
 
 use arrow::array::{ArrayBuilder, StringBuilder};
 use indexmap::IndexMap;
-use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use skep_error::Result;
 use skep_types::HiveType;
 
-use super::json::{put_value, strict};
+use super::text::{each_member, put_value, strict};
 use crate::Typed;
 use crate::call::{Call, Parameter};
 use crate::kernel::nested::{self, Ends};
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
 
-pub(super) const FUNCTIONS: &[Entry] = &[
+pub(crate) const FUNCTIONS: &[Entry] = &[
     ("json_to_array(json)", "The items of a JSON array, as strings. NULL for any other text.", Scalar(json_to_array)),
     ("json_to_map(json)", "The members of a JSON object, as strings. NULL for any other text.", Scalar(json_to_map)),
     ("json_object_keys(json)", "The keys of a JSON object. NULL for any other text.", Scalar(json_object_keys)),
@@ -29,7 +27,7 @@ pub(crate) fn json_to_array(call: Call) -> Result<Typed> {
         for row in 0..batch.rows {
             let text = texts.at(row).map(strict);
             let items = text.as_deref().and_then(|text| serde_json::from_str::<Vec<&RawValue>>(text).ok());
-            items.iter().flatten().for_each(|item| values.push(item));
+            items.iter().flatten().for_each(|item| values.push(item.get()));
             ends.push(values.strings.len(), items.is_some())?;
         }
         ends.finish(batch.result(), Arc::new(values.strings.finish()))
@@ -66,23 +64,10 @@ fn json_object_keys(call: Call) -> Result<Typed> {
     })
 }
 
-fn members(text: &str) -> Option<IndexMap<String, &RawValue>> {
-    serde_json::Deserializer::from_str(text).deserialize_map(Members).ok()
-}
-
 /// An object's members in their order. Of a key that repeats, the last value counts.
-struct Members;
-
-impl<'j> Visitor<'j> for Members {
-    type Value = IndexMap<String, &'j RawValue>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'j>>(self, mut members: M) -> Result<Self::Value, M::Error> {
-        std::iter::from_fn(|| members.next_entry().transpose()).collect()
-    }
+fn members(text: &str) -> Option<IndexMap<String, &str>> {
+    let mut members = IndexMap::new();
+    each_member(text, |key, value| _ = members.insert(key.to_owned(), value)).map(|()| members)
 }
 
 /// JSON values, spelt as `get_json_object` spells them.
@@ -93,9 +78,9 @@ struct Values {
 }
 
 impl Values {
-    fn push(&mut self, json: &RawValue) {
+    fn push(&mut self, json: &str) {
         self.scratch.clear();
-        let written = put_value(json.get(), &mut self.scratch);
+        let written = put_value(json, &mut self.scratch);
         self.strings.append_option(written.and_then(|()| str::from_utf8(&self.scratch).ok()));
     }
 }
