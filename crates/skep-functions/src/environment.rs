@@ -61,7 +61,7 @@ impl Environment {
     }
 
     pub(crate) fn unix_zone(&self) -> Zone {
-        if self.unix_time_in_utc { Zone::Named(chrono_tz::UTC) } else { self.time_zone }
+        if self.unix_time_in_utc { Zone::UTC } else { self.time_zone }
     }
 }
 

@@ -39,7 +39,7 @@ impl Typed {
         Self::new(lit(ScalarValue::Null), HiveType::Void)
     }
 
-    pub fn null_of(hive_type: &HiveType) -> Result<Self> {
+    pub(crate) fn null_of(hive_type: &HiveType) -> Result<Self> {
         let null = ScalarValue::try_new_null(&hive_type.to_arrow()).map_err(Error::internal)?;
         Ok(Self::new(lit(null), hive_type.clone()))
     }
@@ -85,12 +85,12 @@ impl Typed {
     }
 
     /// The value of a string constant that is not NULL.
-    pub fn constant_text(&self) -> Option<&str> {
+    pub(crate) fn constant_text(&self) -> Option<&str> {
         self.constant()?.try_as_str()?
     }
 
     /// The value of an integer constant that is not NULL.
-    pub fn constant_integer(&self) -> Option<i64> {
+    pub(crate) fn constant_integer(&self) -> Option<i64> {
         match *self.constant()? {
             ScalarValue::Int8(value) => value.map(i64::from),
             ScalarValue::Int16(value) => value.map(i64::from),

@@ -1,7 +1,6 @@
 //! Hive's histogram, after Ben-Haim and Tom-Tov: each value is a bin, and the two nearest bins merge to make room.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use arrow::array::{ArrayRef, AsArray, Float64Array};
 use arrow::datatypes::Float64Type;
@@ -12,8 +11,8 @@ use skep_types::HiveType;
 use super::{AggregateCall, Finish, as_double};
 use crate::Typed;
 use crate::call::Call;
+use crate::java_random::JavaRandom;
 use crate::kernel::nested::{self, Ends, Lists};
-use crate::scalar::maths::{java_random, java_seed};
 
 /// Hive's seed for choosing among pairs of bins that are equally near.
 const SEED: i64 = 31_183;
@@ -28,7 +27,7 @@ impl Histogram {
     /// The result depends on the order of `values`, as it does in Hive.
     pub(super) fn fill(&mut self, values: &[f64], most_bins: usize) {
         self.bins.clear();
-        let random = AtomicU64::new(java_seed(SEED));
+        let random = JavaRandom::new(SEED);
         for &value in values {
             match self.bins.binary_search_by(|(centre, _)| centre.total_cmp(&value)) {
                 Ok(index) => self.bins[index].1 += 1.0,
@@ -46,7 +45,7 @@ impl Histogram {
         self.bins.extend(sorted.iter().dedup_with_count().map(|(count, &value)| (value, count as f64)));
     }
 
-    fn merge_nearest(&mut self, random: &AtomicU64) {
+    fn merge_nearest(&mut self, random: &JavaRandom) {
         let (mut nearest, mut least, mut ties) = (0, f64::INFINITY, 0.0);
         for (index, pair) in self.bins.windows(2).enumerate() {
             let gap = pair[1].0 - pair[0].0;
@@ -54,7 +53,7 @@ impl Histogram {
                 (nearest, least, ties) = (index, gap, 1.0);
             } else if gap == least {
                 ties += 1.0;
-                if java_random(random) <= 1.0 / ties {
+                if random.next_double() <= 1.0 / ties {
                     nearest = index;
                 }
             }

@@ -38,7 +38,7 @@ pub(crate) const FUNCTIONS: &[Entry] = &[
     ("min(value)", "The least value.", Aggregate(|call| extreme(call, min_max::min_udaf()))),
     ("max(value)", "The greatest value.", Aggregate(|call| extreme(call, min_max::max_udaf()))),
     ("collect_list(value)", "An array of the values that are not NULL.", Aggregate(collect)),
-    ("collect_set(value)", "An array of the distinct values that are not NULL.", 
+    ("collect_set(value)", "An array of the distinct values that are not NULL.",
         Aggregate(|call| collect(call.distinct(true)))),
     ("percentile(number, fraction)", "The interpolated percentile, or an array of them for an array of fractions.",
         Aggregate(percentile::exact)),

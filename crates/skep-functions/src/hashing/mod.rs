@@ -29,7 +29,7 @@ pub(crate) const FUNCTIONS: &[Entry] = &[
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Hashing {
+enum Hashing {
     /// That of `hash`, and of `bucketing_version` 1.
     Java,
     /// That of `murmur_hash`, and of `bucketing_version` 2.
@@ -48,7 +48,7 @@ fn hash(call: Call, hashing: Hashing) -> Result<Typed> {
 
 impl Hashing {
     /// One code for each of the `rows` of these columns.
-    pub fn of_rows<'a>(
+    fn of_rows<'a>(
         self,
         columns: impl IntoIterator<Item = (&'a ArrayRef, &'a HiveType)>,
         rows: usize,

@@ -3,6 +3,7 @@
 use skep_error::Result;
 use skep_types::HiveType;
 use skep_types::calendar::{Civil, MICROS_PER_SECOND, days_in_month};
+use skep_types::java::date_pattern::{WEEKDAYS, new_year, weekday};
 
 use super::clock::time_or_date;
 use crate::call::Call;
@@ -10,7 +11,6 @@ use crate::call::Parameter::{Date, Int, Text, Timestamp};
 use crate::registry::Builder::Scalar;
 use crate::registry::Entry;
 use crate::{Environment, Typed, cast};
-use skep_types::java::date_pattern::{WEEKDAYS, new_year, weekday};
 
 #[rustfmt::skip]
 pub(super) const FUNCTIONS: &[Entry] = &[

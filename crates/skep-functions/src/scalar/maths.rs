@@ -12,6 +12,7 @@ use skep_types::HiveType;
 use crate::call::Call;
 use crate::call::Parameter::{Any, BigInt, Double, Int};
 use crate::coercion::{cast_all, digits, wider_number};
+use crate::java_random::JavaRandom;
 use crate::kernel::Batch;
 use crate::operators::arithmetic::negate;
 use crate::operators::binary;
@@ -203,23 +204,10 @@ fn rand(call: Call) -> Result<Typed> {
     }
     let seed = call.coerce(0, BigInt)?;
     let constant = seed.constant_integer().ok_or_else(|| call.expected(0, "a constant integer"))?;
-    let state = AtomicU64::new(java_seed(constant));
+    let random = JavaRandom::new(constant);
     Ok(kernel::volatile("rand", vec![seed.expr], HiveType::Double, move |batch| {
-        batch.numbers(|_| Some(java_random(&state)))
+        batch.numbers(|_| Some(random.next_double()))
     }))
-}
-
-const JAVA_MULTIPLIER: u64 = 0x5_DEEC_E66D;
-
-pub(crate) fn java_seed(seed: i64) -> u64 {
-    seed.cast_unsigned() ^ JAVA_MULTIPLIER
-}
-
-/// The next double of `java.util.Random`, so that a seed gives the numbers that it gives in Hive.
-pub(crate) fn java_random(state: &AtomicU64) -> f64 {
-    let next = |state: u64| state.wrapping_mul(JAVA_MULTIPLIER).wrapping_add(11) & ((1 << 48) - 1);
-    let high = next(state.update(Ordering::Relaxed, Ordering::Relaxed, |state| next(next(state))));
-    ((high >> 22 << 27) + (next(high) >> 21)) as f64 / (1_u64 << 53) as f64
 }
 
 fn row_sequence(_: Call) -> Result<Typed> {

@@ -10,7 +10,7 @@ mod encodings;
 pub(crate) mod json;
 mod masks;
 mod matching;
-pub(crate) mod maths;
+mod maths;
 mod number_format;
 mod periods;
 mod printf;

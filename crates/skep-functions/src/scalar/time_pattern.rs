@@ -12,7 +12,6 @@ use crate::Zone;
 use crate::call::{Call, Pattern};
 
 const WAY_OUT: &str = "or SET spark.sql.legacy.timeParserPolicy=LEGACY to read patterns as Hive does";
-const UTC: Zone = Zone::Named(chrono_tz::UTC);
 
 pub(super) struct TimePattern {
     whole: DatePattern,
@@ -73,9 +72,9 @@ impl TimePattern {
             Some(Strict { has_fraction: true, .. }) => zone.to_utc(self.whole.parse_exactly(text)?).map(Ok),
             Some(_) => {
                 // A time in which nothing rolled over is written as it was read, but for the zeros that pad it.
-                let local = self.whole.parse(text, UTC)?;
+                let local = self.whole.parse(text, Zone::UTC)?;
                 scratch.clear();
-                self.whole.format(local, UTC, scratch)?;
+                self.whole.format(local, Zone::UTC, scratch)?;
                 let mut read = unpadded(text.as_bytes());
                 unpadded(scratch).all(|written| read.next() == Some(written)).then_some(())?;
                 if read.next().is_none() {
