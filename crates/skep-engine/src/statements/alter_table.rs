@@ -7,9 +7,8 @@ use skep_hiveql::ast::{AlterTable, PartitionKey, TableChange, TableName, Text};
 use skep_warehouse::{Access, Change, Layout, Location, Table, TableKind};
 
 use super::{alter_columns, alter_partitions, avro_schema, partition_spec, properties};
-use crate::Outcome;
 use crate::scope::Scope;
-use crate::storage_clause;
+use crate::{Outcome, storage_clause};
 
 pub(super) fn alter(scope: &Scope, AlterTable { table: name, change }: &AlterTable) -> Result<Outcome> {
     match change {

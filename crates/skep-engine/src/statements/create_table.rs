@@ -6,10 +6,9 @@ use skep_types::Column;
 use skep_warehouse::{Access, Layout, Table, TableKind};
 
 use super::{buckets, properties, spark_table, stored_view};
-use crate::Outcome;
 use crate::buckets::VERSION;
 use crate::scope::Scope;
-use crate::storage_clause;
+use crate::{Outcome, storage_clause};
 
 /// LIKE copies the table properties that say how values are written, and no others.
 const COPIED_PROPERTIES: [&str; 5] = ["compression", "serialization.", "parquet.", "orc.", "avro."];

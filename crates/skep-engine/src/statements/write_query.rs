@@ -7,8 +7,7 @@ use skep_types::{Column, HiveType};
 use skep_warehouse::{Access, Change, Fill, Location, Subject, TableName, Writer};
 
 use super::create_table;
-use crate::storage_clause;
-use crate::{Destination, Outcome, Relation, Session, Staged};
+use crate::{Destination, Outcome, Relation, Session, Staged, storage_clause};
 
 impl Session {
     pub(super) fn create_table_as(&self, create: &CreateTable, query: &Query) -> Result<Outcome> {
