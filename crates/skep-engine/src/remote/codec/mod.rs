@@ -44,10 +44,8 @@ impl Node {
             Some(Self::Sealed(Sealed::clone(&piece.sealed)))
         } else if let Some(operator) = operators::Operator::of(node)? {
             Some(Self::Operator(operator))
-        } else if let Some(write) = writes::Write::of(&**node) {
-            Some(Self::Write(write))
         } else {
-            None
+            writes::Write::of(&**node).map(Self::Write)
         })
     }
 
