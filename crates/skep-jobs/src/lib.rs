@@ -8,6 +8,7 @@ mod import;
 pub mod layout;
 mod merge;
 pub mod options;
+mod rejects;
 pub mod shelf;
 mod sieve;
 pub mod transfer;

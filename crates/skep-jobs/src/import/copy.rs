@@ -17,6 +17,7 @@ use super::target::Target;
 use super::{Import, ImportMode, Imported, ImportedTable, follow, shape};
 use crate::cursor::{Caveats, Origin, Outset};
 use crate::merge::{Merge, waiting_room};
+use crate::rejects::PendingRejects;
 
 pub(super) struct Copier<'a> {
     session: &'a Session,
@@ -143,11 +144,12 @@ impl<'a> Copier<'a> {
 
     /// Publishes all the copies together.
     pub(super) fn publish(self, plans: Vec<Plan>, loaded: Vec<Loaded>, writer: Writer) -> Result<Imported> {
+        let rejects = PendingRejects::of(loaded.iter().map(|loaded| &loaded.staged.written));
         let complete = |(plan, loaded): (&Plan, _)| self.complete(plan, loaded).context(|| plan.copy.failure());
         let loaded: Vec<_> = plans.iter().zip(loaded).map(complete).try_collect()?;
         let (warehouse, database) = (self.session.warehouse(), self.database);
         let mut created_database = None;
-        let tables = writer.publish(|change| {
+        let tables = rejects.publish(writer, |change| {
             if warehouse.catalog().database(&database.name)?.is_none() {
                 change.put_database(database.clone());
                 created_database = Some(database.name.clone());

@@ -15,6 +15,7 @@ use super::shape::{Arrangement, Shape, arrange};
 use super::sources::Copy;
 use crate::cursor::{Advance, Outset};
 use crate::described::Described;
+use crate::rejects::PendingRejects;
 use crate::sieve::Sieve;
 
 /// The way of one source's rows into files.
@@ -56,11 +57,14 @@ impl Errand for Fetch {
 
     fn run(self, session: &Session, staging: &Staging) -> Self::Report {
         let (snapshot, selections) = self.database.snapshot(self.jobs)?;
+        let mut rejects = PendingRejects::default();
         let loaded = self.loads.into_iter().zip(&selections).map(|(load, selection)| {
             let failure = load.copy.failure();
-            load.read_database(session, &snapshot, selection, staging).context(|| failure)
+            let loaded = load.read_database(session, &snapshot, selection, staging).context(|| failure);
+            loaded.inspect(|loaded| rejects.add(&loaded.staged.written))
         });
         let loaded = loaded.collect::<Result<_>>()?;
+        rejects.keep();
         Ok(Fetched { loaded, method: snapshot.method().clone(), connections: snapshot.connections() })
     }
 

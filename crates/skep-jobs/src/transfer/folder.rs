@@ -7,13 +7,14 @@ use skep_error::{Error, Result};
 use skep_formats::{Dialect, Properties, StoredAs};
 use skep_types::{Column, HiveType};
 use skep_warehouse::{
-    Access, Change, Database, Entry, Fill, Layout, Location, Staging, Subject, Table, TableName, Warehouse, Writer,
+    Access, Database, Entry, Fill, Layout, Location, Staging, Subject, Table, TableName, Warehouse, Writer,
 };
 
 use super::intake::{Filled, Sink};
 use super::owner::{Claims, Owner};
 use super::{Existing, FilePlan, FolderFormat, FolderTarget, Transferred, check_width};
 use crate::merge::{Merge, waiting_room};
+use crate::rejects::PendingRejects;
 
 pub(super) struct FolderPlan {
     target: FolderTarget,
@@ -50,6 +51,7 @@ impl FilePlan for FolderPlan {
         Filled { staged, counts, row_key, mark }: Filled,
         staging: &Staging,
     ) -> Result<Transferred> {
+        let rejects = PendingRejects::of([&staged.written]);
         let FolderTarget { folder, existing, file_names, .. } = &self.target;
         let destination = Destination { row_key, ..self.destination(session, columns)? };
         // The folder's own rows are read by this process.
@@ -67,7 +69,7 @@ impl FilePlan for FolderPlan {
         let is_idle = (matches!(existing, Existing::Merge { .. }) && written.rows == 0)
             || mark.as_ref().is_some_and(|mark| mark.is_idle(written.rows));
         let files = file_names.complete(&files.into_values().flatten().collect_vec(), &destination, staging)?;
-        writer.publish(|change: &mut Change| {
+        rejects.publish(writer, |change| {
             mark.iter().for_each(|mark| mark.commit(change));
             if !is_idle || change.remaining(folder)?.is_empty() {
                 self.doomed(session.warehouse())?.iter().try_for_each(|entry| change.discard(&entry.location))?;

@@ -14,6 +14,7 @@ use super::bookmark::{Mark, Standing};
 use super::run::Counts;
 use super::{Databases, Input, Limits};
 use crate::import::shape::{Arrangement, arrange};
+use crate::rejects::PendingRejects;
 
 /// How a command makes rows of its databases. It runs where their snapshot is taken, once the target is locked, and
 /// what it notes in itself comes back from there.
@@ -107,12 +108,14 @@ impl<'a> Intake<'a> {
             let destination = run.complete(sink.destination.clone());
             let stage = |session: &Session| session.stage_with(&run.relation, &destination, staging, &self.rejects);
             let mut staged = run.explain(run.beside_rows(self.session, stage))?;
+            let rejects = PendingRejects::of([&staged.written]);
             let increment = run.tally.sieve.increment.clone();
             let counts = run.end(&mut staged.written)?;
             let mut mark = self.mark;
             if let Some((mark, increment)) = mark.as_mut().zip(increment) {
                 mark.cursor = Some(increment.end(staged.written.rows)?.cursor);
             }
+            rejects.keep();
             Ok(Filled { staged, counts, row_key: destination.row_key, mark })
         };
         Result::<_>::context(fill(), || &sink.failure)

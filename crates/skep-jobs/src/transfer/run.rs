@@ -65,12 +65,7 @@ impl Run {
     pub(super) fn end(self, written: &mut Written) -> Result<Counts> {
         drop(self.relation);
         self.guard.map_or(Ok(()), |guard| guard.end(Ok(())))?;
-        let checked = self.tally.check(written.rows);
-        if let (Err(_), Some(file)) = (&checked, &written.rejects_file) {
-            // The rows are still to be loaded.
-            let _ = std::fs::remove_file(file);
-        }
-        checked.map(|()| self.tally.count(written))
+        self.tally.check(written.rows).map(|()| self.tally.count(written))
     }
 
     pub(super) fn feed(self, session: &Session, consume: Consumer) -> Result<Transferred> {

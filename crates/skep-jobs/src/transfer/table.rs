@@ -11,6 +11,7 @@ use super::intake::{Filled, Sink};
 use super::{Creation, FilePlan, Matching, TableTarget, Transferred, check_width};
 use crate::import::shape::Arrangement;
 use crate::import::target::fixed_values;
+use crate::rejects::PendingRejects;
 
 pub(super) struct TablePlan {
     target: TableTarget,
@@ -87,6 +88,7 @@ impl FilePlan for TablePlan {
         filled: Filled,
         staging: &Staging,
     ) -> Result<Transferred> {
+        let rejects = PendingRejects::of([&filled.staged.written]);
         let (destination, Self { target, table, dropped, .. }, is_new) =
             (self.destination(session)?, self, self.is_new);
         let Filled { staged: Staged { written, files }, counts, mark, .. } = filled;
@@ -95,7 +97,7 @@ impl FilePlan for TablePlan {
         let files = files.into_iter().map(complete).collect::<Result<Vec<_>>>()?;
         let transferred = counts.with(written);
 
-        writer.publish(|change| {
+        rejects.publish(writer, |change| {
             if let Some(mark) = &mark {
                 mark.commit(change);
                 if mark.is_idle(transferred.written.rows) && !is_new {

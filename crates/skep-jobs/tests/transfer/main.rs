@@ -5,5 +5,6 @@
 mod databases;
 mod files;
 mod folders;
+mod rejects;
 mod support;
 mod tables;
