@@ -1,6 +1,8 @@
-//! Imports, exports and their cursors. A job owns the snapshot, the transaction and the publish around one copy.
+//! The jobs: [`import`], [`export`], [`transfer`], [`verify`] and [`catalog`] copy. Each owns the snapshot, the
+//! transaction and the publish around its rows. The other modules are what their callers share.
 
 pub mod catalog;
+mod columns;
 pub mod cursor;
 mod described;
 mod export;
@@ -8,6 +10,7 @@ mod import;
 pub mod layout;
 mod merge;
 pub mod options;
+mod partitions;
 mod rejects;
 pub mod shelf;
 mod sieve;

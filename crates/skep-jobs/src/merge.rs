@@ -5,11 +5,12 @@ use skep_config::Tolerance;
 use skep_engine::{Destination, Relation, Session, Staged, Tables, Written, resolve_query};
 use skep_error::{Error, Result};
 use skep_hiveql::ast::{self, Statement};
-use skep_hiveql::quote_string;
-use skep_types::{Column, Printer};
-use skep_warehouse::{DEFAULT_PARTITION, Location, Staging, Table};
 
-use crate::import::shape;
+use skep_types::{Column, Printer};
+use skep_warehouse::{Location, Staging, Table};
+
+use crate::columns::positions;
+use crate::partitions::has_value;
 
 pub(crate) struct Merge<'a> {
     pub(crate) session: &'a Session,
@@ -40,7 +41,7 @@ struct Sides<'a> {
 /// Where the incoming rows are staged first: in files of the table's format that also hold the dynamic keys.
 pub(crate) fn waiting_room(table: &Table, key: &[String], destination: &Destination) -> Result<Destination> {
     let incoming = unpartitioned(table, destination);
-    shape::positions("--merge-key", key, &incoming.layout.columns)?;
+    positions("--merge-key", key, &incoming.layout.columns)?;
     let (format, columns) = (incoming.format()?, incoming.layout.columns);
     Ok(Destination { columns, format, partition: Vec::new(), buckets: None, ..destination.clone() })
 }
@@ -61,7 +62,7 @@ impl Merge<'_> {
         }
         let incoming = unpartitioned(table, &destination);
         let width = incoming.layout.columns.len();
-        let key = shape::positions("--merge-key", self.key, &incoming.layout.columns)?;
+        let key = positions("--merge-key", self.key, &incoming.layout.columns)?;
 
         let fixed = destination.partition.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))).collect_vec();
         let columns = incoming.layout.columns.iter().chain(fixed.iter().map(|(key, _)| *key)).cloned().collect();
@@ -72,7 +73,7 @@ impl Merge<'_> {
 
         let (all, dynamic) = (list(0..width), table.layout.columns.len()..width);
         let scope =
-            fixed.iter().zip(width..).map(|((key, value), position)| equals(&format!("c{position}"), key, value));
+            fixed.iter().zip(width..).map(|((key, value), position)| has_value(&format!("c{position}"), key, value));
         let mut old = format!("select {all} from held where {}", scope.chain(["true".to_owned()]).join(" and "));
         let mut emptied = Vec::new();
         if !dynamic.is_empty() {
@@ -117,7 +118,7 @@ impl Merge<'_> {
 
     /// An ORDER BY that puts the newest row first: by the greatest cursor value that is not NULL.
     fn newness(&self, columns: &[Column]) -> Option<String> {
-        let cursor = shape::positions("", self.cursor, columns).ok().filter(|cursor| !cursor.is_empty())?;
+        let cursor = positions("", self.cursor, columns).ok().filter(|cursor| !cursor.is_empty())?;
         let greatest = |value: &dyn Fn(usize) -> String| {
             let any = cursor.iter().map(|&position| value(position)).join(", ");
             let each = cursor.iter().map(|&position| format!("coalesce({}, {any})", value(position))).join(", ");
@@ -191,12 +192,4 @@ fn list(positions: impl Iterator<Item = usize>) -> String {
 
 fn any_null(key: &[usize]) -> String {
     key.iter().map(|position| format!("c{position} is null")).join(" or ")
-}
-
-/// The condition that `column` has a partition value.
-pub(crate) fn equals(column: &str, key: &Column, value: &str) -> String {
-    match value {
-        DEFAULT_PARTITION => format!("{column} is null"),
-        _ => format!("{column} = cast({} as {})", quote_string(value), key.hive_type),
-    }
 }

@@ -1,10 +1,11 @@
 //! Looking at cursors, and moving them by hand.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use skep_error::{Error, Result};
 use skep_types::quote_value;
 use skep_warehouse::{Access, Cursor, TableName, Warehouse};
-use std::sync::Arc;
 
 use super::position::Position;
 use super::scale::Scale;

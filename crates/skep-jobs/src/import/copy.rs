@@ -11,10 +11,11 @@ use skep_warehouse::{
 };
 
 use super::load::{Load, Loaded};
-use super::shape::{Arrangement, Shape};
+use super::shape::Shape;
 use super::sources::Copy;
 use super::target::Target;
 use super::{Import, ImportMode, Imported, ImportedTable, follow, shape};
+use crate::columns::{Arrangement, positions};
 use crate::cursor::{Caveats, Origin, Outset};
 use crate::merge::{Merge, waiting_room};
 use crate::rejects::PendingRejects;
@@ -69,7 +70,7 @@ impl<'a> Copier<'a> {
         let before = session.warehouse().find_table(&copy.table)?;
         let (mut outset, mut other_cursors) = (None, Vec::new());
         if let Some((source, selection)) = source.filter(|_| !job.incremental.is_empty()) {
-            let cursor = shape::positions("--incremental", &job.incremental, &copy.description.columns)?;
+            let cursor = positions("--incremental", &job.incremental, &copy.description.columns)?;
             self.refuse_unknown_files(copy, before.as_ref())?;
             let added = before.as_ref().map(follow::added).unwrap_or_default();
             let caveats = Caveats { computed: &shape::computed(job), added };

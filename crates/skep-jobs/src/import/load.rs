@@ -11,8 +11,9 @@ use skep_error::{Context, Result};
 use skep_formats::local::RowReader;
 use skep_warehouse::Staging;
 
-use super::shape::{Arrangement, Shape, arrange};
+use super::shape::Shape;
 use super::sources::Copy;
+use crate::columns::{Arrangement, arrange};
 use crate::cursor::{Advance, Outset};
 use crate::described::Described;
 use crate::rejects::PendingRejects;

@@ -3,9 +3,9 @@
 mod copy;
 mod follow;
 mod load;
-pub(crate) mod shape;
+mod shape;
 mod sources;
-pub(crate) mod target;
+mod target;
 
 use std::thread::available_parallelism;
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use skep_engine::{Batches, Relation, Session};
 use skep_error::{Error, Excerpt, Result};
-use skep_functions::{Environment, Typed};
+use skep_functions::Environment;
 use skep_types::{Column, HiveType};
 
 use super::sources::Copy;
@@ -76,30 +76,10 @@ impl Shape {
     }
 }
 
-/// Names, each with the position of the column that it takes. `None` is NULL.
-pub(crate) type Arrangement = Vec<(String, Option<usize>)>;
-
-pub(crate) fn arrange(rows: Relation, arrangement: &Arrangement) -> Result<Relation> {
-    let value = |position: Option<usize>| position.map_or_else(Typed::null, |position| rows.column(position));
-    let columns = arrangement.iter().map(|(name, position)| (name.clone(), value(*position))).collect();
-    rows.project(columns)
-}
-
 /// The columns that the command gives values of its own. `--partition-by day=day` only copies one.
 pub(super) fn computed(job: &Import) -> Vec<&str> {
     let is_copy =
         |(name, value): &&(String, String)| value.trim().trim_matches('`').to_lowercase() == name.to_lowercase();
     let expressions = job.add.iter().chain(&job.partition_by).filter(|pair| !is_copy(pair));
     expressions.chain(&job.partition).map(|(name, _)| name.as_str()).collect()
-}
-
-/// The positions of named columns. `flag` is where the names were given.
-pub(crate) fn positions(flag: &str, names: &[String], columns: &[Column]) -> Result<Vec<usize>> {
-    let position = |name: &String| {
-        columns.iter().position(|column| column.is_named(name)).ok_or_else(|| {
-            Error::not_found(format!("{flag} names `{name}`, which is not among the columns imported"))
-                .suggest(name, columns.iter().map(|column| &column.name))
-        })
-    };
-    Ok(names.iter().map(position).collect::<Result<Vec<_>>>()?.into_iter().unique().collect())
 }

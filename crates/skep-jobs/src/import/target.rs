@@ -4,10 +4,11 @@ use itertools::Itertools;
 use skep_error::{Error, Result};
 use skep_formats::Properties;
 use skep_types::{Column, HiveType};
-use skep_warehouse::{Database, Layout, Table, partition_value};
+use skep_warehouse::{Database, Layout, Table};
 
 use super::sources::Copy;
 use super::{Import, follow};
+use crate::partitions::fixed_values;
 
 pub(super) struct Target {
     pub(super) table: Table,
@@ -86,26 +87,4 @@ fn create(job: &Import, copy: &Copy, offered: &[Column], database: &Database) ->
     table.comment = copy.description.comment.clone();
     follow::remember(&mut table, offered);
     Ok(job.with_codec(table))
-}
-
-/// For each partition key, its value among `fixed`. Every key that is named must be the table's.
-pub(crate) fn fixed_values(
-    table: &Table,
-    fixed: &[(String, String)],
-    dynamic: &[(String, String)],
-) -> Result<Vec<Option<String>>> {
-    let keys = &table.partition_keys;
-    let mut given = fixed.iter().chain(dynamic).map(|(key, _)| key);
-    if let Some(unknown) = given.find(|name| !keys.iter().any(|key| key.is_named(name))) {
-        let names = || keys.iter().map(|key| &key.name);
-        let known = if keys.is_empty() {
-            "it is not partitioned".to_owned()
-        } else {
-            format!("its keys are {}", names().join(", "))
-        };
-        return Err(Error::not_found(format!("{} has no partition key `{unknown}`: {known}", table.name))
-            .suggest(unknown, names()));
-    }
-    let value = |key: &Column| fixed.iter().find(|(name, _)| key.is_named(name));
-    keys.iter().map(|key| value(key).map(|(_, text)| partition_value(key, text)).transpose()).collect()
 }

@@ -13,7 +13,7 @@ use skep_warehouse::Staging;
 use super::bookmark::{Mark, Standing};
 use super::run::Counts;
 use super::{Databases, Input, Limits};
-use crate::import::shape::{Arrangement, arrange};
+use crate::columns::{Arrangement, arrange};
 use crate::rejects::PendingRejects;
 
 /// How a command makes rows of its databases. It runs where their snapshot is taken, once the target is locked, and

@@ -39,7 +39,7 @@ use self::table::TablePlan;
 pub use self::target::{
     Consumer, Creation, Existing, FolderFormat, FolderTarget, Matching, Named, TableTarget, Target,
 };
-use crate::import::target::fixed_values;
+use crate::partitions::{fixed_values, has_value};
 
 /// What becomes of values and rows that do not fit.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -165,7 +165,7 @@ impl<'a> Transfer<'a> {
         let mut relation = self.intake.session.scan(&table)?;
         for (key, value) in table.partition_keys.iter().zip(fixed_values(&table, partition, &[])?) {
             let Some(value) = value else { continue };
-            let condition = crate::merge::equals(&skep_hiveql::quote_name(&key.name), key, &value);
+            let condition = has_value(&skep_hiveql::quote_name(&key.name), key, &value);
             relation = skep_hiveql::parse_expression(&condition)
                 .and_then(|parsed| relation.filter(&parsed, &self.intake.session.environment()?))?;
         }

@@ -9,8 +9,8 @@ use skep_warehouse::{Access, Fill, Layout, Staging, Table, TableKind, Writer, pa
 
 use super::intake::{Filled, Sink};
 use super::{Creation, FilePlan, Matching, TableTarget, Transferred, check_width};
-use crate::import::shape::Arrangement;
-use crate::import::target::fixed_values;
+use crate::columns::Arrangement;
+use crate::partitions::fixed_values;
 use crate::rejects::PendingRejects;
 
 pub(super) struct TablePlan {

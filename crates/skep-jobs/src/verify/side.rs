@@ -7,13 +7,14 @@ use skep_config::Connection;
 use skep_databases::{Selection, Source};
 use skep_engine::{Relation, Session};
 use skep_error::{Error, Excerpt, Result};
-use skep_hiveql::{parse_expression, quote_name, quote_string};
+use skep_hiveql::{parse_expression, quote_name};
 use skep_types::Column;
-use skep_warehouse::{DEFAULT_PARTITION, TableName, partition_name, partition_value};
+use skep_warehouse::{TableName, partition_name, partition_value};
 
 use super::Verify;
 use super::encode::Encoder;
 use super::sort::{Records, Scratch, Sorter};
+use crate::partitions::has_value;
 
 /// What the streams of one side may hold between them, and again what its merge may.
 const MEMORY_BYTES: usize = 32 << 20;
@@ -120,7 +121,8 @@ impl TableSide {
         for (place, key) in table.partition_keys.iter().enumerate() {
             let Some((_, text)) = partition.iter().find(|(name, _)| key.is_named(name)) else { continue };
             let value = partition_value(key, text)?;
-            relation = relation.filter(&parse_expression(&has_value(key, &value))?, &environment)?;
+            relation =
+                relation.filter(&parse_expression(&has_value(&quote_name(&key.name), key, &value))?, &environment)?;
             // A mistyped value leaves no rows, and no rows equal no rows.
             let known = session.warehouse().catalog().partition_values(&table)?;
             if !known.iter().any(|values| values.get(place) == Some(&value)) {
@@ -153,14 +155,6 @@ impl Side for TableSide {
         let outputs = columns.iter().filter_map(|it| Some((it.name.clone(), self.relation.column(place(it)?))));
         let outputs = outputs.collect();
         Ok(Sorted { notes: self.notes, ..sort(session, &self.relation.project(outputs)?, columns)? })
-    }
-}
-
-/// The HiveQL condition that picks a partition.
-fn has_value(key: &Column, value: &str) -> String {
-    match value {
-        DEFAULT_PARTITION => format!("{} IS NULL", quote_name(&key.name)),
-        _ => format!("{} = CAST({} AS {})", quote_name(&key.name), quote_string(value), key.hive_type),
     }
 }
 
