@@ -69,11 +69,6 @@ impl<'a> Files<'a> {
         Ok(Self { session, rejects, files, owner, guard: Some(guard) })
     }
 
-    /// In the order in which they are read.
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = &Entry> {
-        self.files.iter().map(|file| &file.entry)
-    }
-
     /// The table that the first file belongs to, and the layout that it has there.
     pub fn table(&self) -> Option<(&Table, &Layout)> {
         self.owner.as_ref().map(|owner| (&owner.table, &owner.layout))

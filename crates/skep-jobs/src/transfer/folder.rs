@@ -55,14 +55,12 @@ impl FilePlan for FolderPlan {
         let FolderTarget { folder, existing, file_names, .. } = &self.target;
         let destination = Destination { row_key, ..self.destination(session, columns)? };
         // The folder's own rows are read by this process.
-        let merge = |waiting, held, by| {
-            session.here(|here| self.merge(here, (waiting, columns), held, by, (&destination, staging)))
+        let merge = |waiting, held, key| {
+            session.here(|here| self.merge(here, (waiting, columns), held, key, (&destination, staging)))
         };
         let Staged { written, files } = match existing {
-            Existing::Merge { key, newest_by } => {
-                merge(staged, (folder, &self.target.format.dialect()), (key, newest_by))?
-            }
-            Existing::MergeOnto { older, dialect, key } => merge(staged, (older, dialect), (key, &[]))?,
+            Existing::Merge { key } => merge(staged, (folder, &self.target.format.dialect()), key)?,
+            Existing::MergeOnto { older, dialect, key } => merge(staged, (older, dialect), key)?,
             _ => staged,
         };
         // A merge of no rows leaves the old files as they are.
@@ -78,7 +76,7 @@ impl FilePlan for FolderPlan {
             }
             Ok(())
         })?;
-        Ok(Transferred { table: self.owner.as_ref().map(|owner| owner.table.name.clone()), ..counts.with(written) })
+        Ok(counts.with(written))
     }
 }
 
@@ -177,19 +175,19 @@ impl FolderPlan {
         session: &Session,
         (waiting, offered): (Staged, &[Column]),
         (older, dialect): (&Location, &Dialect),
-        (key, newest_by): (&[String], &[String]),
+        key: &[String],
         (destination, staging): (&Destination, &Staging),
     ) -> Result<Staged> {
         let (folder, table) = (&self.target.folder, self.as_table(offered, destination));
         let held = super::files::held(session, older, (dialect, &self.target.named), &destination.columns)?;
-        let (cursor, source_is_current) = (newest_by, !newest_by.is_empty());
+
         let merge = Merge {
             session,
             table: &table,
             held: Some(held.clone()),
             key,
-            cursor,
-            source_is_current,
+            cursor: &[],
+            source_is_current: false,
             in_key_order: true,
         };
         let staged = merge.stage(waiting, destination.clone(), staging)?;

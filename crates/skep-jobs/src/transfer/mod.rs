@@ -22,7 +22,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use skep_config::{Connection, Tolerance};
 use skep_databases::{Export, Exported};
-use skep_engine::{Advice, Batches, Destination, Rejects, Session, Written};
+use skep_engine::{Advice, Batches, Destination, Session, Written};
 use skep_error::{Context, Error, Result};
 use skep_types::Column;
 use skep_warehouse::{Layout, Location, Staging, Table, TableName, Writer};
@@ -61,9 +61,6 @@ pub struct Transferred {
     pub written: Written,
     /// Zero dates, which became NULL.
     pub zero_dates: u64,
-    /// The table that was written, directly or through its folder.
-    pub table: Option<TableName>,
-    pub created_table: bool,
     pub exported: Option<Exported>,
 }
 
@@ -144,11 +141,6 @@ impl<'a> Transfer<'a> {
     /// With the target's settings filled in.
     pub fn tolerance(&self) -> &Tolerance {
         &self.intake.rules.limits.tolerance
-    }
-
-    /// For a caller that sets rows aside itself, under the same limit.
-    pub fn rejects(&self) -> &Arc<Rejects> {
-        &self.intake.rejects
     }
 
     /// Each reader's batches have the types of `columns`. They are read side by side, and a file is written for each.

@@ -123,7 +123,7 @@ impl FilePlan for TablePlan {
             change.distrust_cursors(&table.name);
             Ok(())
         })?;
-        Ok(Transferred { table: Some(table.name.clone()), created_table: is_new, ..transferred })
+        Ok(transferred)
     }
 }
 

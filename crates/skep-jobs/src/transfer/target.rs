@@ -91,10 +91,9 @@ pub enum Existing {
     Delete,
     /// Deletes the files whose names start with this.
     DeletePrefix(String),
-    /// Rewrites the folder with one row for each key, new beating old. `newest_by` settles it among the new ones.
+    /// Rewrites the folder with one row for each key, new beating old.
     Merge {
         key: Vec<String>,
-        newest_by: Vec<String>,
     },
     /// The folder must not exist. It gets the rows of another, with the new ones laid over them.
     MergeOnto {

@@ -74,7 +74,7 @@ fn a_known_folder_is_written_as_its_table_says() {
 #[test]
 fn a_merge_keeps_the_new_row_of_each_key() {
     let mut site = Site::new("create table p (k int, v string) stored as parquet location '/p'");
-    let merge = || Existing::Merge { key: vec!["ID".to_owned()], newest_by: Vec::new() };
+    let merge = || Existing::Merge { key: vec!["ID".to_owned()] };
     for folder in ["/a", "/p"] {
         site.write(site.folder(folder, merge()), &["2|old", "10|NULL"]).unwrap();
         site.write(site.folder(folder, merge()), &["2|new", "3|x"]).unwrap();

@@ -36,7 +36,7 @@ fn an_import_that_fails_at_a_later_table_keeps_no_file() {
 fn a_transfer_that_fails_after_its_rows_are_staged_keeps_no_file() {
     let site = Site::new("create table p (k int, v string) stored as parquet location '/p'");
     let send = |rows| {
-        let target = site.folder("/p", Existing::Merge { key: vec!["id".to_owned()], newest_by: Vec::new() });
+        let target = site.folder("/p", Existing::Merge { key: vec!["id".to_owned()] });
         let tolerance = Tolerance { max_rejects: Some(1), ..Tolerance::default() };
         site.send(Target::Folder(Box::new(target)), Limits { tolerance, ..Limits::default() }, "id|name", rows)
     };

@@ -61,7 +61,8 @@ fn a_definition_is_published_only_with_its_rows() {
     site.sql("drop table t");
     assert_refused(send(&site, Creation::IfMissing(table.clone()), &["x|y|a"]), &["does not fit"]);
     assert!(site.sql("show tables").is_empty());
-    assert!(send(&site, Creation::IfMissing(table), &["1|y|a"]).unwrap().created_table);
+    send(&site, Creation::IfMissing(table), &["1|y|a"]).unwrap();
+    assert_eq!(site.sql("select * from t"), ["1|y|1|a"]);
 }
 
 #[test]

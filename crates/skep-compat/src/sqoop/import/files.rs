@@ -34,9 +34,7 @@ impl Files {
         });
         let existing = match increment {
             Some(Increment { mode: Mode::Append, .. }) => Existing::Keep,
-            Some(Increment { merge_key, .. }) if !merge_key.is_empty() => {
-                Existing::Merge { key: merge_key.clone(), newest_by: Vec::new() }
-            }
+            Some(Increment { merge_key, .. }) if !merge_key.is_empty() => Existing::Merge { key: merge_key.clone() },
             _ if arguments.has(Flag::Append) => Existing::Keep,
             _ if arguments.has(Flag::DeleteTargetDir) => Existing::Delete,
             _ => Existing::Refuse,

@@ -1,15 +1,14 @@
 //! `--options-file`: one word to a line.
 
 use std::fs;
-use std::path::Path;
 
 use skep_error::{Context, Error, Result};
 
 const FLAG: &str = "--options-file";
 
 /// Puts each file's words where the file is named.
-pub(super) fn expand(folder: &Path, words: &[String]) -> Result<Vec<String>> {
-    expand_with(words, |name| String::from_utf8(fs::read(folder.join(name))?).map_err(|_| Error::not_utf8("it")))
+pub(super) fn expand(words: &[String]) -> Result<Vec<String>> {
+    expand_with(words, |name| String::from_utf8(fs::read(name)?).map_err(|_| Error::not_utf8("it")))
 }
 
 /// `read` gives the text of a file.

@@ -1,7 +1,6 @@
 //! Words to flags, with Sqoop's loose spellings.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use skep_error::{Error, Result};
 
@@ -10,12 +9,7 @@ use super::{Arguments, Class, Flag, Takes, Tool, delimiters, options_file, stray
 impl Arguments {
     /// A whole command line, the tool first.
     pub(crate) fn read(words: &[String]) -> Result<Self> {
-        Self::read_in(Path::new(""), words)
-    }
-
-    /// The same for a command that would run in `folder`, where its options files are.
-    pub(crate) fn read_in(folder: &Path, words: &[String]) -> Result<Self> {
-        let words = options_file::expand(folder, words)?;
+        let words = options_file::expand(words)?;
         let (tool, words) = words.split_first().ok_or_else(|| Error::usage("Try 'sqoop help' for usage."))?;
         if tool.contains('\r') {
             return Err(stray::carriage_return("the tool's name"));
@@ -24,7 +18,7 @@ impl Arguments {
     }
 
     /// The words that follow a tool's name.
-    pub(crate) fn read_for(tool: Tool, words: &[String]) -> Result<Self> {
+    fn read_for(tool: Tool, words: &[String]) -> Result<Self> {
         let mut arguments = Self { tool, flags: BTreeMap::new(), properties: BTreeMap::new(), rest: Vec::new() };
         if matches!(tool, Tool::Help | Tool::Version) {
             arguments.rest = words.to_vec();
