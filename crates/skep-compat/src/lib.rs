@@ -2,9 +2,11 @@
 //! does. None of them copies rows itself.
 
 pub mod check;
+mod databases;
 mod datax;
 mod hadoop;
 mod hive;
+mod java;
 mod kept;
 pub mod shims;
 mod sqoop;

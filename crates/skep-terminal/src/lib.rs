@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use error::{INTERRUPTED, report_failure, report_usage, show_error, show_error_as};
 pub use password::ask_password;
-pub use progress::show_progress;
+pub use progress::{show_progress, with_ticks};
 pub use prompt::run_prompt;
 pub use signal::{StopSignal, exit_on_signal_with};
 use skep_config::Config;

@@ -18,20 +18,27 @@ const LOG_PERIOD: Duration = Duration::from_secs(5);
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 pub fn show_progress<T>(verb: &str, progress: &Progress, job: impl FnOnce() -> T) -> T {
+    let (started, is_terminal) = (Instant::now(), io::stderr().is_terminal());
+    let show = || {
+        let rows = progress.rows();
+        let rate = HumanCount((rows as f64 / started.elapsed().as_secs_f64()) as u64);
+        let status = format!("{} rows, {rate} rows/s", HumanCount(rows));
+        if is_terminal { draw(verb, progress, status) } else { say(format_args!("{verb}: {status}")) }
+    };
+    let outcome = with_ticks(if is_terminal { BAR_PERIOD } else { LOG_PERIOD }, show, job);
+    if let Some(bar) = with_bar(Option::take) {
+        bar.finish_and_clear();
+    }
+    outcome
+}
+
+/// Calls `tick` on another thread after each `period`, for as long as `job` runs.
+pub fn with_ticks<T>(period: Duration, tick: impl Fn() + Send, job: impl FnOnce() -> T) -> T {
     let (running, ended) = mpsc::channel::<()>();
     thread::scope(|scope| {
         scope.spawn(move || {
-            let (started, is_terminal) = (Instant::now(), io::stderr().is_terminal());
-            while ended.recv_timeout(if is_terminal { BAR_PERIOD } else { LOG_PERIOD })
-                == Err(RecvTimeoutError::Timeout)
-            {
-                let rows = progress.rows();
-                let rate = HumanCount((rows as f64 / started.elapsed().as_secs_f64()) as u64);
-                let status = format!("{} rows, {rate} rows/s", HumanCount(rows));
-                if is_terminal { draw(verb, progress, status) } else { say(format_args!("{verb}: {status}")) }
-            }
-            if let Some(bar) = with_bar(Option::take) {
-                bar.finish_and_clear();
+            while ended.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
+                tick();
             }
         });
         let _running = running;

@@ -2,15 +2,13 @@
 
 use std::fmt::Display;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 use std::time::Duration;
 
 use chrono::Local;
 use skep_engine::Progress;
 use skep_error::{Error, Kind};
 use skep_jobs::transfer::Transferred;
-use skep_terminal::{count, print, say, show_error, written_remarks};
+use skep_terminal::{count, print, say, show_error, with_ticks, written_remarks};
 
 use super::run::Meter;
 
@@ -22,18 +20,12 @@ fn log(source: &str, message: impl Display) {
 }
 
 pub(super) fn with_progress<T>(meter: &Meter, reading: &Progress, job: impl FnOnce() -> T) -> T {
-    let (running, ended) = mpsc::channel::<()>();
-    thread::scope(|scope| {
-        scope.spawn(move || {
-            while ended.recv_timeout(PROGRESS_PERIOD) == Err(RecvTimeoutError::Timeout) {
-                let rows = meter.rows.load(Relaxed);
-                let done = reading.expected_rows().map_or(0.0, |all| (rows as f64 / all as f64).min(0.99));
-                progress(meter, rows, meter.rejected.load(Relaxed), done);
-            }
-        });
-        let _running = running;
-        job()
-    })
+    let show = || {
+        let rows = meter.rows.load(Relaxed);
+        let done = reading.expected_rows().map_or(0.0, |all| (rows as f64 / all as f64).min(0.99));
+        progress(meter, rows, meter.rejected.load(Relaxed), done);
+    };
+    with_ticks(PROGRESS_PERIOD, show, job)
 }
 
 fn progress(meter: &Meter, rows: u64, rejected: u64, done: f64) {

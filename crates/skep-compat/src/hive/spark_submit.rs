@@ -4,6 +4,7 @@ use skep_error::Result;
 
 use super::Invocation;
 use super::arguments::{Flag, Words};
+use crate::java;
 
 /// These size a cluster or extend a JVM, and each takes a value.
 const WITHOUT_EFFECT: [&str; 21] = [
@@ -50,9 +51,6 @@ pub(super) fn read_flag(invocation: &mut Invocation, flag: Flag, words: &mut Wor
 
 /// The settings in a file such as `spark-defaults.conf`.
 pub(super) fn properties(text: &str) -> impl Iterator<Item = (String, String)> {
-    text.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| line.starts_with("spark.")).map(|line| {
-        let (key, value) = line.split_once([' ', '\t', '=', ':']).unwrap_or((line, ""));
-        let value = value.trim_start();
-        (key.to_owned(), value.strip_prefix('=').unwrap_or(value).trim_start().to_owned())
-    })
+    let own = java::properties(text).into_iter().filter(|(key, _)| key.starts_with("spark."));
+    own.map(|(key, value)| (key, value.trim_end().to_owned()))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 
-use skep_config::{Config, Connection, Vendor};
+use skep_config::Config;
 use skep_databases::{Heading, Reply};
 use skep_error::{Kind, Result};
 use skep_terminal::output_error;
@@ -11,6 +11,7 @@ use skep_terminal::output_error;
 use super::line::{Arguments, Flag, Tool};
 use super::log;
 use super::login::Login;
+use crate::databases::is_mysql;
 
 const WIDEST_COLUMN: usize = 20;
 
@@ -26,7 +27,7 @@ impl Eval {
 
     pub(super) fn run(self, config: &Config) -> Result<()> {
         let connection = self.login.connection(config)?;
-        let is_mysql = matches!(&connection, Connection::Server(server) if server.vendor == Vendor::MySql);
+        let is_mysql = is_mysql(&connection);
         let mut grid = Grid { out: BufWriter::new(io::stdout().lock()), headings: Vec::new(), is_mysql };
         let outcome = skep_databases::execute(&connection, &self.sql, |reply| grid.take(reply).map_err(output_error));
         outcome.and_then(|()| grid.end().map_err(output_error)).inspect_err(|error| {

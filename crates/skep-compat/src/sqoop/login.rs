@@ -7,8 +7,9 @@ use skep_config::{Config, Connection, Secret};
 use skep_error::{Context, Error, Kind, Result};
 use skep_warehouse::Warehouse;
 
-use super::line::{Arguments, Flag, unescape_java};
+use super::line::{Arguments, Flag};
 use super::log;
+use crate::java;
 
 const LOGGER: &str = "sqoop.SqoopOptions";
 
@@ -109,28 +110,7 @@ fn password_in(config: &Config, path: &str) -> Result<Secret> {
     Ok(password)
 }
 
-/// A Java properties file.
 fn parameters_in(path: &Path) -> Result<Vec<(String, String)>> {
     let text = fs::read_to_string(path).context(|| format!("cannot read the parameters in {}", path.display()))?;
-    let (mut parameters, mut entry) = (Vec::new(), String::new());
-    for line in text.trim_start_matches('\u{feff}').lines().map(str::trim_start).chain([""]) {
-        if entry.is_empty() && (line.is_empty() || line.starts_with(['#', '!'])) {
-            continue;
-        }
-        entry.push_str(line);
-        if (line.len() - line.trim_end_matches('\\').len()) % 2 == 1 {
-            entry.pop();
-            continue;
-        }
-        let (name, value) = entry.split_at(entry.find(['=', ':', ' ', '\t']).unwrap_or(entry.len()));
-        let value = value.trim_start();
-        let value = value.strip_prefix(['=', ':']).unwrap_or(value).trim_start();
-        // `Properties.store` escapes these too.
-        let plain = |part: &str| {
-            unescape_java(&"=:#! ".chars().fold(part.to_owned(), |it, c| it.replace(&format!("\\{c}"), &c.to_string())))
-        };
-        parameters.push((name.to_owned(), value.split(r"\\").map(plain).collect::<Vec<_>>().join("\\")));
-        entry.clear();
-    }
-    Ok(parameters)
+    Ok(java::properties(&text))
 }

@@ -6,6 +6,7 @@ use skep_databases::Relation;
 use skep_error::{Error, Result};
 
 use super::keys::{Field, Object};
+use crate::databases::unquoted;
 
 const MAX_TABLES: usize = 10_000;
 
@@ -191,10 +192,6 @@ fn expand(name: &str) -> impl Iterator<Item = String> {
     };
     let range = range();
     range.is_none().then(|| name.to_owned()).into_iter().chain(range.into_iter().flatten())
-}
-
-pub(crate) fn unquoted(name: &str) -> String {
-    name.trim().replace(['`', '"'], "")
 }
 
 #[cfg(test)]

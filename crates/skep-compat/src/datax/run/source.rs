@@ -13,7 +13,8 @@ use skep_warehouse::Location;
 
 use super::steps::Steps;
 use super::streams::make_up;
-use crate::datax::job::database::{DatabaseReader, Shard, unquoted};
+use crate::databases::unquoted;
+use crate::datax::job::database::{DatabaseReader, Shard};
 use crate::datax::job::files::{FileReader, Kind, Origin};
 use crate::datax::job::{Job, Reader, Writer};
 

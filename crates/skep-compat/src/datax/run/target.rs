@@ -11,7 +11,8 @@ use super::convert::Conversion;
 use super::source::locate;
 use super::steps::Steps;
 use super::streams::consume;
-use crate::datax::job::database::{DatabaseWriter, Verb, unquoted};
+use crate::databases::unquoted;
+use crate::datax::job::database::{DatabaseWriter, Verb};
 use crate::datax::job::files::{FileWriter, WriteMode};
 use crate::datax::job::{Job, Writer};
 

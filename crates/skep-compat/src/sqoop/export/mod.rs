@@ -16,6 +16,7 @@ use super::class_file::ClassFile;
 use super::line::{Arguments, Flag};
 use super::log;
 use super::login::Login;
+use crate::databases::unquoted;
 
 const LOGGER: &str = "mapreduce.ExportJobBase";
 
@@ -118,11 +119,6 @@ fn names(arguments: &Arguments, flag: Flag) -> Result<Option<Vec<String>>> {
         true if names.is_empty() => Err(Error::usage(format!("{flag} names no column"))),
         is_given => Ok(is_given.then_some(names)),
     }
-}
-
-/// Under `--driver` Sqoop pastes names as they are, so scripts quote them themselves.
-fn unquoted(name: &str) -> String {
-    name.trim().replace(['`', '"'], "")
 }
 
 impl Staging {

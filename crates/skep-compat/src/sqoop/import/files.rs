@@ -9,8 +9,8 @@ use skep_types::Column;
 use skep_warehouse::{Location, Warehouse};
 
 use super::increment::{Increment, Mode};
-use super::rows::is_mysql;
 use super::types::{is_dump, spelling, stored_as};
+use crate::databases::is_mysql;
 use crate::sqoop::line::{Arguments, Flag};
 
 pub(super) struct Files {

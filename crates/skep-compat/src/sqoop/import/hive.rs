@@ -2,26 +2,24 @@
 
 use chrono::Local;
 use itertools::Itertools;
-use skep_databases::{Relation, Source};
+
 use skep_engine::Session;
 use skep_error::{Context, Error, Result};
 use skep_formats::StoredAs;
 use skep_hiveql::{quote_name, quote_string};
 use skep_jobs::transfer::{Creation, Matching, Stem, TableTarget, Target};
-use skep_warehouse::{Access, DEFAULT_DATABASE, Fill, Table, TableName, Warehouse, partition_name};
+use skep_warehouse::{DEFAULT_DATABASE, Fill, Table, TableName, Warehouse, partition_name};
 
 use super::files::Files;
-use super::types::{Types, stored_as};
+use super::types::stored_as;
 use super::typing::{Home, Typing};
 use crate::sqoop::line::{Arguments, Delimiters, Flag, Tool};
-use crate::sqoop::log;
-use crate::sqoop::login::Login;
 
 pub(super) struct HiveTarget {
-    name: TableName,
+    pub(super) name: TableName,
     is_hcatalog: bool,
     /// What to do with the definition. `None` leaves the table to the user.
-    creation: Option<fn(Table) -> Creation>,
+    pub(super) creation: Option<fn(Table) -> Creation>,
     /// The end of the CREATE statement.
     storage: String,
     keys: Vec<String>,
@@ -47,7 +45,7 @@ impl HiveTarget {
         }
     }
 
-    fn of_hive(arguments: &Arguments) -> Result<Self> {
+    pub(super) fn of_hive(arguments: &Arguments) -> Result<Self> {
         // Of a source table `shop.orders`, only `orders` is the name.
         let source = arguments.value(Flag::Table).and_then(|table| table.rsplit('.').next());
         let table = arguments.value(Flag::HiveTable).or(source);
@@ -130,7 +128,7 @@ impl HiveTarget {
         Ok(warehouse.catalog().partition(&table.name, &self.values)?.map_or_else(usual, |partition| partition.location))
     }
 
-    fn define(&self, session: &Session, typing: &Typing) -> Result<Table> {
+    pub(super) fn define(&self, session: &Session, typing: &Typing) -> Result<Table> {
         let columns = typing.declarations(if self.is_hcatalog { Home::Hcatalog } else { Home::Hive })?;
         if let Some(key) = self.keys.iter().find(|key| columns.iter().any(|(name, _)| name.eq_ignore_ascii_case(key))) {
             return Err(Error::usage(format!("the partition key {key} cannot be a column to import"))
@@ -181,37 +179,4 @@ fn row_format(Delimiters { field, line, escape, .. }: Delimiters) -> Result<Stri
     Ok(format!(
         "ROW FORMAT DELIMITED FIELDS TERMINATED BY {field}{escape} LINES TERMINATED BY {line} STORED AS TEXTFILE"
     ))
-}
-
-pub(crate) struct CreateHiveTable {
-    login: Login,
-    source: String,
-    types: Types,
-    target: HiveTarget,
-}
-
-impl CreateHiveTable {
-    pub(crate) fn read(arguments: &Arguments) -> Result<Self> {
-        Ok(Self {
-            login: Login::read(arguments)?,
-            source: arguments.required(Flag::Table)?.to_owned(),
-            types: Types::read(arguments)?,
-            target: HiveTarget::of_hive(arguments)?,
-        })
-    }
-
-    pub(crate) fn run(&self, session: &Session) -> Result<()> {
-        let (warehouse, name) = (session.warehouse(), &self.target.name);
-        let connection = self.login.connection(warehouse.config())?;
-        let description = Source::connect(&connection)?.describe(&Relation::Table(self.source.clone()).into())?;
-        let table = self.target.define(session, &Typing::new(&self.types, &description, &connection, session)?)?;
-        let writer = warehouse.write([name.clone()], Access::Exclusive)?;
-        if warehouse.catalog().table(name)?.is_none() {
-            writer.publish(|change| change.put_table(table))?;
-        } else if let Some(Creation::New(_)) = self.target.creation.map(|creation| creation(table)) {
-            return Err(Error::already_exists(format!("the table {name} already exists")));
-        }
-        log::info("hive.HiveImport", "Hive import complete.");
-        Ok(())
-    }
 }

@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 use skep_config::{Connection, Vendor};
-use skep_databases::{Description, Selection, SourceType};
+use skep_databases::{Description, Selection, SourceType, quote_name};
 use skep_error::{Error, Result};
 use skep_jobs::transfer::Snapshots;
 use skep_types::calendar::{self, MICROS_PER_SECOND};
 use skep_types::{HiveType, parse, print};
 
 use super::TOOL;
-use super::rows::{find_column, quoted};
+use super::rows::find_column;
 use crate::sqoop::line::{Arguments, Flag};
 use crate::sqoop::log::{self, Relay};
 
@@ -69,7 +69,7 @@ impl Increment {
     ) -> Result<Option<Window>> {
         let connection = snapshots.connection();
         let place = find_column(whole, Flag::CheckColumn, &self.column)?;
-        let (hive_type, column) = (&whole.columns[place].hive_type, quoted(&whole.columns[place].name, connection));
+        let (hive_type, column) = (&whole.columns[place].hive_type, quote_name(connection, &whole.columns[place].name));
         let is_number = hive_type.is_numeric() || whole.source_types.get(place) == Some(&SourceType::WideDecimal);
         if !hive_type.is_temporal() && (!is_number || self.mode == Mode::LastModified) {
             let wanted = if self.mode == Mode::Append { "a number, a date or a time" } else { "a date or a time" };

@@ -2,6 +2,7 @@
 
 mod all_tables;
 mod convert;
+mod create_table;
 mod files;
 mod hive;
 mod increment;
@@ -19,8 +20,8 @@ use skep_error::{Context, Error, Result};
 use skep_jobs::transfer::{Bookmark, Databases, Limits, Recipe, Transfer, Transferred};
 
 pub(super) use self::all_tables::ImportAllTables;
+pub(super) use self::create_table::CreateHiveTable;
 use self::files::Files;
-pub(super) use self::hive::CreateHiveTable;
 use self::hive::HiveTarget;
 use self::increment::Increment;
 use self::reading::Found;

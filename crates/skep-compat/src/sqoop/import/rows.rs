@@ -3,12 +3,13 @@
 use std::thread::available_parallelism;
 
 use serde::{Deserialize, Serialize};
-use skep_config::{Connection, Vendor};
-use skep_databases::{Description, Relation, Selection};
+
+use skep_databases::{Description, Relation, Selection, quote_name};
 use skep_error::{Context, Error, Result};
 use skep_jobs::transfer::Snapshots;
 use skep_types::Printer;
 
+use crate::databases::is_mysql;
 use crate::sqoop::line::{Arguments, Flag};
 
 const DEFAULT_MAPPERS: usize = 4;
@@ -69,7 +70,7 @@ impl Rows {
                 None => "NULL".to_owned(),
             })
         };
-        let column = quoted(&whole.columns[place].name, connection);
+        let column = quote_name(connection, &whole.columns[place].name);
         Ok(Some(format!("{column} BETWEEN {} AND {} OR {column} IS NULL", bound(&**low)?, bound(&**high)?)))
     }
 }
@@ -101,14 +102,4 @@ pub(super) fn find_column(description: &Description, flag: Flag, name: &str) -> 
         Error::not_found(format!("{flag} names `{name}`, which is not among the columns"))
             .suggest(name, description.columns.iter().map(|column| &column.name))
     })
-}
-
-pub(super) fn is_mysql(connection: &Connection) -> bool {
-    matches!(connection, Connection::Server(server) if server.vendor == Vendor::MySql)
-}
-
-/// A column's name in the source's SQL.
-pub(super) fn quoted(name: &str, connection: &Connection) -> String {
-    let mark = if is_mysql(connection) { "`" } else { "\"" };
-    format!("{mark}{}{mark}", name.replace(mark, &mark.repeat(2)))
 }

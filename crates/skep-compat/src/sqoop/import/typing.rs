@@ -10,8 +10,8 @@ use skep_types::{Column, HiveType};
 use skep_warehouse::{Layout, Table};
 
 use super::convert::{Conversion, Output, Step};
-use super::rows::is_mysql;
 use super::types::{JavaType, Types, spelling};
+use crate::databases::is_mysql;
 use crate::sqoop::line::Flag;
 
 /// Hive's limits.

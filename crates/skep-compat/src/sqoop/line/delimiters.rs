@@ -4,6 +4,7 @@ use skep_error::{Error, Result};
 use skep_formats::{Dialect, Quoting};
 
 use super::{Arguments, Flag};
+use crate::java;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Delimiters {
@@ -76,7 +77,7 @@ impl Arguments {
 
     /// A NULL token or a replacement. Sqoop pastes these into Java source, so their escapes are Java's.
     pub(crate) fn token(&self, flag: Flag) -> Option<String> {
-        self.value(flag).map(unescape_java)
+        self.value(flag).map(java::unescape)
     }
 
     /// The delimiters of which only the first character counts, each with that character.
@@ -95,39 +96,10 @@ pub(super) fn character(flag: Flag, value: &str) -> Result<char> {
         Some("" | "\\") => Some('\\'),
         Some(hex) if hex.starts_with("0x") || hex.starts_with("0X") => code(&hex[2..], 16),
         Some(octal) if octal.starts_with('0') => code(octal, 8),
-        Some(name) => name.parse().ok().and_then(escaped),
+        Some(name) => name.parse().ok().and_then(java::escaped),
     };
     found.ok_or_else(|| {
         Error::usage(format!("{flag} takes one character, not '{value}'"))
             .hint(r"write the character itself, '\t', '\n', an octal code such as '\001', or a hex one such as '\0x01'")
     })
-}
-
-fn escaped(name: char) -> Option<char> {
-    Some(match name {
-        't' => '\t',
-        'n' => '\n',
-        'r' => '\r',
-        'b' => '\u{8}',
-        '"' | '\'' | '\\' => name,
-        _ => return None,
-    })
-}
-
-/// An escape that Java lacks stays as it is, so `\N` means what it says.
-pub(crate) fn unescape_java(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('\\') {
-        let code = |range, radix| char::from_u32(u32::from_str_radix(after.get(range)?, radix).ok()?);
-        let octal_digits = after.bytes().take(3).take_while(|digit| matches!(digit, b'0'..=b'7')).count();
-        let (found, length) = match after.chars().next() {
-            Some('u') => (code(1..5, 16), 5),
-            Some('0'..='7') => (code(0..octal_digits, 8), octal_digits),
-            name => (name.and_then(escaped), 1),
-        };
-        plain.push_str(before);
-        plain.push(found.unwrap_or('\\'));
-        rest = if found.is_some() { &after[length..] } else { after };
-    }
-    plain + rest
 }

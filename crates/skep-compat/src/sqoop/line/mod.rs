@@ -11,6 +11,6 @@ mod tests;
 mod tool;
 
 pub(super) use arguments::Arguments;
-pub(super) use delimiters::{Delimiters, unescape_java};
+pub(super) use delimiters::Delimiters;
 pub(super) use flags::{Class, Flag, Takes};
 pub(super) use tool::Tool;

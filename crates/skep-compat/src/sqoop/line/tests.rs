@@ -98,7 +98,7 @@ fn delimiters_and_tokens_have_sqoops_escapes() {
         assert_eq!(delimiters::character(Flag::EscapedBy, value).unwrap(), expected);
     }
     for (value, expected) in [(r"\\N", r"\N"), (r"\N", r"\N"), ("", ""), (r"\001\u4e2d\", "\u{1}中\\")] {
-        assert_eq!(unescape_java(value), expected);
+        assert_eq!(crate::java::unescape(value), expected);
     }
     let arguments = read(r"export --fields-terminated-by '|' --escaped-by '\000' --input-enclosed-by '\0x22'").unwrap();
     let expected = Delimiters { field: '|', line: '\n', escape: None, encloser: Some('"'), always_encloses: true };
