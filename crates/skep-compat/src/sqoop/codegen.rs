@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::thread;
 
 use serde::{Deserialize, Serialize};
 use skep_databases::{Selection, Source};
@@ -18,6 +19,7 @@ use super::line::{Arguments, Flag};
 use super::log;
 use super::login::Login;
 
+const LOGGER: &str = "tool.CodeGenTool";
 const SHELF: &str = "sqoop classes";
 
 /// The flags that Sqoop compiles into a class.
@@ -71,7 +73,7 @@ impl Codegen {
     }
 
     pub(super) fn run(&self, session: &Session) -> Result<()> {
-        log::info("tool.CodeGenTool", "Beginning code generation");
+        log::info(LOGGER, "Beginning code generation");
         let source = Source::connect(&self.login.connection(session.warehouse().config())?)?;
         self.class.remember(session.warehouse(), &source.describe(&self.selection)?.columns)?;
         self.class_file.leave();
@@ -89,7 +91,25 @@ impl NewClass {
         Self { name: (!arguments.has(Flag::JarFile)).then(|| class_name(arguments)), flags }
     }
 
-    pub(super) fn remember(&self, warehouse: &Arc<Warehouse>, columns: &[Column]) -> Result<()> {
+    /// That is a write of its own to the ledger, which on a cluster is several files. The rows need not wait for it.
+    pub(super) fn remember_during<T>(
+        &self,
+        warehouse: &Arc<Warehouse>,
+        columns: &[Column],
+        import: impl FnOnce() -> T,
+    ) -> T {
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                // The import may be published by now, and a failure would only have its rows loaded again.
+                if let Err(error) = self.remember(warehouse, columns) {
+                    log::warn(LOGGER, format_args!("The class is not remembered for merge and --jar-file: {error}"));
+                }
+            });
+            import()
+        })
+    }
+
+    fn remember(&self, warehouse: &Arc<Warehouse>, columns: &[Column]) -> Result<()> {
         let Some(name) = &self.name else { return Ok(()) };
         Shelf::new(warehouse, SHELF).put(name, &Class { flags: self.flags.clone(), columns: columns.to_vec() })
     }

@@ -87,8 +87,9 @@ impl<'a> Files<'a> {
         }
         for file in &self.files {
             let (storage, location) = (self.storage(), &file.entry.location);
-            if file.stored_as(storage)? != StoredAs::Text {
-                return Ok(Some(file.open_typed(storage).context(|| location)?.columns));
+            let stored_as = file.stored_as(storage)?;
+            if stored_as != StoredAs::Text {
+                return Ok(Some(file.open_typed(storage, stored_as).context(|| location)?.columns));
             }
             if let Some(count) = dialect.count_fields(&location.to_string(), storage.open(location)?)? {
                 return Ok(Some((0..count).map(|place| Column::new(format!("_c{place}"), HiveType::String)).collect()));

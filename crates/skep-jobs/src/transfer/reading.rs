@@ -39,10 +39,10 @@ impl DataFile {
     }
 
     /// In the columns that the file declares.
-    pub(super) fn open_typed(&self, storage: &dyn Storage) -> Result<Opened> {
+    pub(super) fn open_typed(&self, storage: &dyn Storage, stored_as: StoredAs) -> Result<Opened> {
         let fitting = Fitting { round: false, keeps_codes: false };
         let request = Request { table: &[], computed: &[], columns: None, fitting, max_threads: 1, check: &|| Ok(()) };
-        open_parts(self.stored_as(storage)?, self.entry.location.is_shared(), 1, &|_| self.whole(storage), &request)
+        open_parts(stored_as, self.entry.location.is_shared(), 1, &|_| self.whole(storage), &request)
     }
 
     fn whole(&self, storage: &dyn Storage) -> Result<Split> {
@@ -71,8 +71,10 @@ impl Reading {
                 Some(dialect) => return self.records(file, &dialect),
                 None => self.in_table(file, owner),
             },
-            None if file.stored_as(&*self.storage)? == StoredAs::Text => return self.records(file, &self.dialect),
-            None => self.typed(file),
+            None => match file.stored_as(&*self.storage)? {
+                StoredAs::Text => return self.records(file, &self.dialect),
+                stored_as => self.typed(file, stored_as),
+            },
         };
         let (stored, batches) = opened.context(|| &location)?;
         let (reading, mut passed) = (Arc::clone(self), 0);
@@ -162,8 +164,8 @@ impl Reading {
         Ok((stored.collect(), format.read(file.whole(&*self.storage)?, &columns, &selection, &|_| None)?))
     }
 
-    fn typed(&self, file: &DataFile) -> Result<(Vec<Stored>, Batches)> {
-        let Opened { columns, readers, .. } = file.open_typed(&*self.storage)?;
+    fn typed(&self, file: &DataFile, stored_as: StoredAs) -> Result<(Vec<Stored>, Batches)> {
+        let Opened { columns, readers, .. } = file.open_typed(&*self.storage, stored_as)?;
         let stored = self.places(&columns, "the file")?.into_iter().map(|place| Stored { place, nulls: Vec::new() });
         Ok((stored.collect(), Box::new(readers.into_iter().flatten().map(|rows| Ok(rows?.batch)))))
     }

@@ -123,7 +123,6 @@ impl Import {
                 format_args!("Columns go by position, so {source} fills {filled} of {name}, not its {source}."),
             );
         }
-        self.class.remember(session.warehouse(), &description.columns)?;
         self.class_file.leave();
 
         let mut reading = Reading {
@@ -142,8 +141,9 @@ impl Import {
             transfer.resume(bookmark);
         }
         let schema = self.files.avro_schema(&reading.columns());
-        let done =
-            skep_terminal::show_progress("Importing", session.progress(), || transfer.copy(databases, &mut reading));
+        let done = self.class.remember_during(session.warehouse(), &description.columns, || {
+            skep_terminal::show_progress("Importing", session.progress(), || transfer.copy(databases, &mut reading))
+        });
         reading.log.flush();
         let Found { last_value, counted } = reading.found;
         let has_moved = last_value.is_none() || last_value.as_deref() != bookmark.and_then(Bookmark::last_value);
