@@ -83,7 +83,7 @@ impl Output {
     fn redirect(&mut self, file: &Path) -> io::Result<()> {
         let existing = file.metadata().ok();
         // A pipe or a device must be written to, not replaced.
-        if file.starts_with("/dev") || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        if is_descriptor(file) || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             self.sink = Box::new(File::options().append(true).open(file)?);
             return Ok(());
         }
@@ -128,6 +128,11 @@ impl Output {
     }
 }
 
+/// Such as `/dev/stdout`, which is written to even if it leads to a file. `/dev/shm` holds files like any other folder.
+fn is_descriptor(file: &Path) -> bool {
+    file.parent().is_some_and(|folder| ["/dev", "/dev/fd", "/proc/self/fd"].map(Path::new).contains(&folder))
+}
+
 /// Returns the number of rows.
 pub fn print_rows(sink: &mut impl Write, mut layout: impl Layout, rows: Rows) -> Result<u64> {
     let mut send = |bytes: &mut Vec<u8>| {
@@ -144,4 +149,15 @@ pub fn print_rows(sink: &mut impl Write, mut layout: impl Layout, rows: Rows) ->
     }
     layout.end(&mut bytes);
     send(&mut bytes).map(|()| count)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_in_memory_is_no_descriptor() {
+        let paths = ["/dev/stdout", "/dev/fd/3", "/proc/self/fd/1", "/dev/shm/rows.csv", "rows.csv"];
+        assert_eq!(paths.map(|path| is_descriptor(Path::new(path))), [true, true, true, false, false]);
+    }
 }
