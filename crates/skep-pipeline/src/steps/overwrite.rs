@@ -8,7 +8,7 @@ use skep_error::{Error, Kind, Result};
 use skep_hiveql::backticked;
 use skep_jobs::{Approve, shelf};
 use skep_types::Printer;
-use skep_warehouse::{Change, Slice, Table, TableName, Warehouse, partition_name};
+use skep_warehouse::{Change, DEFAULT_PARTITION, Slice, Table, TableName, Warehouse, partition_name};
 
 use super::{Attempt, partitions};
 use crate::plan::Task;
@@ -96,7 +96,9 @@ fn find_outsider(
     let keys = table.partition_keys.iter().map(|key| backticked(&key.name)).collect_vec();
     let among = keys.iter().enumerate().map(|(place, key)| {
         let values = staged.iter().map(|values| &values[place]).unique().map(|it| skep_hiveql::quote_string(it));
-        format!("CAST({key} AS string) IN ({})", values.format(", "))
+        let has_null = staged.iter().any(|values| values[place] == DEFAULT_PARTITION);
+        let or_null = if has_null { format!(" OR {key} IS NULL") } else { String::new() };
+        format!("(CAST({key} AS string) IN ({}){or_null})", values.format(", "))
     });
     let sql = format!(
         "SELECT DISTINCT {} FROM {}.{} WHERE {} AND NOT coalesce((\n{condition}\n), false)",
@@ -108,7 +110,8 @@ fn find_outsider(
     for batch in Session::new(session.warehouse().clone()).query(&sql, None)? {
         let batch = batch?;
         let columns = batch.columns().iter().map(|array| Printer::new(array)).collect::<Result<Vec<_>>>()?;
-        let mut rows = (0..batch.num_rows()).map(|row| columns.iter().filter_map(|it| it.text(row)).collect_vec());
+        let value = |column: &Printer, row| column.text(row).unwrap_or_else(|| DEFAULT_PARTITION.to_owned());
+        let mut rows = (0..batch.num_rows()).map(|row| columns.iter().map(|it| value(it, row)).collect_vec());
         if let Some(values) = rows.find(|values| staged.contains(values)) {
             return Ok(Some(values));
         }

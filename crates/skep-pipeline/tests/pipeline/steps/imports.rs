@@ -71,6 +71,18 @@ fn a_day_does_not_overwrite_its_whole_month() {
 }
 
 #[test]
+fn a_day_does_not_overwrite_the_other_days_rows_that_have_no_key() {
+    let (site, shop) = (Site::new(""), MariaDb::shared().database());
+    shop.run(ORDERS);
+    shop.run("update orders set city = null");
+    let keys = |day| format!("where = 'day = {day}'\noverwrite = true\npartition_by = {{ city = 'city' }}");
+    site.run(&import(&site, &shop.url(), &keys(1)), first()).unwrap();
+    let refusal = site.failure(&import(&site, &shop.url(), &keys(2)), Attempt { token: "b", ..first() });
+    assert!(refusal.contains("overwriting city=__HIVE_DEFAULT_PARTITION__ would lose rows"), "{refusal}");
+    assert_eq!(site.sql("select id from t"), ["1"]);
+}
+
+#[test]
 fn rows_that_cannot_be_told_apart_are_replaced_only_by_their_own_day() {
     let (site, shop) = (Site::new(""), MariaDb::shared().database());
     shop.run(ORDERS);
