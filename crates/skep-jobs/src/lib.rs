@@ -12,6 +12,7 @@ mod merge;
 pub mod options;
 mod partitions;
 mod rejects;
+pub mod secrets;
 pub mod shelf;
 mod sieve;
 pub mod transfer;

@@ -7,7 +7,7 @@ mod expand;
 mod forms;
 mod names;
 mod script;
-mod secrets;
+
 mod shell;
 mod step;
 mod template;
@@ -18,6 +18,7 @@ use std::path::{Path, PathBuf};
 use chrono::{DateTime, Days, NaiveDate, Utc};
 use skep_config::Config;
 use skep_error::{Error, Result};
+use skep_jobs::secrets::Secrets;
 use skep_types::java::zone::Zone;
 
 use self::connections::Connections;
@@ -25,7 +26,6 @@ use self::date::DateForm;
 use self::document::{Entry, Node, Source, find, read_text};
 pub(crate) use self::expand::Expanded;
 use self::forms::{Form, Settings};
-use self::secrets::Secrets;
 pub(crate) use self::step::Step;
 use self::step::{Kind, Reader};
 use self::variables::{Language, Variables, plain_name};

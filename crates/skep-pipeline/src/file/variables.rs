@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env::{self, VarError};
 
 use skep_error::{Error, Result, Span};
+use skep_jobs::secrets::Secrets;
 use skep_types::java::zone::Zone;
 
 use super::date::DateForm;
-use super::secrets::Secrets;
 use super::template::{Part, Piece, Template, pieces};
 
 const MAX_DEPTH: usize = 40;
@@ -95,7 +95,7 @@ impl Variables {
         }
         if let Some(name) = name.strip_prefix("env:") {
             let value = environment(name)?;
-            self.secrets.add(&format!("${{env:{name}}}"), &value);
+            self.secrets.add_pasted(&format!("${{env:{name}}}"), &value);
             return Ok(Template(vec![Part::Environment { name: name.to_owned(), value }]));
         }
         if let Some(value) = name.strip_prefix("system:").and_then(skep_config::system_property) {
@@ -137,7 +137,7 @@ impl Variables {
 
     fn note_secret(&mut self, name: &str, value: &Template) {
         if let Some(text) = value.constant().filter(|_| skep_config::names_a_secret(name)) {
-            self.secrets.add(&format!("${{{name}}}"), &text);
+            self.secrets.add_pasted(&format!("${{{name}}}"), &text);
         }
     }
 

@@ -6,6 +6,7 @@ use std::fmt::Write;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use skep_engine::mask_secrets;
+use skep_jobs::secrets::{STARS, is_variable, mask, passwords_in};
 use skep_warehouse::TableName;
 
 use super::{DatedPartition, Origin, Plan, Task, Work};
@@ -23,7 +24,8 @@ impl Pipeline {
                 if dated.is_empty() { vec![table.to_string()] } else { dated }
             });
             let tables = [("reads", names(&task.reads).join(", ")), ("writes", written.collect_vec().join(", "))];
-            let details = tables.into_iter().chain(settings(task)).map(|(key, value)| (key, self.secrets.hide(&value)));
+            let details =
+                tables.into_iter().chain(self.settings(task)).map(|(key, value)| (key, self.secrets.hide(&value)));
             for (key, value) in [("after", after.collect_vec().join(", "))].into_iter().chain(details) {
                 if !value.is_empty() {
                     _ = writeln!(text, "   {key}: {}", value.trim().replace('\n', "\n     "));
@@ -40,7 +42,7 @@ impl Pipeline {
     pub fn describe_json(&self, plan: &Plan) -> Value {
         let hidden = |texts: Vec<String>| texts.iter().map(|text| self.secrets.hide(text)).collect_vec();
         let step = |task: &Task| {
-            let settings = settings(task).into_iter().filter(|(_, value)| !value.is_empty());
+            let settings = self.settings(task).into_iter().filter(|(_, value)| !value.is_empty());
             json!({
                 "name": task.name,
                 "kind": match task.work {
@@ -61,6 +63,57 @@ impl Pipeline {
             })
         };
         json!({ "pipeline": self.name, "date": plan.day.to_string(), "steps": plan.tasks.iter().map(step).collect_vec() })
+    }
+
+    /// The keys that say which rows go where. Those that the step lacks are empty.
+    fn settings(&self, task: &Task) -> Vec<(&'static str, String)> {
+        let text = |value: &Option<String>| value.clone().unwrap_or_default();
+        let count = |value: Option<u64>| value.map(|it| it.to_string()).unwrap_or_default();
+        let mode = |modes: &[(&str, bool)]| modes.iter().filter(|it| it.1).map(|it| it.0).join("");
+        let own = match &task.work {
+            Work::Import { source, tables, options, .. } => vec![
+                ("file", if let Origin::File(path) = source { path.display().to_string() } else { String::new() }),
+                ("tables", tables.join(", ")),
+                ("query", text(&options.query)),
+                ("where", text(&options.condition)),
+                ("incremental", options.incremental.join(", ")),
+                ("into", options.into.clone()),
+                ("partition", pairs(&options.partition)),
+                ("partition_by", pairs(&options.partition_by)),
+                ("add", pairs(&options.add)),
+                ("merge_key", options.merge_key.join(", ")),
+                ("mode", mode(&[("append", options.append), ("overwrite", options.overwrite)])),
+            ],
+            Work::Sql { .. } => Vec::new(),
+            Work::Shell { command, environment, .. } => {
+                vec![("command", mask(command)), ("with", pairs(&self.values_of(command, environment)))]
+            }
+            Work::Check(check) => vec![
+                ("where", text(&check.condition)),
+                ("not_null", check.not_null.join(", ")),
+                ("unique", check.unique.join(", ")),
+                ("min_rows", count(check.min_rows)),
+                ("max_rows", count(check.max_rows)),
+                ("source.table", text(&check.source.as_ref().map(|source| source.table.clone()))),
+                ("source.where", text(&check.source.as_ref().and_then(|source| source.condition.clone()))),
+            ],
+            Work::Export { table, options, .. } => vec![
+                ("table", table.clone()),
+                ("mode", mode(&[("append", options.append), ("upsert", options.upsert), ("replace", options.replace)])),
+                ("where", text(&options.condition)),
+            ],
+        };
+        [("connection", task.connections.join(", "))].into_iter().chain(own).collect()
+    }
+
+    /// The values that a command takes from its environment, without those that it uses as passwords.
+    fn values_of(&self, command: &str, environment: &[(String, String)]) -> Vec<(String, String)> {
+        let passwords = passwords_in(command).map(|place| &command[place]).join(" ");
+        let shown = |name: &str, value: String| match passwords.contains(&format!("${{{name}}}")) {
+            true if !is_variable(&value) => STARS.to_owned(),
+            _ => mask(&value),
+        };
+        environment.iter().map(|(name, value)| (name.clone(), shown(name, self.secrets.hide(value)))).collect()
     }
 
     fn statements(&self, task: &Task) -> Vec<String> {
@@ -92,43 +145,4 @@ fn partition(dated: &DatedPartition) -> String {
 
 fn pairs(pairs: &[(String, String)]) -> String {
     pairs.iter().map(|(key, value)| format!("{key}={value}")).join(", ")
-}
-
-/// The keys that say which rows go where. Those that the step lacks are empty.
-fn settings(task: &Task) -> Vec<(&'static str, String)> {
-    let text = |value: &Option<String>| value.clone().unwrap_or_default();
-    let count = |value: Option<u64>| value.map(|it| it.to_string()).unwrap_or_default();
-    let mode = |modes: &[(&str, bool)]| modes.iter().filter(|it| it.1).map(|it| it.0).join("");
-    let own = match &task.work {
-        Work::Import { source, tables, options, .. } => vec![
-            ("file", if let Origin::File(path) = source { path.display().to_string() } else { String::new() }),
-            ("tables", tables.join(", ")),
-            ("query", text(&options.query)),
-            ("where", text(&options.condition)),
-            ("incremental", options.incremental.join(", ")),
-            ("into", options.into.clone()),
-            ("partition", pairs(&options.partition)),
-            ("partition_by", pairs(&options.partition_by)),
-            ("add", pairs(&options.add)),
-            ("merge_key", options.merge_key.join(", ")),
-            ("mode", mode(&[("append", options.append), ("overwrite", options.overwrite)])),
-        ],
-        Work::Sql { .. } => Vec::new(),
-        Work::Shell { command, environment, .. } => vec![("command", command.clone()), ("with", pairs(environment))],
-        Work::Check(check) => vec![
-            ("where", text(&check.condition)),
-            ("not_null", check.not_null.join(", ")),
-            ("unique", check.unique.join(", ")),
-            ("min_rows", count(check.min_rows)),
-            ("max_rows", count(check.max_rows)),
-            ("source.table", text(&check.source.as_ref().map(|source| source.table.clone()))),
-            ("source.where", text(&check.source.as_ref().and_then(|source| source.condition.clone()))),
-        ],
-        Work::Export { table, options, .. } => vec![
-            ("table", table.clone()),
-            ("mode", mode(&[("append", options.append), ("upsert", options.upsert), ("replace", options.replace)])),
-            ("where", text(&options.condition)),
-        ],
-    };
-    [("connection", task.connections.join(", "))].into_iter().chain(own).collect()
 }

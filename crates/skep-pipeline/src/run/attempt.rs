@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use skep_config::{Connection, names_a_secret, without_passwords};
 use skep_engine::{Progress, Session};
 use skep_error::{Error, Kind, Result};
+use skep_jobs::secrets::{STARS, Secrets};
 use skep_warehouse::TableName;
 
 use super::Runner;
@@ -121,8 +122,9 @@ pub(super) fn fit_to_keep(error: &Error, password: Option<&str>) -> String {
         let url = word.trim_end();
         if url.contains("://") { without_passwords(url) + &word[url.len()..] } else { word.to_owned() }
     });
-    let secrets = secrets.filter(|secret| secret.len() >= SHORTEST_SECRET);
-    let mut text = secrets.fold(words.collect::<String>(), |text, secret| text.replace(&secret, "***"));
+    let mut known = Secrets::default();
+    secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).for_each(|secret| known.add(STARS, &secret));
+    let mut text = known.hide(&words.collect::<String>());
     text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
     text.replace('\0', " ")
 }

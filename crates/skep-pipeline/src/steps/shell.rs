@@ -10,6 +10,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use skep_engine::{Progress, Session, Watchdog};
 use skep_error::{Context, Error, Result};
+use skep_jobs::secrets::{STARS, Secrets, mask, passwords_in};
 
 use super::{Attempt, Done};
 use crate::plan::Task;
@@ -50,7 +51,9 @@ pub(super) fn run(
     // A process that has left the group may keep the pipe open.
     let tail = tail.recv_timeout(GRACE).unwrap_or_default();
     let ending = status.code().map_or_else(|| format!("was ended by {status}"), |code| format!("exited with {code}"));
-    Err(Error::external(match last_lines(&tail) {
+    let mut secrets = Secrets::default();
+    passwords_in(command).for_each(|place| secrets.add(STARS, &command[place]));
+    Err(Error::external(match secrets.hide(&mask(&last_lines(&tail))) {
         lines if lines.is_empty() => format!("the command {ending}"),
         lines => format!("the command {ending}. The end of its stderr:\n{lines}"),
     }))

@@ -76,6 +76,18 @@ fn secrets_are_not_shown() {
 }
 
 #[test]
+fn a_password_that_a_command_spells_out_is_not_shown() {
+    let desk = Desk::new();
+    let text = "[vars]\nkey = 'hunter2!'\nurl = 'mysql://etl:hunter2@127.0.0.1/shop'
+        [[shell]]\ncommand = 'mysql -uroot -phunter2 shop; load --password ${key} --to ${url}'";
+    let pipeline = desk.load(text, &[]).unwrap();
+    let plan = pipeline.plan(DAY, &desk.warehouse).unwrap();
+    for shown in [pipeline.describe(&plan), pipeline.describe_json(&plan).to_string()] {
+        assert!(shown.contains("-p*** shop") && shown.contains("etl:***@") && !shown.contains("hunter"), "{shown}");
+    }
+}
+
+#[test]
 fn on_failure_takes_its_values_from_the_environment() {
     let text = "on_failure = 'tell ${env:CARGO_PKG_NAME} \"${date} ${SKEP_STEP}\"'\n[[sql]]\nquery = 'select 1'";
     let command = Desk::new().load(text, &[]).unwrap().on_failure.unwrap();

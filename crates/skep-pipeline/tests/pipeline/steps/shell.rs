@@ -23,6 +23,13 @@ fn a_failure_shows_the_end_of_stderr() {
 }
 
 #[test]
+fn a_failure_does_not_show_the_commands_password() {
+    let site = Site::new("");
+    let failure = site.failure(&shell(&site, "DB_PASS=hunter2; echo \"denied: $DB_PASS\" >&2; exit 1"), first());
+    assert!(failure.contains("denied: ***"), "{failure}");
+}
+
+#[test]
 fn cancelling_ends_the_command_and_its_children() {
     let site = Site::new("");
     let (mut session, beats) = (site.session(), site.home.path().join("beats"));
