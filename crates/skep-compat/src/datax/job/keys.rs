@@ -148,12 +148,23 @@ impl<'j> Field<'j> {
     pub(super) fn object(self, weighty: &[&str], light: &[&str]) -> Result<Object<'j>> {
         let object = self.open_object()?;
         let known = [weighty, light].concat();
+        // A slip with a quote or a colon makes a key of the password.
+        let has_login = known.contains(&"password") || known.contains(&"jdbcUrl");
         for Member { key, start, node } in object.members.iter().filter(|it| !known.contains(&it.key.as_str())) {
             let stray = Self { key, node, ..self };
             let meant = closest(key.trim(), &known).filter(|_| !CARRIED_OVER.contains(&key.as_str()));
-            let Some(&meant) = meant else {
-                stray.remark(format_args!("`{key}` means nothing in `{}`, and is ignored", self.key));
-                continue;
+            let meant = match meant {
+                Some(&meant) if meant != "password" => meant,
+                Some(_) => {
+                    stray.remark("a key is ignored: did you mean `password`?");
+                    continue;
+                }
+                None => {
+                    let is_safe = !has_login && key.chars().all(|it| it.is_ascii_alphabetic());
+                    let shown = if is_safe { format!("`{key}`") } else { "a key".to_owned() };
+                    stray.remark(format_args!("{shown} means nothing in `{}`, and is ignored", self.key));
+                    continue;
+                }
             };
             let is_default = matches!(&node.value, Value::Scalar(mode) if meant == "writeMode" && mode == "insert");
             if weighty.contains(&meant) && object.raw(meant).is_none() && !stray.is_blank() && !is_default {

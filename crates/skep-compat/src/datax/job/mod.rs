@@ -27,6 +27,9 @@ use self::transformer::Transformer;
 use super::json;
 use super::variables::{MAX_JOB_BYTES, Substituted, Variables};
 
+/// The most variables without a value that a message names.
+const MAX_UNDEFINED: usize = 50;
+
 pub(crate) struct Job {
     pub(super) reader: Reader,
     pub(super) transformers: Vec<Transformer>,
@@ -107,9 +110,6 @@ pub(crate) fn read(origin: &str, text: &str, variables: &Variables) -> Reading {
         remarks: by_line(remarks),
     }
 }
-
-/// The most that a message names.
-const MAX_UNDEFINED: usize = 50;
 
 /// The line itself is not shown, since it may hold a password.
 fn locate(error: Error, origin: &str, source: &Substituted) -> Error {
@@ -207,5 +207,25 @@ impl Job {
             transformers: content.each("transformer", Transformer::read)?,
             settings: Settings::read(&file, &job, variables)?,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_password_that_has_become_a_key_is_not_shown() {
+        for slip in ["'password:hunter2': ''", "hunter: 'password'", "'passwordhu': ''"] {
+            let text = format!(
+                "{{job: {{content: [{{reader: {{name: 'mysqlreader', parameter: {{{slip}, column: ['*'],
+                 connection: [{{jdbcUrl: 'jdbc:mysql://127.0.0.1/shop', table: 't', {slip}}}]}}}},
+                 writer: {{name: 'streamwriter', parameter: {{colour: true}}}}}}]}}}}"
+            );
+            let remarks = read("job.json", &text, &Variables::default()).remarks;
+            let [(1, first), (2, second), (3, third)] = &remarks[..] else { panic!("{remarks:?}") };
+            assert!(first.starts_with("a key ") && second.starts_with("a key "), "{remarks:?}");
+            assert!(third.starts_with("`colour` means nothing"), "{third}");
+        }
     }
 }
