@@ -8,6 +8,8 @@ mod hadoop;
 mod hive;
 mod java;
 mod kept;
+#[cfg(test)]
+mod mutations;
 pub mod shims;
 mod sqoop;
 

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod files;
+mod mutations;
 mod order;
 mod planning;
 mod steps;
