@@ -15,7 +15,8 @@ mod stand_in;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -94,9 +95,13 @@ fn inspect_in_time(inputs: &Arc<Inputs>, path: &Path, kind: FileKind) -> Result<
     let (shared, file) = (Arc::clone(inputs), path.to_owned());
     let work = move || drop(sender.send(inspect(&shared, &file, kind)));
     thread::Builder::new().stack_size(skep_engine::STACK_BYTES).spawn(work)?;
-    Ok(receiver.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+    Ok(receiver.recv_timeout(PATIENCE).unwrap_or_else(|failure| {
         let mut inspector = Inspector::new(inputs);
-        let why = format!("the file could not be followed to its end within {} seconds", PATIENCE.as_secs());
+        let limit = match failure {
+            RecvTimeoutError::Timeout => format!(" within {} seconds", PATIENCE.as_secs()),
+            RecvTimeoutError::Disconnected => ", through a fault in skep".to_owned(),
+        };
+        let why = format!("the file could not be followed to its end{limit}");
         inspector.cannot_tell(&Place { file: path.to_owned(), line: 1 }, why);
         inspector.finish()
     }))

@@ -1,11 +1,17 @@
 //! A word as it was written, to the text that a command is given.
 
+use std::sync::LazyLock;
+
 use brush_parser::ParserOptions;
 use brush_parser::word::{self, WordPiece, WordPieceWithSource};
+use regex::Regex;
 
 use super::Shell;
-use crate::check::Place;
 use crate::check::stand_in::is_known;
+use crate::check::{Place, pattern};
+
+/// The parser panics on a place in the stack of folders that no integer holds.
+static HUGE_TILDE: LazyLock<Regex> = LazyLock::new(|| pattern("~[+-]?[0-9]{20}"));
 
 /// The arguments that one word gives.
 #[derive(Default)]
@@ -46,12 +52,12 @@ impl Fields {
 
 impl Shell<'_, '_> {
     pub(super) fn fields(&mut self, written: &str) -> Vec<String> {
-        self.expand(word::parse(written, &ParserOptions::default()).ok(), true)
+        self.expand(pieces_of(written), true)
     }
 
     /// Where the shell does not split, as in an assignment.
     pub(super) fn string(&mut self, written: &str) -> String {
-        self.expand(word::parse(written, &ParserOptions::default()).ok(), false).join(" ")
+        self.expand(pieces_of(written), false).join(" ")
     }
 
     pub(super) fn here_document(&mut self, written: &str) -> String {
@@ -143,4 +149,8 @@ impl Shell<'_, '_> {
     pub(super) fn derive(&mut self, value: &str, change: impl FnOnce(&str) -> Option<String>) -> String {
         is_known(value).then(|| change(value)).flatten().unwrap_or_else(|| self.inspector.stand_ins.of("${...}"))
     }
+}
+
+fn pieces_of(written: &str) -> Option<Vec<WordPieceWithSource>> {
+    if HUGE_TILDE.is_match(written) { None } else { word::parse(written, &ParserOptions::default()).ok() }
 }
