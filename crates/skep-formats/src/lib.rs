@@ -20,6 +20,7 @@ mod shift;
 mod signature;
 mod statistics;
 mod text;
+mod varint;
 mod workbook;
 mod years;
 mod zone;

@@ -12,6 +12,9 @@ use skep_types::{Column, HiveType, arrow_schema};
 use crate::clock::Times;
 use crate::{FileFormat, RowGroups, TextFormat};
 
+/// Batches of wide rows are cut to about this size.
+pub(crate) const BATCH_BYTES: usize = 8 << 20;
+
 pub trait Content: Read + Seek + Send {}
 
 impl<T: Read + Seek + Send> Content for T {}

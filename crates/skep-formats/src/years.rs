@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use arrow::array::{Array, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Date32Type, TimestampMicrosecondType};
-use skep_types::calendar::MICROS_PER_DAY;
+use skep_types::calendar::{MICROS_PER_DAY, start_of};
 
 use crate::nested::items_of;
 use crate::{Flaw, Unwritable};
@@ -41,13 +41,9 @@ fn is_beyond(micros: i64) -> bool {
     !MICROS.contains(&micros)
 }
 
-fn midnight(days: i32) -> i64 {
-    i64::from(days).saturating_mul(MICROS_PER_DAY)
-}
-
 fn any_time(array: &dyn Array, picks: impl Fn(i64) -> bool + Copy) -> bool {
     if let Some(dates) = array.as_primitive_opt::<Date32Type>() {
-        return dates.values().iter().any(|&days| picks(midnight(days)));
+        return dates.values().iter().any(|&days| picks(start_of(days)));
     }
     if let Some(times) = array.as_primitive_opt::<TimestampMicrosecondType>() {
         return times.values().iter().any(|&micros| picks(micros));
@@ -58,7 +54,7 @@ fn any_time(array: &dyn Array, picks: impl Fn(i64) -> bool + Copy) -> bool {
 fn holds_time(array: &dyn Array, row: usize, picks: impl Fn(i64) -> bool + Copy) -> bool {
     let items = match array.data_type() {
         _ if array.is_null(row) => return false,
-        DataType::Date32 => return picks(midnight(array.as_primitive::<Date32Type>().value(row))),
+        DataType::Date32 => return picks(start_of(array.as_primitive::<Date32Type>().value(row))),
         DataType::Timestamp(..) => {
             let times = array.as_primitive_opt::<TimestampMicrosecondType>();
             return times.is_some_and(|times| picks(times.value(row)));

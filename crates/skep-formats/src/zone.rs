@@ -3,24 +3,18 @@
 use chrono::{DateTime, FixedOffset, Offset, TimeZone};
 use chrono_tz::Tz;
 use skep_error::{Error, Result};
-use skep_types::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND, day_of, start_of};
+use skep_types::calendar::{Civil, MICROS_PER_DAY, MICROS_PER_SECOND, day_of, new_year, start_of};
+use skep_types::java::zone::Zone as JavaZone;
 use skep_types::quote_value;
 
 /// 1900-01-01 00:00:00 UTC. Before it, `java.util.TimeZone` gives every zone the standard offset that it has today.
 pub(crate) const JAVA_HISTORY_START: i64 = -2_208_988_800 * MICROS_PER_SECOND;
 pub(crate) const UTC_NAMES: [&str; 5] = ["", "Z", "UTC", "GMT", "Etc/UTC"];
-/// Java's old names that the zone database lacks.
-const SHORT_NAMES: [(&str, Tz); 5] = [
-    ("CST", Tz::America__Chicago),
-    ("CTT", Tz::Asia__Shanghai),
-    ("IST", Tz::Asia__Kolkata),
-    ("JST", Tz::Asia__Tokyo),
-    ("PST", Tz::America__Los_Angeles),
-];
 /// The library lists changes of the clock only until 2099. These years have every arrangement of weekdays.
 const MODEL_YEARS: std::ops::Range<i32> = 2070..2098;
 const REMEMBERED_DAYS: usize = 1 << 12;
 
+/// Unlike [`JavaZone`], it has an offset for every instant, and goes on changing its clocks after 2099.
 pub(crate) enum Zone {
     Fixed(i64),
     Named {
@@ -36,13 +30,10 @@ impl Zone {
         if UTC_NAMES.contains(&name) {
             return Ok(None);
         }
-        let short = || SHORT_NAMES.into_iter().find(|(short, _)| *short == name).map(|(_, rules)| rules);
-        if let Some(rules) = name.parse().ok().or_else(short) {
-            return Ok(Some(Self::Named { rules, steady_days: vec![None; REMEMBERED_DAYS] }));
-        }
-        match name.trim_start_matches("GMT").trim_start_matches("UTC").parse() {
-            Ok(offset) => Ok(Some(Self::Fixed(in_micros(offset)))),
-            Err(_) => Err(Error::unsupported(format!("the time zone {} is not known", quote_value(name)))),
+        match JavaZone::find(name) {
+            Some(JavaZone::Named(rules)) => Ok(Some(Self::Named { rules, steady_days: vec![None; REMEMBERED_DAYS] })),
+            Some(JavaZone::Fixed(offset)) => Ok(Some(Self::Fixed(in_micros(offset)))),
+            None => Err(Error::unsupported(format!("the time zone {} is not known", quote_value(name)))),
         }
     }
 
@@ -90,10 +81,6 @@ fn in_known_year(instant: i64) -> Option<i64> {
     Some(instant - start_of(new_year(year) - new_year(model)))
 }
 
-fn new_year(year: i32) -> i32 {
-    Civil { year, month: 1, day: 1, ..Civil::default() }.days()
-}
-
 fn in_micros(offset: FixedOffset) -> i64 {
     i64::from(offset.local_minus_utc()) * MICROS_PER_SECOND
 }
@@ -104,7 +91,7 @@ mod tests {
 
     #[test]
     fn zones_are_known_by_javas_names() {
-        for name in ["Asia/Shanghai", "PRC", "CTT", "GMT+08:00", "+08:00"] {
+        for name in ["Asia/Shanghai", "PRC", "CTT", "GMT+08:00", "GMT+8", "+08:00"] {
             assert_eq!(Zone::unless_utc(name).unwrap().unwrap().offset_at(0), 8 * 3600 * MICROS_PER_SECOND, "{name}");
         }
         assert!(Zone::unless_utc("Atlantis").is_err());

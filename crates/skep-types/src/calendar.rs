@@ -99,3 +99,13 @@ pub fn day_of(micros: i64) -> i32 {
 pub fn start_of(days: i32) -> i64 {
     i64::from(days).saturating_mul(MICROS_PER_DAY)
 }
+
+/// The day of the week, from 0 for Sunday.
+pub fn weekday(days: i32) -> i32 {
+    (days.rem_euclid(7) + 4) % 7
+}
+
+/// The first of January.
+pub fn new_year(year: i32) -> i32 {
+    Civil { year, month: 1, day: 1, ..Civil::default() }.days()
+}

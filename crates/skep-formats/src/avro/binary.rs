@@ -2,6 +2,8 @@
 
 use skep_error::Error;
 
+use crate::varint;
+
 /// Bytes that are no value of the schema. It has no size, so that decoding passes no error around.
 #[derive(Debug)]
 pub(super) struct Damaged;
@@ -28,25 +30,7 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub(super) fn long(&mut self) -> Result<i64, Damaged> {
-        let zigzag = self.unsigned()?;
-        Ok((zigzag >> 1).cast_signed() ^ -(zigzag & 1).cast_signed())
-    }
-
-    #[inline]
-    fn unsigned(&mut self) -> Result<u64, Damaged> {
-        if let [byte @ ..0x80, rest @ ..] = self.rest {
-            self.rest = rest;
-            return Ok(u64::from(*byte));
-        }
-        let mut value = 0;
-        for (index, byte) in self.rest.iter().take(10).enumerate() {
-            value |= u64::from(byte & 0x7F) << (7 * index);
-            if *byte < 0x80 {
-                self.rest = &self.rest[index + 1..];
-                return Ok(value);
-            }
-        }
-        Err(Damaged)
+        varint::take(&mut self.rest).map(varint::unzigzag).ok_or(Damaged)
     }
 
     #[inline]
@@ -104,12 +88,7 @@ impl<'a> Input<'a> {
 
 #[inline]
 pub(super) fn put_long(out: &mut Vec<u8>, value: i64) {
-    let mut zigzag = ((value << 1) ^ (value >> 63)).cast_unsigned();
-    while zigzag >= 0x80 {
-        out.push(zigzag as u8 | 0x80);
-        zigzag >>= 7;
-    }
-    out.push(zigzag as u8);
+    varint::put(varint::zigzag(value), out);
 }
 
 #[inline]

@@ -9,7 +9,7 @@ use skep_error::{Error, Result};
 
 use super::binary::{Input, put_bytes, put_items};
 use super::blocks;
-use crate::{Content, Split};
+use crate::{Content, Split, varint};
 
 const MAGIC: &[u8] = b"Obj\x01";
 const MARKER_BYTES: u64 = 16;
@@ -129,7 +129,7 @@ impl Blocks {
     }
 
     fn long(&mut self) -> Result<i64> {
-        let mut bytes = [0x80; 10];
+        let mut bytes = [0x80; varint::MAX_BYTES];
         for byte in &mut bytes {
             *byte = *self.file.fill_buf()?.first().ok_or_else(cut_short)?;
             self.file.consume(1);

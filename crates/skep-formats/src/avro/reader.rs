@@ -9,11 +9,8 @@ use super::decode::Members;
 use super::{AvroFormat, Record, blocks, hive};
 use crate::adapt::adapt;
 use crate::clock::{Clock, Shifted};
-use crate::reader::Declared;
+use crate::reader::{BATCH_BYTES, Declared};
 use crate::{Batches, Codec, Selection, Split};
-
-/// Batches of wide rows are cut to about this size.
-const BATCH_BYTES: usize = 8 << 20;
 
 impl AvroFormat {
     pub(crate) fn read(&self, split: Split, selection: &Selection) -> Result<Batches> {

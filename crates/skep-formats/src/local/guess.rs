@@ -1,7 +1,7 @@
 //! The type that holds every value of a column as it was meant. In doubt, that is string.
 
-use skep_types::parse::split_digits;
-use skep_types::{HiveType, MAX_DECIMAL_PRECISION, parse};
+use skep_types::parse::{self, split_digits};
+use skep_types::{HiveType, MAX_DECIMAL_PRECISION};
 
 /// A longer whole number in a CSV file is a card or an identity, not an amount.
 const LONGEST_AMOUNT: usize = 15;

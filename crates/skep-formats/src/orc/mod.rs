@@ -14,6 +14,17 @@ pub(crate) use self::read::declared;
 use crate::format::is_true;
 use crate::{Codec, FileWriter, Properties, Unwritable};
 
+const MAGIC: &str = "ORC";
+/// 2015-01-01 00:00:00, from which seconds are counted on the writer's clock.
+const EPOCH_SECONDS: i64 = 1_420_070_400;
+/// The shortest run of repeats, which is what a count of zero stands for.
+const MIN_REPEATS: usize = 3;
+/// The bits in a value, by their five-bit code.
+const WIDTHS: [usize; 32] = [
+    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 26, 28, 30, 32, 40, 48, 56,
+    64,
+];
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OrcFormat {
     /// For writing. A file that is read names its own codec.

@@ -12,7 +12,6 @@ use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Date32Type, Decimal128Type, Float64Type, Int32Type, Int64Type, UInt32Type,
 };
 use bytes::Bytes;
-use itertools::Itertools;
 use parquet::arrow::arrow_reader::RowGroups;
 use parquet::basic::{Encoding, Type as Physical};
 use parquet::column::page::{Page, PageIterator, PageReader};
@@ -88,7 +87,7 @@ impl FlatColumn {
         let joined = |arrays: Vec<ArrayRef>| match &arrays[..] {
             [] => Ok(new_empty_array(&self.data_type)),
             [only] => Ok(Arc::clone(only)),
-            _ => concat(&arrays.iter().map(AsRef::as_ref).collect_vec()).map_err(Error::invalid),
+            _ => concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>()).map_err(Error::invalid),
         };
         let shared = self.dictionary.as_ref().filter(|open| {
             pieces.iter().all(|(_, dictionary)| dictionary.as_ref().is_some_and(|other| Arc::ptr_eq(open, other)))
@@ -100,7 +99,7 @@ impl FlatColumn {
                     Some(dictionary) => spelled_out(&coded(&array, &dictionary)?),
                     None => Ok(array),
                 });
-                joined(plain.try_collect()?)
+                joined(plain.collect::<Result<_>>()?)
             }
         }
     }
@@ -220,7 +219,7 @@ fn plain(column: &ColumnDescPtr, data_type: &DataType, bytes: &mut Bytes, count:
 }
 
 fn numbers<T: ArrowPrimitiveType>(data_type: &DataType, values: impl Iterator<Item = T::Native>) -> ArrayRef {
-    Arc::new(PrimitiveArray::<T>::new(values.collect_vec().into(), None).with_data_type(data_type.clone()))
+    Arc::new(PrimitiveArray::<T>::new(values.collect::<Vec<_>>().into(), None).with_data_type(data_type.clone()))
 }
 
 fn strings(bytes: &mut Bytes, count: usize) -> Result<ArrayRef> {

@@ -13,9 +13,8 @@ use super::flat::FlatColumn;
 use super::library_error;
 use super::pages::{Chunks, damaged};
 use super::source::Source;
+use crate::reader::BATCH_BYTES;
 
-/// Batches of wide rows are cut to about this size.
-const BATCH_BYTES: i64 = 8 << 20;
 /// Even a NULL takes the whole width of a fixed-length column.
 const MAX_FIXED_BYTES: i32 = 1 << 20;
 
@@ -83,5 +82,5 @@ fn rows_per_batch(group: &RowGroupMetaData, mask: &ProjectionMask) -> Result<usi
         let stated = chunk.unencoded_byte_array_data_bytes().unwrap_or(chunk.uncompressed_size());
         bytes = bytes.saturating_add(stated.max(chunk.num_values().saturating_mul(width.into())));
     }
-    Ok((BATCH_BYTES / (bytes / group.num_rows().max(1)).max(1)) as usize)
+    Ok((BATCH_BYTES as i64 / (bytes / group.num_rows().max(1)).max(1)) as usize)
 }

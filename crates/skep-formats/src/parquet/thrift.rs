@@ -1,5 +1,7 @@
 //! Just enough of Thrift's compact protocol to check a footer and to read the header of a page.
 
+use crate::varint;
+
 const MAX_DEPTH: u8 = 32;
 
 const TRUE: u8 = 1;
@@ -19,8 +21,7 @@ pub(super) struct Compact<'a>(pub(super) &'a [u8]);
 
 impl Compact<'_> {
     pub(super) fn varint(&mut self) -> Option<u64> {
-        let length = self.0.iter().take(10).position(|byte| *byte < 0x80)? + 1;
-        Some(self.0.split_off(..length)?.iter().rfold(0, |value, byte| (value << 7) | u64::from(byte & 0x7F)))
+        varint::take(&mut self.0)
     }
 
     pub(super) fn pass(&mut self, bytes: u64) -> Option<()> {
@@ -28,8 +29,7 @@ impl Compact<'_> {
     }
 
     fn zigzag(&mut self) -> Option<i64> {
-        let value = self.varint()?;
-        Some((value >> 1).cast_signed() ^ -(value & 1).cast_signed())
+        self.varint().map(varint::unzigzag)
     }
 
     /// Has `read` take each field of a struct, given its id and its kind.

@@ -65,5 +65,5 @@ impl TimeFormats {
 pub(super) fn with_offset(text: &[u8]) -> Option<i64> {
     let (local, offset) = text.split_at(text.iter().rposition(|byte| b"Z+-".contains(byte))?);
     let local = parse::timestamp(local)?.value;
-    if offset == b"Z" { Some(local) } else { Zone::named(str::from_utf8(offset).ok()?).ok()?.to_utc(local) }
+    if offset == b"Z" { Some(local) } else { Zone::find(str::from_utf8(offset).ok()?)?.to_utc(local) }
 }

@@ -2,8 +2,8 @@
 
 use skep_error::Result;
 use skep_types::HiveType;
-use skep_types::calendar::{Civil, MICROS_PER_SECOND, days_in_month};
-use skep_types::java::date_pattern::{WEEKDAYS, new_year, weekday};
+use skep_types::calendar::{Civil, MICROS_PER_SECOND, days_in_month, new_year, weekday};
+use skep_types::java::date_pattern::WEEKDAYS;
 
 use super::clock::time_or_date;
 use crate::call::Call;

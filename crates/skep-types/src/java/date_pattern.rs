@@ -1,12 +1,11 @@
 //! The patterns of Java's `SimpleDateFormat`, in the US locale, with its lenient reading.
 
-use crate::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
-use crate::quote_value;
-use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
 
 use super::zone::{self, Zone};
+use crate::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND, new_year, weekday};
+use crate::quote_value;
 
 const LETTERS: &str = "GyYMLwWDdFEuaHkKhmsSzZX";
 const MONTHS: [&str; 12] = [
@@ -24,15 +23,6 @@ const MONTHS: [&str; 12] = [
     "December",
 ];
 pub const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
-
-/// The day of the week, from 0 for Sunday.
-pub fn weekday(days: i32) -> i32 {
-    (days.rem_euclid(7) + 4) % 7
-}
-
-pub fn new_year(year: i32) -> i32 {
-    Civil { year, month: 1, day: 1, ..Civil::default() }.days()
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DatePattern(Vec<Part>);
@@ -62,7 +52,7 @@ impl DatePattern {
                 '\'' if rest.next_if_eq(&'\'').is_none() => quoted = !quoted,
                 _ if quoted || !character.is_ascii_alphabetic() => parts.push(Part::Plain(character)),
                 letter if LETTERS.contains(letter) => {
-                    parts.push(Part::Field(letter, 1 + rest.peeking_take_while(|next| *next == letter).count()));
+                    parts.push(Part::Field(letter, 1 + std::iter::from_fn(|| rest.next_if_eq(&letter)).count()));
                 }
                 letter => {
                     return Err(Error::invalid(format!("`{letter}` in {} is not a date field", quote_value(pattern)))

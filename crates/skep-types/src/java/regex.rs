@@ -2,9 +2,10 @@
 
 use std::str::Chars;
 
-use crate::quote_value;
 use fancy_regex::{Captures, Regex};
 use skep_error::{Error, Result};
+
+use crate::quote_value;
 
 /// Java's classes of these names hold only ASCII characters.
 const POSIX_CLASSES: [&str; 13] = [

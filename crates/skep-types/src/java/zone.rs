@@ -2,12 +2,13 @@
 
 use std::cell::Cell;
 
-use crate::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
-use crate::quote_value;
 use chrono::{DateTime, FixedOffset, NaiveDateTime, Offset, TimeZone};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 use skep_error::{Error, Result};
+
+use crate::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND};
+use crate::quote_value;
 
 /// The three-letter names that Java adds to the IANA database.
 const JAVA_NAMES: [(&str, Tz); 26] = [

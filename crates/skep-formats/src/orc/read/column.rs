@@ -15,6 +15,7 @@ use super::runs::Bits;
 use super::stripe::Stripe;
 use super::times::{Dates, Timestamps};
 use super::{damaged, strings};
+use crate::adapt::mismatch;
 use crate::evolve::evolve;
 
 /// The rows to read. A stream holds nothing for those that are NULL.
@@ -109,8 +110,7 @@ fn values(stripe: &Stripe<'_>, id: u32, target: &HiveType) -> Result<Box<dyn Val
         (Kind::List | Kind::Map | Kind::Struct, _)
         | (_, HiveType::Array(_) | HiveType::Map(..) | HiveType::Struct(_)) => {
             let name = if kind == Kind::List { "array".to_owned() } else { kind.as_str_name().to_lowercase() };
-            return Err(Error::invalid(format!("the file holds {name}, which cannot be read as {target}"))
-                .hint("declare the column with the type that it has in the file"));
+            return Err(mismatch(name, target));
         }
         (Kind::Boolean, _) => Box::new(Booleans::open(stripe, id)),
         (Kind::Byte, _) => Box::new(TinyInts::open(stripe, id)),

@@ -6,6 +6,7 @@ use arrow::array::ArrayRef;
 use arrow::datatypes::Decimal128Type;
 use orc_rust::proto::stream::Kind as Role;
 use skep_error::Result;
+use skep_types::parse::POWERS_OF_TEN;
 use skep_types::{HiveType, MAX_DECIMAL_PRECISION};
 
 use super::column::{Rows, Values};
@@ -19,15 +20,6 @@ use super::stripe::Stripe;
 const UNDECLARED: (u8, u8) = (MAX_DECIMAL_PRECISION, 18);
 /// Stands for a value that has too many digits, until it is made NULL.
 const TOO_LARGE: i128 = i128::MAX;
-
-const POWERS_OF_TEN: [i128; MAX_DECIMAL_PRECISION as usize + 1] = {
-    let (mut powers, mut exponent) = ([1; _], 1);
-    while exponent <= MAX_DECIMAL_PRECISION as usize {
-        powers[exponent] = powers[exponent - 1] * 10;
-        exponent += 1;
-    }
-    powers
-};
 
 pub(super) struct Decimals {
     digits: Stream,

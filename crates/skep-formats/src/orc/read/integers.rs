@@ -3,14 +3,9 @@
 use skep_error::Result;
 
 use super::damaged;
-use super::runs::MIN_REPEATS;
 use super::stream::{Stream, word_at};
-
-/// The bits in a value, by their five-bit code.
-const WIDTHS: [usize; 32] = [
-    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 26, 28, 30, 32, 40, 48, 56,
-    64,
-];
+use crate::orc::{MIN_REPEATS, WIDTHS};
+use crate::varint::unzigzag;
 
 /// A run of version 1, which Hive 0.11 wrote.
 pub(super) fn run_v1<const SIGNED: bool>(stream: &mut Stream, out: &mut Vec<i64>) -> Result<()> {
@@ -122,8 +117,7 @@ fn varint<const SIGNED: bool>(stream: &mut Stream) -> Result<i64> {
     u64::try_from(stream.varint()?).map(signed::<SIGNED>).map_err(|_| damaged("an integer has too many digits"))
 }
 
-/// A signed stream keeps the sign in the low bit.
 #[inline]
 fn signed<const SIGNED: bool>(stored: u64) -> i64 {
-    if SIGNED { (stored >> 1).cast_signed() ^ -(stored & 1).cast_signed() } else { stored.cast_signed() }
+    if SIGNED { unzigzag(stored) } else { stored.cast_signed() }
 }

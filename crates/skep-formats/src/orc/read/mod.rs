@@ -34,10 +34,9 @@ use self::stripe::Stripe;
 use self::tail::{Tail, footer_of};
 use super::OrcFormat;
 use crate::adapt::find_name;
+use crate::reader::BATCH_BYTES;
 use crate::{Batches, Prune, Selection, Split};
 
-/// Batches of wide rows are cut to about this size.
-const BATCH_BYTES: u64 = 8 << 20;
 /// Guesses at what a value takes in memory, beside its text, and at what a byte of the file grows to.
 const BYTES_PER_VALUE: u64 = 8;
 const COMPRESSION_RATIO: u64 = 4;
@@ -142,7 +141,7 @@ impl FileReader {
             }
         }
         open.presence = stripe.presence(0);
-        open.batch_rows = ((BATCH_BYTES / self.row_bytes(&stripe, rows).max(1)) as usize).clamp(1, batch_rows);
+        open.batch_rows = ((BATCH_BYTES as u64 / self.row_bytes(&stripe, rows).max(1)) as usize).clamp(1, batch_rows);
         Ok(open)
     }
 

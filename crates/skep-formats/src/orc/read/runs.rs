@@ -4,6 +4,7 @@ use arrow::buffer::{BooleanBuffer, Buffer};
 use skep_error::Result;
 
 use super::stream::Stream;
+use crate::orc::MIN_REPEATS;
 
 /// Decodes one run onto the end of the values.
 pub(super) type ReadRun<T> = fn(&mut Stream, &mut Vec<T>) -> Result<()>;
@@ -33,9 +34,6 @@ impl<T> Runs<T> {
         Ok(self.taken == self.values.len() && self.stream.is_spent()?)
     }
 }
-
-/// The shortest run of repeats, which is what a count of zero stands for.
-pub(super) const MIN_REPEATS: usize = 3;
 
 pub(super) fn byte_run(stream: &mut Stream, out: &mut Vec<u8>) -> Result<()> {
     match stream.byte()?.cast_signed() {

@@ -11,9 +11,9 @@ use skep_error::{Error, Result};
 use super::chunks::Chunks;
 use super::damaged;
 use crate::Content;
+use crate::orc::MAGIC;
 use crate::signature::appearance;
 
-const MAGIC: &str = "ORC";
 /// The postscript's length is the file's last byte.
 const MAX_POSTSCRIPT_BYTES: u64 = u8::MAX as u64;
 const MAX_STRIPE_ROWS: u64 = u32::MAX as u64;

@@ -15,10 +15,10 @@ use super::runs::Runs;
 use super::stripe::Stripe;
 use crate::clock::{Times, too_fine};
 use crate::julian::{day_from_julian, time_from_julian};
+use crate::orc::EPOCH_SECONDS;
 use crate::zone::{JAVA_HISTORY_START, Zone};
 
-/// 2015-01-01 00:00:00, from which seconds are counted on the writer's clock.
-const EPOCH_MICROS: i64 = 1_420_070_400 * MICROS_PER_SECOND;
+const EPOCH_MICROS: i64 = EPOCH_SECONDS * MICROS_PER_SECOND;
 /// About 140,000 years, so that no sum overflows.
 const MAX_SECONDS: u64 = 1 << 42;
 /// What the low three bits of a fraction say that the others are to be multiplied by.

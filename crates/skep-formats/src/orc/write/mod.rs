@@ -26,10 +26,10 @@ use self::compress::{BLOCK_BYTES, Compressor};
 use self::statistics::Statistics;
 use self::stream::Chunks;
 use self::stripe::{GROUP_ROWS, Stripe};
+use super::MAGIC;
 use crate::format::check_types;
 use crate::{Codec, FileWriter, Flaw, Unwritable, years};
 
-const MAGIC: &str = "ORC";
 /// The layout of Hive 0.12, which every later version writes too.
 const FORMAT_VERSION: [u32; 2] = [0, 12];
 /// Readers trust statistics by the faults of Java's writer that this number says are absent. From 7 on they trust those

@@ -2,8 +2,9 @@
 
 use super::patches::Patched;
 use super::width::Width;
+use crate::orc::MIN_REPEATS;
+use crate::varint;
 
-const MIN_REPEAT: usize = 3;
 const MAX_BYTE_REPEAT: usize = 130;
 const MAX_BYTE_LITERALS: usize = 128;
 const MAX_SHORT_REPEAT: usize = 10;
@@ -17,9 +18,9 @@ const DELTA: u8 = 0b11 << 6;
 
 pub(super) fn bytes(values: &[u8], out: &mut Vec<u8>) {
     for piece in values.chunks(MAX_BYTE_REPEAT) {
-        split_at_repeats(piece, MIN_REPEAT, |run, is_repeat| {
+        split_at_repeats(piece, MIN_REPEATS, |run, is_repeat| {
             if is_repeat {
-                return out.extend([(run.len() - MIN_REPEAT) as u8, run[0]]);
+                return out.extend([(run.len() - MIN_REPEATS) as u8, run[0]]);
             }
             for literals in run.chunks(MAX_BYTE_LITERALS) {
                 out.push((literals.len() as u8).wrapping_neg());
@@ -46,16 +47,12 @@ pub(super) fn lengths(offsets: &[i32], out: &mut Vec<u8>) {
 /// A signed number of any size, seven bits to a byte.
 #[inline]
 pub(super) fn signed_varint(value: i128, out: &mut Vec<u8>) {
-    varint((value << 1 ^ value >> 127).cast_unsigned(), out);
-}
-
-#[inline]
-fn varint(mut value: u128, out: &mut Vec<u8>) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
+    let mut stored = (value << 1 ^ value >> 127).cast_unsigned();
+    while stored > u64::MAX.into() {
+        out.push(stored as u8 | 0x80);
+        stored >>= 7;
     }
-    out.push(value as u8);
+    varint::put(stored as u64, out);
 }
 
 /// Gives `run` each stretch of at least `least` equal values, and each stretch between those.
@@ -86,24 +83,23 @@ fn integers<const SIGNED: bool>(values: &[i64], out: &mut Vec<u8>) {
         // Values in order are stored as steps, which are mostly small.
         let values = piece.iter().map(|&value| stored::<SIGNED>(value));
         let bits = if has_one_direction(piece) { 1 } else { Width::of(values).bits };
-        let least = (2 + REPEAT_BITS / bits).max(MIN_REPEAT);
+        let least = (2 + REPEAT_BITS / bits).max(MIN_REPEATS);
         split_at_repeats(piece, least, |run, _| integer_run::<SIGNED>(run, out));
     }
 }
 
-/// Signed values keep their sign in the lowest bit, so that small ones have few bits.
 #[inline]
 fn stored<const SIGNED: bool>(value: i64) -> u64 {
-    (if SIGNED { value << 1 ^ value >> 63 } else { value }).cast_unsigned()
+    if SIGNED { varint::zigzag(value) } else { value.cast_unsigned() }
 }
 
 fn integer_run<const SIGNED: bool>(run: &[i64], out: &mut Vec<u8>) {
     let (first, repeat) = (stored::<SIGNED>(run[0]), leading_repeat(run));
-    if repeat == run.len() && (MIN_REPEAT..=MAX_SHORT_REPEAT).contains(&repeat) {
+    if repeat == run.len() && (MIN_REPEATS..=MAX_SHORT_REPEAT).contains(&repeat) {
         let bytes = Width::of([first].into_iter()).bits.div_ceil(8);
-        out.push(((bytes - 1) << 3 | (repeat - MIN_REPEAT)) as u8);
+        out.push(((bytes - 1) << 3 | (repeat - MIN_REPEATS)) as u8);
         out.extend_from_slice(&first.to_be_bytes()[8 - bytes..]);
-    } else if run.len() < MIN_REPEAT || !has_one_direction(run) {
+    } else if run.len() < MIN_REPEATS || !has_one_direction(run) {
         unordered_run::<SIGNED>(run, out);
     } else if repeat > 1 && repeat < run.len() {
         // The first step gives the direction of the others, so it must not be zero.
@@ -138,8 +134,8 @@ fn delta_run(first: u64, run: &[i64], out: &mut Vec<u8>) {
     // The code of one bit here means that all steps are equal, so others take at least two.
     let width = (!is_even).then(|| Width::of(steps.clone().chain([0b10])));
     header(DELTA, width.map_or(0, |width| width.code), run.len(), out);
-    varint(first.into(), out);
-    signed_varint(first_step.into(), out);
+    varint::put(first, out);
+    varint::put(varint::zigzag(first_step), out);
     if let Some(width) = width {
         width.pack(steps, out);
     }

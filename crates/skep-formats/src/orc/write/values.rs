@@ -19,9 +19,7 @@ use super::runs;
 use super::statistics::Statistics;
 use super::stream::{Bits, Stored, Stream};
 use super::strings::{Strings, all_bytes};
-
-/// 2015-01-01, from which ORC counts seconds.
-const EPOCH_SECONDS: i64 = 1_420_070_400;
+use crate::orc::EPOCH_SECONDS;
 
 /// The streams of a column, in the order in which readers take their positions.
 pub(super) struct Encoded {

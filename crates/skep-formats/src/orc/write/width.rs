@@ -1,10 +1,6 @@
 //! Packing integers into the numbers of bits that ORC allows.
 
-/// In the order of their codes.
-const WIDTHS: [usize; 32] = [
-    1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 26, 28, 30, 32, 40, 48, 56,
-    64,
-];
+use crate::orc::WIDTHS;
 
 #[derive(Clone, Copy)]
 pub(super) struct Width {
