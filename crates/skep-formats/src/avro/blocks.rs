@@ -6,11 +6,10 @@ use skep_error::{Error, Result};
 use skep_types::quote_value;
 
 use crate::Codec;
+use crate::codec::{Raw, decoder};
 
 /// Before compression. A row is never divided between blocks.
 pub(super) const MAX_BLOCK_BYTES: usize = 1 << 30;
-/// Snappy's longest copy is of 64 bytes, and takes 3.
-const SNAPPY_RATIO: usize = 22;
 
 const NAMES: [(Codec, &str); 5] = [
     (Codec::None, "null"),
@@ -71,7 +70,7 @@ pub(super) fn unpack(codec: Codec, packed: &mut Vec<u8>, rows: &mut Vec<u8>) -> 
     let stream: Box<dyn Read> = match codec {
         Codec::Snappy => return unpack_snappy(packed, rows).ok_or_else(damaged),
         Codec::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(&packed[..])),
-        Codec::Bzip2 => crate::codec::decoder(codec, &packed[..])?,
+        Codec::Bzip2 => decoder(codec, &packed[..])?,
         Codec::Zstd => Box::new(zstd::Decoder::with_buffer(&packed[..])?),
         _ => {
             std::mem::swap(packed, rows);
@@ -85,9 +84,9 @@ pub(super) fn unpack(codec: Codec, packed: &mut Vec<u8>, rows: &mut Vec<u8>) -> 
 
 fn unpack_snappy(packed: &[u8], rows: &mut Vec<u8>) -> Option<()> {
     let (packed, checksum) = packed.split_last_chunk()?;
-    let most = MAX_BLOCK_BYTES.min(packed.len().saturating_mul(SNAPPY_RATIO));
+    let most = Raw::room(packed, MAX_BLOCK_BYTES);
     rows.resize(snap::raw::decompress_len(packed).ok().filter(|length| *length <= most)?, 0);
-    snap::raw::Decoder::new().decompress(packed, rows).ok()?;
+    Raw::Snappy.unpack(packed, rows).ok()?;
     (crc32fast::hash(rows) == u32::from_be_bytes(*checksum)).then_some(())
 }
 

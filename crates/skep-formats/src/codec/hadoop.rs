@@ -4,7 +4,7 @@
 use std::io::{self, BufRead};
 
 use super::input::{Blocks, MAX_BLOCK_BYTES, block_length, damaged, exactly, is_at_end, number};
-use super::lzo;
+use super::raw::Raw;
 
 /// Hadoop takes a chunk back only if it fits a buffer of 256 KiB, packed as well as unpacked. Snappy can add a sixth.
 pub(super) const BLOCK_BYTES: usize = 192 << 10;
@@ -12,47 +12,22 @@ pub(super) const BLOCK_BYTES: usize = 192 << 10;
 pub(super) const EMPTY_BLOCK: [u8; 4] = [0; 4];
 /// Joined empty files give a few. A longer run is the zeros that a crash leaves in place of data.
 const MAX_EMPTY_BLOCKS: usize = 64;
-/// No byte of a chunk stands for more than this many.
-const MAX_EXPANSION: usize = 256;
 
 /// Whether these bytes agree with two lengths. Those of text would make them far too large.
 pub(super) fn may_start(start: &[u8]) -> bool {
     start.iter().step_by(4).take(2).all(|&highest| highest < b'\t')
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Chunks {
-    Snappy,
-    Lz4,
-    Lzo,
+/// Replaces `out` with the chunk's content, which may be `most` bytes long.
+pub(super) fn unpack(codec: Raw, chunk: &[u8], most: usize, out: &mut Vec<u8>) -> io::Result<()> {
+    out.resize(Raw::room(chunk, most.min(MAX_BLOCK_BYTES)), 0);
+    codec.unpack(chunk, out).map(|length| out.truncate(length))
 }
 
-impl Chunks {
-    pub(super) fn pack(self, bytes: &[u8]) -> io::Result<Vec<u8>> {
-        match self {
-            Self::Snappy => Ok(snap::raw::Encoder::new().compress_vec(bytes)?),
-            Self::Lz4 => Ok(lz4_flex::block::compress(bytes)),
-            Self::Lzo => Ok(lzo::compress(bytes)),
-        }
-    }
-
-    /// Replaces `out` with the chunk's content, which may be `most` bytes long.
-    pub(super) fn unpack(self, chunk: &[u8], most: usize, out: &mut Vec<u8>) -> io::Result<()> {
-        out.resize(most.min(chunk.len().saturating_mul(MAX_EXPANSION)).min(MAX_BLOCK_BYTES), 0);
-        let length = match self {
-            Self::Snappy => snap::raw::Decoder::new().decompress(chunk, out).map_err(damaged),
-            Self::Lz4 => lz4_flex::block::decompress_into(chunk, out).map_err(damaged),
-            Self::Lzo => lzokay::decompress::decompress(chunk, out).map_err(damaged),
-        };
-        out.truncate(length?);
-        Ok(())
-    }
-
-    /// A block of one chunk.
-    pub(super) fn pack_block(self, block: &[u8]) -> io::Result<Vec<u8>> {
-        let chunk = self.pack(block)?;
-        Ok([&length_field(block)[..], &length_field(&chunk), &chunk].concat())
-    }
+/// A block of one chunk.
+pub(super) fn pack(codec: Raw, block: &[u8]) -> io::Result<Vec<u8>> {
+    let chunk = codec.pack(block)?;
+    Ok([&length_field(block)[..], &length_field(&chunk), &chunk].concat())
 }
 
 pub(super) fn length_field(bytes: &[u8]) -> [u8; 4] {
@@ -60,15 +35,15 @@ pub(super) fn length_field(bytes: &[u8]) -> [u8; 4] {
 }
 
 pub(super) struct Reader<R> {
-    chunks: Chunks,
+    codec: Raw,
     input: R,
     chunk: Vec<u8>,
     left_in_block: usize,
 }
 
 impl<R> Reader<R> {
-    pub(super) fn new(chunks: Chunks, input: R) -> Self {
-        Self { chunks, input, chunk: Vec::new(), left_in_block: 0 }
+    pub(super) fn new(codec: Raw, input: R) -> Self {
+        Self { codec, input, chunk: Vec::new(), left_in_block: 0 }
     }
 }
 
@@ -87,7 +62,7 @@ impl<R: BufRead> Blocks for Reader<R> {
         }
         let length = block_length(&mut self.input)?;
         exactly(&mut self.input, length, &mut self.chunk)?;
-        self.chunks.unpack(&self.chunk, self.left_in_block, out)?;
+        unpack(self.codec, &self.chunk, self.left_in_block, out)?;
         self.left_in_block -= out.len();
         Ok(true)
     }

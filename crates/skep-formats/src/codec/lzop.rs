@@ -2,7 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::hadoop::{Chunks, length_field};
+use super::Raw;
+use super::hadoop::{self, length_field};
 use super::input::{Blocks, array, block_length, damaged, exactly, is_at_end, number};
 
 pub(super) const MAGIC: &[u8] = b"\x89LZO\0\r\n\x1A\n";
@@ -34,7 +35,7 @@ pub(super) fn header() -> Vec<u8> {
 }
 
 pub(super) fn pack(block: &[u8]) -> io::Result<Vec<u8>> {
-    let packed = Chunks::Lzo.pack(block)?;
+    let packed = Raw::Lzo.pack(block)?;
     // Equal lengths say that a block is stored as it is.
     let stored = if packed.len() < block.len() { &packed } else { block };
     Ok([&length_field(block)[..], &length_field(stored), &ADLER32(block).to_be_bytes(), stored].concat())
@@ -145,7 +146,7 @@ impl<R: BufRead> Blocks for Reader<R> {
             let of_packed = header.checksums(input, ADLER32_OF_PACKED, CRC32_OF_PACKED)?;
             exactly(input, packed_length, &mut self.packed)?;
             verify(&self.packed, &of_packed)?;
-            Chunks::Lzo.unpack(&self.packed, length, block)?;
+            hadoop::unpack(Raw::Lzo, &self.packed, length, block)?;
         } else {
             exactly(input, packed_length, block)?;
         }

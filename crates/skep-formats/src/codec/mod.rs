@@ -8,6 +8,7 @@ mod input;
 mod lzo;
 mod lzop;
 mod pool;
+mod raw;
 mod reader;
 mod recognize;
 mod writer;
@@ -20,6 +21,7 @@ use skep_error::{Error, Result};
 
 pub use self::ahead::decompress_ahead;
 pub(crate) use self::input::peek;
+pub(crate) use self::raw::Raw;
 pub(crate) use self::reader::decoder;
 pub use self::reader::decompress;
 pub use self::writer::{Compressor, compress};

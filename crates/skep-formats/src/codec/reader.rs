@@ -7,7 +7,7 @@ use skep_error::{Error, Result};
 
 use super::input::{BlockReader, is_at_end, peek};
 use super::recognize::{self, LZ4_FRAME, SNAPPY_FRAME};
-use super::{Codec, bzip2, deflate, hadoop, lzop};
+use super::{Codec, Raw, bzip2, deflate, hadoop, lzop};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -30,7 +30,7 @@ pub fn decompress<'a>(name: &str, input: impl Read + Send + 'a) -> Result<Box<dy
 
 pub(crate) fn decoder<'a>(codec: Codec, input: impl BufRead + Send + 'a) -> io::Result<Box<dyn Read + Send + 'a>> {
     let (start, input) = peek(input, SNAPPY_FRAME.len())?;
-    let in_blocks = |chunks, input| Box::new(BlockReader::new(hadoop::Reader::new(chunks, input)));
+    let in_blocks = |raw, input| Box::new(BlockReader::new(hadoop::Reader::new(raw, input)));
     Ok(match codec {
         Codec::None => Box::new(input),
         Codec::Gzip => Box::new(MultiGzDecoder::new(input)),
@@ -38,13 +38,13 @@ pub(crate) fn decoder<'a>(codec: Codec, input: impl BufRead + Send + 'a) -> io::
         Codec::Bzip2 => Box::new(BlockReader::new(bzip2::Reader::new(input))),
         Codec::Zstd => Box::new(zstd::Decoder::with_buffer(input)?),
         Codec::Snappy if start.starts_with(SNAPPY_FRAME) => Box::new(snap::read::FrameDecoder::new(input)),
-        Codec::Snappy => in_blocks(hadoop::Chunks::Snappy, input),
+        Codec::Snappy => in_blocks(Raw::Snappy, input),
         Codec::Lz4 if start.starts_with(LZ4_FRAME) => {
             Box::new(Lz4Frames(lz4_flex::frame::FrameDecoder::new(Unending { input, has_ended: false })))
         }
-        Codec::Lz4 => in_blocks(hadoop::Chunks::Lz4, input),
+        Codec::Lz4 => in_blocks(Raw::Lz4, input),
         Codec::Lzo => Box::new(BlockReader::new(lzop::Reader::new(input))),
-        Codec::LzoDeflate => in_blocks(hadoop::Chunks::Lzo, input),
+        Codec::LzoDeflate => in_blocks(Raw::Lzo, input),
     })
 }
 

@@ -5,9 +5,8 @@ use std::mem;
 
 use adler2::Adler32;
 
-use super::hadoop::{self, Chunks};
 use super::pool::InOrder;
-use super::{Codec, bzip2, deflate, lzop};
+use super::{Codec, Raw, bzip2, deflate, hadoop, lzop};
 
 /// Compresses what is written into one file that Hadoop reads whole. The file's name must end with
 /// [`Codec::suffix`]. With [`Codec::None`] the bytes pass straight through.
@@ -115,10 +114,10 @@ fn pack(codec: Codec, block: &[u8]) -> io::Result<Vec<u8>> {
             frame.include_checksum(true)?;
             frame.compress(block)
         }
-        Codec::Snappy => Chunks::Snappy.pack_block(block),
-        Codec::Lz4 => Chunks::Lz4.pack_block(block),
+        Codec::Snappy => hadoop::pack(Raw::Snappy, block),
+        Codec::Lz4 => hadoop::pack(Raw::Lz4, block),
         Codec::Lzo => lzop::pack(block),
-        Codec::LzoDeflate => Chunks::Lzo.pack_block(block),
+        Codec::LzoDeflate => hadoop::pack(Raw::Lzo, block),
     }
 }
 

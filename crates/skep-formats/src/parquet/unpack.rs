@@ -6,11 +6,9 @@ use parquet::basic::CompressionCodec;
 use skep_error::{Error, Result};
 
 use crate::Codec;
-use crate::codec::decoder;
+use crate::codec::{Raw, decoder};
 
-/// No byte of snappy or LZ4 stands for more than this many.
-const MAX_EXPANSION: usize = 256;
-/// For the other codecs, a header's word is taken up to this size. Past it, room is made as bytes come.
+/// Where a codec has no bound on its ratio, a header's word is taken up to this size. Past it, room is made as bytes come.
 const TRUSTED_BYTES: usize = 16 << 20;
 
 /// A page of `size` bytes, of which the first `prefix` are stored as they are.
@@ -20,10 +18,10 @@ pub(super) fn page(codec: CompressionCodec, stored: Vec<u8>, prefix: usize, size
         return Ok(stored);
     }
     let ((levels, packed), size) = stored.split_at_checked(prefix).zip(size.checked_sub(prefix)).ok_or_else(damaged)?;
-    let lz4 = || block(packed, size, |out| lz4_flex::block::decompress_into(packed, out).ok());
+    let lz4 = || block(Raw::Lz4, packed, size);
     let values = match codec {
         _ if size == 0 => Some(Vec::new()),
-        CompressionCodec::SNAPPY => block(packed, size, |out| snap::raw::Decoder::new().decompress(packed, out).ok()),
+        CompressionCodec::SNAPPY => block(Raw::Snappy, packed, size),
         CompressionCodec::GZIP => stream(Codec::Gzip, packed, size),
         CompressionCodec::ZSTD if size <= TRUSTED_BYTES => zstd::bulk::decompress(packed, size).ok(),
         CompressionCodec::ZSTD => stream(Codec::Zstd, packed, size),
@@ -40,9 +38,9 @@ pub(super) fn page(codec: CompressionCodec, stored: Vec<u8>, prefix: usize, size
     Ok(if levels.is_empty() { values } else { [levels, &values].concat() })
 }
 
-fn block(packed: &[u8], size: usize, unpack: impl FnOnce(&mut [u8]) -> Option<usize>) -> Option<Vec<u8>> {
-    let mut out = vec![0; size.min(packed.len().saturating_mul(MAX_EXPANSION))];
-    (unpack(&mut out)? == size).then_some(out)
+fn block(codec: Raw, packed: &[u8], size: usize) -> Option<Vec<u8>> {
+    let mut out = vec![0; Raw::room(packed, size)];
+    (codec.unpack(packed, &mut out).ok()? == size).then_some(out)
 }
 
 fn stream(codec: Codec, packed: &[u8], size: usize) -> Option<Vec<u8>> {

@@ -13,6 +13,7 @@ use skep_error::{Error, Result};
 use super::damaged;
 use super::stream::Stream;
 use crate::Content;
+use crate::codec::Raw;
 
 const HEADER_BYTES: u64 = 3;
 const DEFAULT_CHUNK_BYTES: u64 = 256 << 10;
@@ -83,9 +84,7 @@ fn append(content: &mut dyn Read, stream: &mut Range<u64>, count: u64, out: &mut
 
 enum Decompressor {
     Zlib(Decompress),
-    Snappy,
-    Lzo,
-    Lz4,
+    Raw(Raw),
     Zstd(zstd::bulk::Decompressor<'static>),
 }
 
@@ -95,9 +94,9 @@ impl Decompressor {
         Ok(Some(match CompressionKind::try_from(kind).map_err(unknown)? {
             CompressionKind::None => return Ok(None),
             CompressionKind::Zlib => Self::Zlib(Decompress::new(false)),
-            CompressionKind::Snappy => Self::Snappy,
-            CompressionKind::Lzo => Self::Lzo,
-            CompressionKind::Lz4 => Self::Lz4,
+            CompressionKind::Snappy => Self::Raw(Raw::Snappy),
+            CompressionKind::Lzo => Self::Raw(Raw::Lzo),
+            CompressionKind::Lz4 => Self::Raw(Raw::Lz4),
             CompressionKind::Zstd => Self::Zstd(zstd::bulk::Decompressor::new()?),
         }))
     }
@@ -110,9 +109,7 @@ impl Decompressor {
                 let status = inflater.decompress(packed, out, FlushDecompress::Finish).ok()?;
                 (status == Status::StreamEnd).then(|| inflater.total_out() as usize)
             }
-            Self::Snappy => snap::raw::Decoder::new().decompress(packed, out).ok(),
-            Self::Lzo => lzokay::decompress::decompress(packed, out).ok(),
-            Self::Lz4 => lz4_flex::block::decompress_into(packed, out).ok(),
+            Self::Raw(codec) => codec.unpack(packed, out).ok(),
             Self::Zstd(context) => context.decompress_to_buffer(packed, out).ok(),
         }
     }

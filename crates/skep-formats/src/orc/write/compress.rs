@@ -8,6 +8,7 @@ use orc_rust::proto::CompressionKind;
 use skep_error::{Error, Result};
 
 use crate::Codec;
+use crate::codec::Raw;
 
 /// Small enough to be compressed while still in the processor's cache.
 pub(super) const BLOCK_BYTES: usize = 128 << 10;
@@ -49,10 +50,10 @@ impl Compressor {
                 encoder.write_all(block)?;
                 encoder.finish()?
             }
-            CompressionKind::Snappy => snap::raw::Encoder::new().compress_vec(block).map_err(Error::internal)?,
+            CompressionKind::Snappy => Raw::Snappy.pack(block)?,
             CompressionKind::Zstd => zstd::bulk::compress(block, zstd::DEFAULT_COMPRESSION_LEVEL)?,
-            CompressionKind::Lz4 => lz4_flex::block::compress(block),
-            CompressionKind::Lzo => lzokay::compress::compress(block).map_err(Error::internal)?,
+            CompressionKind::Lz4 => Raw::Lz4.pack(block)?,
+            CompressionKind::Lzo => Raw::Lzo.pack(block)?,
         };
         let is_original = compressed.len() >= block.len();
         let body = if is_original { block } else { &compressed };
