@@ -24,8 +24,7 @@ use skep_types::{Column, HiveType};
 use self::blocks::{Block, Blocks, Text};
 pub use self::names::distinct_names;
 use self::names::tidy;
-pub use self::typed::declared_columns;
-pub use self::typed::open_parts;
+pub use self::typed::{declared_columns, open_parts};
 use crate::{Codec, StoredAs, decompress};
 
 /// As many as a sheet in Excel has.

@@ -8,6 +8,7 @@ use skep_types::{Column, HiveType};
 use super::names::{distinct_names, tidy, unnamed};
 use super::{LocalFile, Opened, Request, RowReader, Rows};
 use crate::clock::Times;
+use crate::reader::Declared;
 use crate::{FileFormat, Properties, Selection, Split, StoredAs, avro, orc, parquet};
 
 const BATCH_ROWS: usize = 8192;
@@ -71,7 +72,7 @@ pub fn open_parts(
     Ok(Opened { columns, rows: None, readers: (0..threads).map(reader).collect::<Result<_>>()? })
 }
 
-fn declared(stored_as: StoredAs, file: Split) -> Result<Vec<(String, Option<HiveType>)>> {
+fn declared(stored_as: StoredAs, file: Split) -> Result<Declared> {
     let fields = match stored_as {
         StoredAs::Orc => orc::declared(file),
         StoredAs::Avro => avro::declared(file),

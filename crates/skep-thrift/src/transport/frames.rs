@@ -4,9 +4,9 @@ use std::io::{Read, Take, Write};
 
 use skep_error::{Error, Result};
 
-pub const MAX_FRAME_BYTES: usize = 1 << 30;
+const MAX_FRAME_BYTES: usize = 1 << 30;
 /// Active Directory's largest tickets have 64 KiB.
-pub const MAX_LOGIN_BYTES: usize = 1 << 20;
+const MAX_LOGIN_BYTES: usize = 1 << 20;
 
 /// The first byte of each step of a login.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

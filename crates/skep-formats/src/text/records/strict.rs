@@ -13,7 +13,7 @@ use skep_types::{Column, arrow_schema, quote_value};
 use super::split::Splitter;
 use super::{Dialect, Records, values};
 use crate::decompress_ahead;
-use crate::format::quote_delimiter;
+use crate::flaw::quote_delimiter;
 use crate::scalars::utf8;
 use crate::text::charset::Charset;
 use crate::text::is_line_break;
