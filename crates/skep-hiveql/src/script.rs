@@ -3,11 +3,10 @@
 use skep_error::Span;
 
 use crate::lexer::{Lexer, Token, TokenKind};
+use crate::parser::resource_command;
 
 /// Commands whose arguments are plain text and not SQL.
 const PLAIN_COMMANDS: [&str; 4] = ["SET", "RESET", "DFS", "SOURCE"];
-const RESOURCE_VERBS: [&str; 3] = ["ADD", "LIST", "DELETE"];
-const RESOURCES: [&str; 6] = ["JAR", "JARS", "FILE", "FILES", "ARCHIVE", "ARCHIVES"];
 const STATEMENT_STARTS: [&str; 11] =
     ["SET", "INSERT", "CREATE", "DROP", "ALTER", "USE", "LOAD", "TRUNCATE", "SELECT", "WITH", "MSCK"];
 
@@ -78,7 +77,7 @@ impl Splitter {
                 Some(span) => open = Some(span.to(token.span)),
                 None if token.is("!") && self == Self::Beeline => ended.push(token.span.to(lexer.rest_of_line())),
                 None if token.is("!") => open = Some(token.span.to(lexer.command_line())),
-                None if token.is_any(&PLAIN_COMMANDS) || starts_resource_command(token, &lexer) => {
+                None if starts_plain_text(token, &lexer) => {
                     open = Some(token.span.to(lexer.plain_text()));
                 }
                 None => open = Some(token.span),
@@ -88,8 +87,8 @@ impl Splitter {
     }
 }
 
-fn starts_resource_command(verb: Token, rest: &Lexer) -> bool {
-    verb.is_any(&RESOURCE_VERBS) && rest.clone().next().is_some_and(|noun| noun.is_any(&RESOURCES))
+fn starts_plain_text(first: Token, rest: &Lexer) -> bool {
+    first.is_any(&PLAIN_COMMANDS) || rest.clone().next().is_some_and(|second| resource_command(first, second).is_some())
 }
 
 /// Whether a command of plain text has lost its `;`. Hive takes the next statement as part of it, and never runs that.
@@ -101,7 +100,7 @@ pub fn runs_on(text: &str) -> bool {
 pub fn comments(statement: &str) -> Vec<Span> {
     let mut lexer = Lexer::new(statement);
     match lexer.next() {
-        Some(first) if first.is_any(&PLAIN_COMMANDS) || starts_resource_command(first, &lexer) => Vec::new(),
+        Some(first) if starts_plain_text(first, &lexer) => Vec::new(),
         first => first.into_iter().chain(lexer).filter(|it| it.kind == TokenKind::Comment).map(|it| it.span).collect(),
     }
 }

@@ -7,7 +7,7 @@ use super::keywords::is_keyword;
 use crate::ast::TableName;
 use crate::lexer::{Token, TokenKind};
 use crate::parse_table_name;
-use crate::parser::is_reserved;
+use crate::parser::{is_reserved, unquoted_name};
 
 const BEFORE_A_TABLE: [&str; 9] =
     ["FROM", "JOIN", "TABLE", "INTO", "OVERWRITE", "DESCRIBE", "FORMATTED", "PARTITIONS", "TBLPROPERTIES"];
@@ -173,7 +173,7 @@ fn generated(tokens: &[Token]) -> Option<(String, Columns)> {
 pub(super) fn name_of(token: &Token) -> Option<String> {
     match token.kind {
         TokenKind::Word if !is_reserved(token.text) => Some(token.text.to_lowercase()),
-        TokenKind::QuotedName => Some(token.text[1..token.text.len() - 1].replace("``", "`").to_lowercase()),
+        TokenKind::QuotedName => Some(unquoted_name(token.text).to_lowercase()),
         _ => None,
     }
 }

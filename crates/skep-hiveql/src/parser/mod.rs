@@ -33,9 +33,10 @@ mod window;
 
 pub use function::parse_mapping;
 pub use literal::quote_string;
-pub(crate) use name::is_reserved;
 pub use name::{backticked, quote_name};
+pub(crate) use name::{is_reserved, unquoted_name};
 use recursive::recursive;
+pub(crate) use resource::resource_command;
 use skep_error::{Error, Result, Span};
 pub use stored::{parse_reference, parse_skewed_values, parse_type};
 

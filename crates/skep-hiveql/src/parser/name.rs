@@ -90,7 +90,7 @@ pub fn backticked(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
 
-pub(super) fn unquoted_name(quoted: &str) -> String {
+pub(crate) fn unquoted_name(quoted: &str) -> String {
     quoted[1..quoted.len() - 1].replace("``", "`")
 }
 

@@ -1,9 +1,9 @@
 //! Constraints and SKEWED BY.
 
-use skep_error::Result;
+use skep_error::{Error, Result};
 
 use super::errors::unsupported;
-use super::{Parser, quote_string};
+use super::{Parser, backticked, quote_string};
 use crate::ast::{ColumnDefinition, Constraint, Ident, Note, Rule, Text};
 use crate::lexer::TokenKind;
 
@@ -47,7 +47,7 @@ impl Parser<'_> {
         if kind == "FOREIGN KEY" {
             self.expect("REFERENCES")?;
             let parent = self.table_name()?;
-            let parent: Vec<_> = parent.database.iter().chain([&parent.table]).map(backticked).collect();
+            let parent: Vec<_> = parent.database.iter().chain([&parent.table]).map(quoted).collect();
             clause +=
                 &format!(" REFERENCES {}({})", parent.join("."), listed(&self.parenthesized_list(Self::column_name)?));
         }
@@ -90,7 +90,7 @@ impl Parser<'_> {
             let values =
                 if is_tuple { parser.parenthesized_list(Self::skewed_value)? } else { vec![parser.skewed_value()?] };
             if values.len() != columns.len() {
-                return Err(skep_error::Error::invalid("expected one value for each skewed column").at(span));
+                return Err(Error::invalid("expected one value for each skewed column").at(span));
             }
             Ok(format!("({})", values.join(", ")))
         })?;
@@ -106,10 +106,10 @@ impl Parser<'_> {
     }
 }
 
-fn backticked(name: &Ident) -> String {
-    format!("`{}`", name.name.replace('`', "``"))
+fn quoted(name: &Ident) -> String {
+    backticked(&name.name)
 }
 
 fn listed(names: &[Ident]) -> String {
-    names.iter().map(backticked).collect::<Vec<_>>().join(", ")
+    names.iter().map(quoted).collect::<Vec<_>>().join(", ")
 }

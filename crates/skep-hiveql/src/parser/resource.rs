@@ -3,7 +3,7 @@
 use skep_error::{Error, Result};
 
 use crate::ast::{ResourceCommand, ResourceKind, ResourceVerb, Statement};
-use crate::lexer::{Lexer, TokenKind};
+use crate::lexer::{Lexer, Token, TokenKind};
 use crate::runs_on;
 
 const VERBS: [(&str, ResourceVerb); 3] =
@@ -17,13 +17,18 @@ pub(super) const KINDS: [(&str, ResourceKind); 6] = [
     ("ARCHIVES", ResourceKind::Archive),
 ];
 
+/// The command that these two words start, if they start one.
+pub(crate) fn resource_command(first: Token, second: Token) -> Option<(ResourceVerb, ResourceKind)> {
+    let (_, verb) = VERBS.into_iter().find(|(word, _)| first.is(word))?;
+    KINDS.into_iter().find(|(word, _)| second.is(word)).map(|(_, kind)| (verb, kind))
+}
+
 /// `None` if the statement is of another kind.
 pub(super) fn parse(text: &str) -> Option<Result<Statement>> {
     let mut lexer = Lexer::new(text);
     let first = lexer.find(|token| token.kind != TokenKind::Comment)?;
-    let (_, verb) = VERBS.into_iter().find(|(word, _)| first.is(word))?;
     let second = lexer.next()?;
-    let (_, kind) = KINDS.into_iter().find(|(word, _)| second.is(word))?;
+    let (verb, kind) = resource_command(first, second)?;
     let span = lexer.plain_text();
     let arguments = &text[span.start..span.end];
     let paths: Vec<_> = arguments.split_whitespace().map(|path| path.trim_matches(['\'', '"']).to_owned()).collect();
