@@ -3,6 +3,8 @@
 mod login;
 mod mysql;
 mod postgres;
+#[doc(hidden)]
+pub mod replay;
 mod source;
 mod sqlite;
 mod statement;

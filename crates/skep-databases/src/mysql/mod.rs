@@ -17,4 +17,5 @@ mod write;
 pub(crate) use connect::quote_name;
 pub(crate) use read::MySqlSession;
 pub(crate) use statement::execute;
+pub(crate) use wire::replay;
 pub(crate) use write::MySqlTarget;

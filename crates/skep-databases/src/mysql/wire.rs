@@ -54,6 +54,19 @@ pub(super) fn read_rows(
     })
 }
 
+pub(crate) fn replay(answer: &[u8], types: &[(u8, u16)], batches: &mut Batches) -> Result<()> {
+    let layout = |&(code, flags): &(u8, u16)| {
+        code.try_into().map_or(Layout::Bytes, |known| Layout::of(known, ColumnFlags::from_bits_truncate(flags)))
+    };
+    let mut pushed = Ok(());
+    let take = |row: Row| {
+        pushed = row.push_into(batches);
+        if pushed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    read_result(&mut Packets::new(answer), types.iter().map(layout).collect(), take).map_err(error)?;
+    pushed
+}
+
 fn read_result(
     packets: &mut Packets<impl Read>,
     mut layouts: Vec<Layout>,

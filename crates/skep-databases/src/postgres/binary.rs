@@ -129,6 +129,14 @@ impl<'a, 'b> Decoder<'a, 'b> {
     }
 }
 
+pub(crate) fn replay(messages: &[&[u8]], types: &[u32], batches: &mut Batches) -> Result<()> {
+    let wires: Vec<_> =
+        types.iter().map(|&oid| Type::from_oid(oid).map_or(Wire::Unknown, |it| Wire::of(&it))).collect();
+    let mut decoder = Decoder::new(&wires, batches);
+    messages.iter().try_for_each(|message| decoder.take(message))?;
+    decoder.finish()
+}
+
 fn malformed() -> Error {
     Error::external("the server's COPY stream is cut short or malformed")
 }

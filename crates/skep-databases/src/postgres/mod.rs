@@ -12,6 +12,7 @@ mod tls;
 mod types;
 mod write;
 
+pub(crate) use binary::replay;
 pub(crate) use connect::quote_name;
 pub(crate) use read::PostgresSession;
 pub(crate) use statement::execute;

@@ -2,8 +2,7 @@
 
 use skep_error::Result;
 use skep_types::HiveType;
-use skep_types::calendar::weekday;
-use skep_types::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
+use skep_types::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND, weekday};
 
 use crate::call::Call;
 use crate::call::Parameter::Timestamp;
