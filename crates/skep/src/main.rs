@@ -1,7 +1,4 @@
-//! The command line. It turns arguments into jobs, or hands them to a drop-in command.
-
-mod commands;
-mod script;
+//! The program. It prepares the process, and hands the arguments to a drop-in command or to skep's own.
 
 use std::process::ExitCode;
 use std::{env, thread};
@@ -9,11 +6,10 @@ use std::{env, thread};
 use clap::Parser;
 use mimalloc::MiMalloc;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use skep::Cli;
 use skep_compat::Door;
 use skep_config::Config;
 use skep_terminal as terminal;
-
-use crate::commands::Cli;
 
 #[global_allocator]
 static ALLOCATOR: MiMalloc = MiMalloc;

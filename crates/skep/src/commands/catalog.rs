@@ -5,12 +5,16 @@ use std::process::ExitCode;
 use clap::{Subcommand, ValueEnum};
 use serde_json::{Value, json};
 use skep_config::{Config, without_passwords};
-use skep_error::{Error, Excerpt, Result};
+use skep_error::Result;
 use skep_jobs::catalog::{self, Action, Carried, CatalogCopy, Item};
 use skep_terminal::{self as terminal, count, open_session, open_warehouse};
 
+use crate::names::database_or_member;
+use crate::verdict::exit_code;
+
 /// Move definitions between skep's own catalog and a Hive Metastore
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(super) struct Args {
     #[command(subcommand)]
     command: Command,
@@ -62,7 +66,7 @@ Exit codes: 0 all is copied, 1 something is not, 2 wrong usage.";
 impl Args {
     pub(super) fn run(self, config: &Config, json: bool) -> Result<ExitCode> {
         let Command::Copy(CopyArgs { names, to, metastore, with_files, replace, dry_run }) = self.command;
-        let names = names.iter().map(|name| parse_name(name)).collect::<Result<_>>()?;
+        let names = names.iter().map(|name| database_or_member(name)).collect::<Result<_>>()?;
         let [embedded, metastore] = catalog::embedded_and_metastore(config, metastore.as_deref())?;
         let (source, target) = if to == Side::Metastore { (embedded, metastore) } else { (metastore, embedded) };
         let (session, target) = (open_session(&source)?, &open_warehouse(&target)?);
@@ -82,33 +86,25 @@ impl Args {
         let actions = || items.iter().filter_map(|item| Some(item.outcome.as_ref().ok()?.action));
         let unchanged = actions().filter(|action| *action == Action::Unchanged).count();
         let (copied, failed) = (actions().count() - unchanged, items.len() - actions().count());
-        if json {
-            _ = terminal::print(json!({
+        let printed = if json {
+            terminal::print(json!({
                 "status": if failed == 0 { "done" } else { "incomplete" },
                 "dry_run": dry_run,
                 "copied": copied,
                 "unchanged": unchanged,
                 "failed": failed,
                 "items": items.iter().map(item_json).collect::<Vec<_>>(),
-            }));
+            }))
         } else {
             let (verb, copied) = (if dry_run { "Would copy" } else { "Copied" }, count(copied as u64, "definition"));
             terminal::say(format_args!("{verb} {copied}; {unchanged} unchanged, {failed} cannot be copied"));
-        }
-        Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+            Ok(())
+        };
+        exit_code(failed == 0, printed)
     }
 }
 
-fn parse_name(text: &str) -> Result<(String, Option<String>)> {
-    let name = skep_hiveql::parse_table_name(text).map_err(|error| error.within(Excerpt::of_flag("name", text)))?;
-    let last = name.table.name.to_lowercase();
-    Ok(match name.database {
-        Some(database) => (database.name.to_lowercase(), Some(last)),
-        None => (last, None),
-    })
-}
-
-fn word(outcome: &Result<Carried, Error>) -> &'static str {
+fn word(outcome: &Result<Carried>) -> &'static str {
     match outcome.as_ref().map(|carried| carried.action) {
         Ok(Action::Unchanged) => "unchanged",
         Ok(Action::Created) => "created",

@@ -7,8 +7,10 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 use skep_compat::check::{FileKind, FileReport, Finding, Reach, Report, Verdict, check};
 use skep_config::Config;
-use skep_error::{Error, Kind, Result};
+use skep_error::{Error, Result};
 use skep_terminal::{self as terminal, count};
+
+use crate::verdict::exit_code;
 
 /// Say which scripts will run on skep, and what stops the others. Runs nothing and connects to nothing
 #[derive(clap::Args)]
@@ -55,11 +57,7 @@ impl Args {
             ));
             printed
         };
-        match printed {
-            // The verdict stands even if nobody reads to the end.
-            Err(error) if error.kind() != Kind::ClosedPipe => Err(error),
-            _ => Ok(if stops == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
-        }
+        exit_code(stops == 0, printed)
     }
 }
 
@@ -128,12 +126,16 @@ fn shims_commands(report: &Report) -> Vec<String> {
 }
 
 fn file_json(file: &FileReport) -> Value {
-    let finding = |Finding { verdict, place, message, hints }: &Finding| json!({ "verdict": verdict, "file": place.file.to_string_lossy(), "line": place.line, "message": message, "hints": hints });
     json!({
         "path": file.path.to_string_lossy(),
         "kind": file.kind,
         "verdict": if file.kind == FileKind::Mysql { json!("skipped") } else { json!(file.verdict()) },
         "needs_alias": file.needs_alias,
-        "findings": file.findings.iter().map(finding).collect::<Vec<_>>(),
+        "findings": file.findings.iter().map(finding_json).collect::<Vec<_>>(),
     })
+}
+
+fn finding_json(Finding { verdict, place, message, hints }: &Finding) -> Value {
+    let file = place.file.to_string_lossy();
+    json!({ "verdict": verdict, "file": file, "line": place.line, "message": message, "hints": hints })
 }

@@ -3,12 +3,11 @@
 use clap::Subcommand;
 use serde_json::json;
 use skep_engine::Session;
-use skep_error::{Excerpt, Result};
+use skep_error::Result;
 use skep_jobs::cursor::{self, Standing};
-use skep_warehouse::TableName;
+use skep_terminal::{self as terminal, count, output};
 
-use skep_terminal::output;
-use skep_terminal::{self as terminal, count};
+use crate::names::table_name;
 
 /// See where each incremental import stands, or move it
 #[derive(clap::Args)]
@@ -22,6 +21,7 @@ pub(super) struct Args {
 enum Action {
     /// List the cursors of one table, or of all
     List {
+        /// The warehouse table [default: every table]
         #[arg(value_name = "DB.TABLE")]
         table: Option<String>,
     },
@@ -39,6 +39,7 @@ enum Action {
 
 #[derive(clap::Args)]
 struct Choice {
+    /// The warehouse table that the import fills
     #[arg(value_name = "DB.TABLE")]
     table: String,
     /// If several imports feed the table, a part of the source that `list` shows
@@ -81,11 +82,6 @@ impl Args {
             }
         }
     }
-}
-
-pub(super) fn table_name(session: &Session, text: &str) -> Result<TableName> {
-    let name = skep_hiveql::parse_table_name(text).map_err(|error| error.within(Excerpt::of_flag("table", text)))?;
-    Ok(session.table_name(&name))
 }
 
 fn cells(standing: Standing) -> Vec<String> {

@@ -9,9 +9,9 @@ use skep_engine::Session;
 use skep_error::Result;
 use skep_jobs::words::export_remarks;
 use skep_jobs::{ExportOptions, Exported};
-
-use super::login::Login;
 use skep_terminal::{Summary, count, show_progress};
+
+use crate::login::Login;
 
 /// Write a table, or a query's rows, into a database, in one transaction
 #[derive(clap::Args)]

@@ -50,8 +50,9 @@ impl Args {
             |name: String| History::open(&warehouse, &name)?.days(self.start, self.end, most).map(|it| (name, it));
         let pipelines = names.into_iter().map(read).collect::<Result<Vec<_>>>()?;
         if json {
-            let pipeline = |(name, days): &(String, Vec<Day>)| json!({ "name": name, "days": Value::from_iter(days.iter().map(day_json)) });
-            return print(json!({ "status": "done", "pipelines": Value::from_iter(pipelines.iter().map(pipeline)) }));
+            return print(
+                json!({ "status": "done", "pipelines": Value::from_iter(pipelines.iter().map(pipeline_json)) }),
+            );
         }
         if pipelines.iter().all(|(_, days)| days.is_empty()) {
             say("No days have been run");
@@ -115,6 +116,10 @@ fn time(milliseconds: Option<i64>) -> Option<DateTime<Local>> {
 
 fn clock(milliseconds: Option<i64>) -> String {
     time(milliseconds).map(|time| time.format("%Y-%m-%d %H:%M:%S").to_string()).unwrap_or_default()
+}
+
+fn pipeline_json((name, days): &(String, Vec<Day>)) -> Value {
+    json!({ "name": name, "days": Value::from_iter(days.iter().map(day_json)) })
 }
 
 fn day_json(day: &Day) -> Value {

@@ -8,9 +8,9 @@ use skep_engine::Session;
 use skep_error::{Error, Result};
 use skep_formats::local::LocalFile;
 use skep_jobs::{Import, ImportOptions, Imported, ImportedTable};
-
-use super::login::Login;
 use skep_terminal::{self as terminal, Summary, count, show_progress};
+
+use crate::login::Login;
 
 /// Copy tables, or a query's rows, from a database into the warehouse, or load a data file
 #[derive(clap::Args)]

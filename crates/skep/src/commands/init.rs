@@ -11,7 +11,7 @@ use skep_pipeline::Pipeline;
 use skep_pipeline::init::{self, Address, PASSWORD_VARIABLE, Request};
 use skep_terminal::{self as terminal, count};
 
-use super::login::Login;
+use crate::login::Login;
 
 /// Write a pipeline that keeps a copy of a database's tables
 #[derive(clap::Args)]

@@ -10,7 +10,6 @@ mod export;
 mod history;
 mod import;
 mod init;
-mod login;
 mod recover;
 mod run;
 mod serve;
@@ -23,19 +22,17 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use skep_config::{Config, NO_SCHEDULER, Origin};
 use skep_error::Result;
-use skep_jobs::options::values::{assignment, name};
-
 use skep_terminal::open_session;
 
 /// Copy MySQL tables into a Hive warehouse, transform them with HiveQL, and send the results back.
 #[derive(Parser)]
 #[command(name = "skep", version, max_term_width = 110, after_help = EXAMPLES)]
-pub(crate) struct Cli {
+pub struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Print the summary, or the failure, to stdout as one line of JSON
     #[arg(long, global = true, display_order = 900)]
-    pub(crate) json: bool,
+    pub json: bool,
     /// Run on the cluster whose scheduler is at HOST:PORT, or in this process if it is `local` [env: SKEP_CLUSTER]
     #[arg(long, global = true, value_name = "ADDRESS", display_order = 900)]
     cluster: Option<String>,
@@ -76,7 +73,7 @@ enum Command {
 
 impl Cli {
     /// `config` is called only by the commands that use the warehouse.
-    pub(crate) fn run(self, config: &dyn Fn() -> Result<Config>) -> Result<ExitCode> {
+    pub fn run(self, config: &dyn Fn() -> Result<Config>) -> Result<ExitCode> {
         if cfg!(not(feature = "cluster")) && self.cluster.as_ref().is_some_and(|address| address != NO_SCHEDULER) {
             return Err(skep_engine::remote::not_built());
         }

@@ -10,6 +10,7 @@ use skep_warehouse::Remedy;
 ///
 /// Any command finishes an interrupted write to a table that it uses. This is for one that it says it cannot finish.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  skep recover\n  skep recover --abandon ID")]
 pub(super) struct Args {
     /// Finish this write with your own rights, though it reaches outside its tables
     #[arg(long, value_name = "ID")]

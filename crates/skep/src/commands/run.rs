@@ -15,6 +15,7 @@ use skep_terminal::{Summary, count, open_session, print, say};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
+    /// The pipeline's file. `skep init` writes a first one
     #[arg(value_name = "PIPELINE.toml")]
     file: PathBuf,
     /// The one day to run, as 2024-03-01 or 20240301

@@ -114,6 +114,7 @@ fn authority(address: SocketAddr, hosts: &[String]) -> String {
     }
 }
 
+/// A time is written as for `--lookback`, but a bare number is of seconds.
 fn idle_time(text: &str) -> Result<Duration, &'static str> {
     match text.parse() {
         Ok(Lookback::Time(micros @ 1..)) => Ok(Duration::from_micros(micros.unsigned_abs())),

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use skep_compat::Door;
 use skep_compat::shims::{self, Change};
 use skep_error::{Context, Result};
@@ -49,12 +49,13 @@ impl Args {
             }
         };
         if json {
-            let file = |Change { path, backup }: &Change| json!({ "path": path.to_string_lossy(), "backup": backup.as_ref().map(|path| path.to_string_lossy()) });
-            return terminal::print(json!({ "status": "done", "files": changes.iter().map(file).collect::<Vec<_>>() }));
+            let files: Vec<_> = changes.iter().map(change_json).collect();
+            return terminal::print(json!({ "status": "done", "files": files }));
         }
         let (shims, folder) = (count(changes.len() as u64, "shim"), self.dir.display());
-        let originals = count(changes.iter().filter(|change| change.backup.is_some()).count() as u64, "original");
-        terminal::say(match (self.undo, changes.iter().any(|change| change.backup.is_some())) {
+        let backups = changes.iter().filter(|change| change.backup.is_some()).count();
+        let originals = count(backups as u64, "original");
+        terminal::say(match (self.undo, backups > 0) {
             (false, false) => format!("Put {shims} into {folder}"),
             (false, true) => format!("Put {shims} into {folder}, and kept {originals} as NAME.before-skep"),
             (true, false) => format!("Removed {shims} from {folder}"),
@@ -62,4 +63,8 @@ impl Args {
         });
         Ok(())
     }
+}
+
+fn change_json(Change { path, backup }: &Change) -> Value {
+    json!({ "path": path.to_string_lossy(), "backup": backup.as_ref().map(|path| path.to_string_lossy()) })
 }

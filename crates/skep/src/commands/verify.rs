@@ -3,15 +3,16 @@
 use std::process::ExitCode;
 use std::time::Instant;
 
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 use skep_engine::Session;
-use skep_error::{Error, Kind, Result};
+use skep_error::{Error, Result};
+use skep_jobs::options::values::{assignment, name};
 use skep_jobs::verify::{Change, Compared, Counts, Difference, Finding, Relation, Verified, Verify, verify};
-
-use super::cursor::table_name;
-use super::login::Login;
-use super::{assignment, name};
 use skep_terminal::{self as terminal, Summary, count, show_progress};
+
+use crate::login::Login;
+use crate::names::table_name;
+use crate::verdict::exit_code;
 
 /// Compare a source table, or a warehouse table, with a warehouse table, and name the rows that differ
 #[derive(clap::Args)]
@@ -86,11 +87,7 @@ impl Args {
         let started = Instant::now();
         let verified = show_progress("Verifying", session.progress(), || verify(session, &job))?;
         let listed = if json { Ok(()) } else { verified.lines(&job).try_for_each(terminal::print) };
-        match summary(&job, &verified, started).print(json).and(listed) {
-            // The verdict stands even if nobody reads to the end.
-            Err(error) if error.kind() != Kind::ClosedPipe => Err(error),
-            _ => Ok(if verified.is_equal() { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
-        }
+        exit_code(verified.is_equal(), summary(&job, &verified, started).print(json).and(listed))
     }
 
     fn into_job(self, session: &Session) -> Result<Verify> {
@@ -152,15 +149,18 @@ fn summary(job: &Verify, verified: &Verified, started: Instant) -> Summary {
     }
 }
 
-fn difference_json(Difference { finding, key, rows: [source_rows, against_rows] }: &Difference) -> serde_json::Value {
+fn difference_json(Difference { finding, key, rows: [source_rows, against_rows] }: &Difference) -> Value {
     let key: Map<_, _> = key.iter().map(|(name, value)| (name.clone(), json!(value.text()))).collect();
     let changes = if let Finding::Changed(changes) = finding { &changes[..] } else { &[] };
-    let change = |Change { column, values: [source, against] }: &Change| json!({ "name": column, "source": source.text(), "against": against.text() });
     json!({
         "kind": finding.name(),
         "key": key,
         "source_rows": source_rows,
         "against_rows": against_rows,
-        "columns": changes.iter().map(change).collect::<Vec<_>>(),
+        "columns": changes.iter().map(change_json).collect::<Vec<_>>(),
     })
+}
+
+fn change_json(Change { column, values: [source, against] }: &Change) -> Value {
+    json!({ "name": column, "source": source.text(), "against": against.text() })
 }

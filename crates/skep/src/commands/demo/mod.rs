@@ -6,9 +6,9 @@ use std::{env, fs};
 use clap::Parser;
 use skep_config::Config;
 use skep_error::{Context, Error, Result};
+use skep_terminal as terminal;
 
 use super::Cli;
-use skep_terminal as terminal;
 
 /// Run a whole nightly job on a generated SQLite shop. Your own warehouse is left alone
 #[derive(clap::Args)]

@@ -1,5 +1,6 @@
 //! `skep doctor`.
 
+mod probes;
 mod settings;
 mod trials;
 
@@ -8,11 +9,12 @@ use std::time::Duration;
 
 use serde_json::json;
 use skep_config::Config;
-use skep_error::{Kind, Result};
+use skep_error::Result;
 use skep_terminal::{self as terminal, count};
 
 use self::settings::Setting;
 use self::trials::{Finding, Status};
+use crate::verdict::exit_code;
 
 /// Show the configuration in force, try each database, store, catalog and scheduler, and say how to fix what fails
 #[derive(clap::Args)]
@@ -51,10 +53,7 @@ impl Args {
             ));
             printed
         };
-        match printed {
-            Err(error) if error.kind() != Kind::ClosedPipe => Err(error),
-            _ => Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
-        }
+        exit_code(failures == 0, printed)
     }
 }
 

@@ -4,16 +4,16 @@ use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
-use std::time::{Duration, Instant, SystemTime};
-use std::{io, process, thread};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use skep_config::{Config, Origin};
-use skep_databases::Source;
 use skep_error::{Context, Error, Result};
 use skep_terminal::count;
-use skep_warehouse::{Location, NameNode, StoreKind, Subject, Warehouse};
+use skep_warehouse::{NameNode, Warehouse};
 
+use super::probes::{count_executors, list_databases, log_in, reach, read_journal, write_in_folder};
 use super::settings::buckets;
 
 type Attempt = Box<dyn FnOnce(&Warehouse) -> Result<String> + Send>;
@@ -73,11 +73,7 @@ impl Trials {
     fn try_connections(&mut self, config: &Config) {
         for name in config.connection_names() {
             let connection = config.connection(name);
-            self.start(&format!("connection {name}"), Status::Failed, move || {
-                let (connection, started) = (connection?, Instant::now());
-                Source::connect(&connection)?;
-                Ok(format!("logged in to {connection} in {} ms", started.elapsed().as_millis()))
-            });
+            self.start(&format!("connection {name}"), Status::Failed, move || log_in(&connection?));
         }
     }
 
@@ -187,65 +183,4 @@ fn kerberos(config: &Config) -> Option<Finding> {
         ),
         Ok(_) => None,
     }
-}
-
-#[cfg(feature = "cluster")]
-fn count_executors(config: &Config, scheduler: &str) -> Result<String> {
-    let skep_cluster::Census { executors, slots } = skep_cluster::census(config, scheduler)?;
-    Ok(format!("{} with {} at {scheduler}", count(executors.into(), "executor"), count(slots.into(), "slot")))
-}
-
-#[cfg(not(feature = "cluster"))]
-fn count_executors(_: &Config, _: &str) -> Result<String> {
-    Err(skep_engine::remote::not_built())
-}
-
-fn list_databases(warehouse: &Warehouse) -> Result<String> {
-    let databases = warehouse.catalog().database_names()?;
-    let place = warehouse.config().catalog.uri.as_ref().map_or("the embedded catalog", |_| "the metastore");
-    Ok(format!("{} in {place}", count(databases.len() as u64, "database")))
-}
-
-fn reach(warehouse: &Warehouse, address: &str) -> Result<String> {
-    let entries = warehouse.storage().list(&warehouse.locate(address)?)?;
-    Ok(format!("{} at its root", count(entries.len() as u64, "name")))
-}
-
-/// Leaves nothing behind. A folder that is missing is not made, since it would belong to whoever ran this.
-fn write_in_folder(warehouse: &Warehouse) -> Result<String> {
-    const CONTENTS: &str = "skep doctor";
-    let (storage, folder) = (warehouse.storage(), warehouse.folder()?);
-    if folder.store() == StoreKind::Embedded {
-        storage.create_folder(&Location::root())?;
-    }
-    let mut place = folder.clone();
-    while let Some(parent) = place.parent().filter(|_| folder.store() != StoreKind::S3) {
-        if storage.stat(&place)?.is_some() {
-            break;
-        }
-        place = parent;
-    }
-    let nanoseconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    let file = place.join(&format!(".skep-doctor-{}-{nanoseconds}", process::id()));
-    let written = storage.put_new(&file, CONTENTS.as_bytes());
-    let read = written.and_then(|_| Ok(io::read_to_string(storage.open(&file)?)?));
-    let removed = storage.remove(&file);
-    if read? != CONTENTS {
-        return Err(Error::external(format!("{file} did not read as it was written")));
-    }
-    removed.map(|()| match place == folder {
-        true => format!("wrote, read and removed a file in {folder}"),
-        false => format!("{folder} is yet to be made; wrote, read and removed a file in {place}"),
-    })
-}
-
-fn read_journal(warehouse: &Warehouse) -> Result<String> {
-    let writes = warehouse.unfinished_writes()?;
-    if writes.is_empty() {
-        return Ok("no write is unfinished".to_owned());
-    }
-    let names = |subjects: &[Subject]| subjects.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    let writes: Vec<_> = writes.iter().map(|(id, subjects)| format!("{id} ({})", names(subjects))).collect();
-    Err(Error::external(format!("committed and not yet finished: {}", writes.join(", ")))
-        .hint("unless their jobs are still running, finish them with `skep recover`"))
 }

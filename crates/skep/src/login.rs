@@ -8,7 +8,7 @@ use skep_error::{Context, Result};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Password (or put it in the URL, or in $SKEP_PASSWORD)")]
-pub(super) struct Login {
+pub(crate) struct Login {
     /// Read the password from the first line of this file
     #[arg(long, value_name = "FILE")]
     password_file: Option<PathBuf>,
@@ -18,11 +18,11 @@ pub(super) struct Login {
 }
 
 impl Login {
-    pub(super) fn is_given(&self) -> bool {
+    pub(crate) fn is_given(&self) -> bool {
         self.password_file.is_some() || self.ask_password
     }
 
-    pub(super) fn connection(&self, config: &Config, url: &str) -> Result<Connection> {
+    pub(crate) fn connection(&self, config: &Config, url: &str) -> Result<Connection> {
         let mut connection = config.connection(url)?;
         let Connection::Server(server) = &mut connection else { return Ok(connection) };
         if let Some(path) = &self.password_file {

@@ -1,5 +1,7 @@
 //! `skep sql`.
 
+mod runner;
+
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -7,12 +9,12 @@ use std::time::Instant;
 use serde_json::json;
 use skep_engine::Session;
 use skep_error::Result;
+use skep_jobs::options::values::assignment;
 use skep_terminal::Summary;
 use skep_terminal::output::{Format, Output};
 use skep_terminal::script::{read_script, run_script, script_text};
 
-use super::assignment;
-use crate::script::Runner;
+use self::runner::Runner;
 
 /// Run HiveQL. With neither -e nor -f, read it from stdin or start a prompt
 #[derive(clap::Args)]
@@ -64,8 +66,10 @@ impl Args {
             _ => _ = run_script(&mut runner, &script_text(io::read_to_string(io::stdin()), "stdin")?, Some("stdin"))?,
         }
         let (rows, writes) = runner.finish()?;
-        let details = json!({ "writes": writes });
-        let summary = Summary { headline: String::new(), rows, started, remarks: Vec::new(), details };
-        if json { summary.print(true) } else { Ok(()) }
+        if json {
+            let details = json!({ "writes": writes });
+            Summary { headline: String::new(), rows, started, remarks: Vec::new(), details }.print(json)?;
+        }
+        Ok(())
     }
 }

@@ -9,7 +9,7 @@ use skep_terminal::output::Output;
 use skep_terminal::script::{Answer, Console, Flow, execute};
 use skep_terminal::{Summary, count, run_prompt, written_json, written_remarks};
 
-pub(crate) struct Runner<'a> {
+pub(super) struct Runner<'a> {
     session: &'a mut Session,
     output: Output,
     /// One summary of the whole script takes the place of those of its statements.
@@ -21,17 +21,17 @@ pub(crate) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub(crate) fn new(session: &'a mut Session, output: Output, is_quiet: bool) -> Self {
+    pub(super) fn new(session: &'a mut Session, output: Output, is_quiet: bool) -> Self {
         Self { session, output, is_quiet, is_at_prompt: false, rows: 0, writes: Vec::new() }
     }
 
-    pub(crate) fn prompt(&mut self) -> Result<()> {
+    pub(super) fn prompt(&mut self) -> Result<()> {
         self.is_at_prompt = true;
         run_prompt(self)
     }
 
     /// The number of rows printed or written, and a record of each write.
-    pub(crate) fn finish(self) -> Result<(u64, Vec<Value>)> {
+    pub(super) fn finish(self) -> Result<(u64, Vec<Value>)> {
         self.output.finish().map(|()| (self.rows, self.writes))
     }
 }
@@ -43,8 +43,8 @@ impl Console for Runner<'_> {
 
     fn step(&mut self, statement: &Excerpt) -> Result<Flow> {
         let started = Instant::now();
-        let (headline, rows, remarks) = match execute(self.session, statement, true, |_, rows| self.output.write(rows))?
-        {
+        let answer = execute(self.session, statement, true, |_, rows| self.output.write(rows))?;
+        let (headline, rows, remarks) = match answer {
             Answer::Done if self.is_at_prompt => ("Done".to_owned(), 0, Vec::new()),
             Answer::Done => return Ok(Flow::Next),
             Answer::Rows(rows) => (count(rows, "row"), rows, Vec::new()),
