@@ -3,6 +3,7 @@
 mod catalog;
 mod check;
 mod cluster;
+mod completions;
 mod cursor;
 mod demo;
 mod doctor;
@@ -10,6 +11,7 @@ mod export;
 mod history;
 mod import;
 mod init;
+mod manual;
 mod recover;
 mod run;
 mod serve;
@@ -42,13 +44,14 @@ const EXAMPLES: &str = "\
 Drop-in commands, which take the originals' own arguments:
   sqoop, datax, hive, beeline, spark-sql, hdfs, hadoop
 
+The warehouse is kept in $SKEP_HOME, or else in `skep` in your data folder.
+
 Examples:
   skep demo
   skep import mysql://etl@localhost/shop orders --into ods.orders
   skep sql -e 'select region, sum(amount) from ods.orders group by region'
   skep export mysql://etl@localhost/reports daily --from dw.daily --replace
 
-The warehouse is kept in $SKEP_HOME, or else in `skep` in your data folder.
 Exit codes: 0 done, 1 failed, 2 wrong usage, 130 interrupted.";
 
 #[derive(Subcommand)]
@@ -69,6 +72,8 @@ enum Command {
     Recover(recover::Args),
     Check(check::Args),
     Shims(shims::Args),
+    Completions(completions::Args),
+    Manual(manual::Args),
 }
 
 impl Cli {
@@ -103,6 +108,8 @@ impl Cli {
             Command::Recover(args) => args.run(&open()?, self.json)?,
             Command::Check(args) => return args.run(&config()?, self.json),
             Command::Shims(args) => args.run(self.json)?,
+            Command::Completions(args) => args.run()?,
+            Command::Manual(args) => args.run(self.json)?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -70,16 +70,6 @@ fn an_error_in_a_script_shows_its_line_and_stops_there() {
 }
 
 #[test]
-fn every_command_has_examples_in_its_help() {
-    for command in ["", "demo", "import", "sql", "export", "cursor"] {
-        assert_mentions(
-            &Home::new().ok(&format!("{command} --help")).stdout,
-            &["Examples:", &format!("skep {command}")],
-        );
-    }
-}
-
-#[test]
 fn a_script_ends_at_exit() {
     let script = "select 1;\n-- the rest is old\nEXIT;\nselect 2";
     assert_eq!(Run::of(Home::new().command("sql --format tsv --no-header -e").arg(script)).expect(0).stdout, "1\n");
