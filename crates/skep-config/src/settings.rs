@@ -167,10 +167,13 @@ impl Config {
         })
     }
 
-    /// The settings under `[tables."database.table"]`, in any case.
+    /// The settings under `[tables."database.table"]`, in any case. A folder also has those of the folders above it.
     pub fn tolerance(&self, table: &str) -> Tolerance {
-        let found = self.tables.iter().find(|(name, _)| name.to_lowercase() == table.to_lowercase());
-        found.map(|(_, tolerance)| tolerance.clone()).unwrap_or_default()
+        let table = table.to_lowercase();
+        let parents = table.rmatch_indices('/').map(|(end, _)| &table[..end]);
+        let own = |place| self.tables.iter().find(|(name, _)| name.to_lowercase().trim_end_matches('/') == place);
+        let found = [table.as_str()].into_iter().chain(parents).filter_map(own);
+        found.map(|(_, tolerance)| tolerance.clone()).reduce(Tolerance::or).unwrap_or_default()
     }
 
     /// A database URL, or the name of one under `[connections]`.
@@ -217,6 +220,16 @@ mod tests {
         let config = Config::parse("\u{feff}[connections]\r\nshop = \"mysql://etl@db/shop\"\r\n").unwrap();
         assert_eq!(config.connection("shop").unwrap().to_string(), "mysql://etl@db:3306/shop");
         assert_eq!(config.connection("shpo").unwrap_err().hints()[0], "did you mean `shop`?");
+    }
+
+    #[test]
+    fn a_folder_has_the_settings_of_the_nearest_above_it() {
+        let text = "[tables.'/db/']\nmax_rejects = 1\nround = true\n[tables.'/db/orders']\nmax_rejects = 2";
+        let config = Config::parse(text).unwrap();
+        let of = |folder| (config.tolerance(folder).max_rejects, config.tolerance(folder).round);
+        assert_eq!(of("/db/orders/2024-03-01"), (Some(2), true));
+        assert_eq!(of("/db/orders_old"), (Some(1), true));
+        assert_eq!(of("/dbx"), (None, false));
     }
 
     #[test]

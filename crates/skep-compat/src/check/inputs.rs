@@ -28,7 +28,8 @@ static SQOOP_OPTION: LazyLock<Regex> =
 static ONLY_MYSQL: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?ix) (mysql|mariadb)\ dump | navicat | sqlyog | phpmyadmin | /\*!\d{5} | \)\s*engine\s*= | \bauto_increment\b
-          | \bforeign_key_checks\b | \bunlock\ tables\b | \bdefault\ (charset|character\ set)\b | \bset\ names\ utf8",
+          | \bforeign_key_checks\b | \bunlock\ tables\b | \bdefault\ charset\b | \bset\ names\ utf8
+          | \b(character\ set|collate)\s*=?\s*(utf8|gbk|latin1) | \)\s*comment\s*= | \bdefault\ character\ set\b",
     )
 });
 static ONLY_HIVE: LazyLock<Regex> = LazyLock::new(|| {

@@ -1,6 +1,7 @@
 //! What a command line asks for, and the flags of `hive`, which `spark-sql` takes too.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 
 use skep_error::{Error, Result};
 
@@ -35,6 +36,8 @@ pub(crate) struct Invocation {
     /// Spark's files of settings, which yield to the flags.
     pub(crate) properties_files: Vec<String>,
     pub(crate) database: Option<String>,
+    /// From `--config`. It has `hive-site.xml` and `.hiverc`.
+    pub(super) config_folder: Option<PathBuf>,
     pub(crate) init_files: Vec<String>,
     /// With none, the script is on stdin.
     pub(crate) scripts: Vec<Script>,
@@ -67,6 +70,7 @@ impl Invocation {
             properties_files: Vec::new(),
             has_proxy_user: false,
             database: None,
+            config_folder: None,
             init_files: Vec::new(),
             scripts: Vec::new(),
             options: Options::default(),
@@ -105,7 +109,8 @@ impl Invocation {
             "v" | "verbose" => self.options.verbose = true,
             "d" | "define" => self.define("hivevar:", flag, words)?,
             "database" => self.database = Some(words.value(flag)?),
-            "config" | "auxpath" => _ = words.value(flag)?,
+            "config" => self.config_folder = Some(words.value(flag)?.into()),
+            "auxpath" => _ = words.value(flag)?,
             "skiphbasecp" | "skiphadoopversion" => {}
             name if SERVICES.contains(&name) => {
                 let service = words.value(flag).ok().filter(|_| name == "service").unwrap_or_default();

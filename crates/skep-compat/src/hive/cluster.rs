@@ -17,7 +17,16 @@ const SERVER_PORTS: [(&str, &str); 2] =
 
 /// `config`, with these settings and those that the script makes before it does anything else.
 pub(super) fn configured(config: &Config, invocation: &Invocation, settings: &[(String, String)]) -> Result<Config> {
-    let mut rehearsal = Rehearsal::new(invocation.program.dialect()).with_config(config.clone());
+    let mut config = config.clone();
+    if let Some(folder) = &invocation.config_folder {
+        if !folder.is_dir() {
+            return Err(Error::not_found(format!("--config {} is not a folder", folder.display()))
+                .hint("name the folder that holds hive-site.xml, or leave the option out"));
+        }
+        let file = Some(folder.join("hive-site.xml")).filter(|file| file.exists());
+        file.iter().try_for_each(|file| config.add_file(file, "--config"))?;
+    }
+    let mut rehearsal = Rehearsal::new(invocation.program.dialect()).with_config(config);
     settings.iter().try_for_each(|(key, value)| rehearsal.set(key, value))?;
     // A pipe can be read only once.
     let file = |path: &String| Some(Path::new(path)).filter(|path| path.is_file()).and_then(|it| read_script(it).ok());

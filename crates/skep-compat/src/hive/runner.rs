@@ -242,6 +242,7 @@ fn new_session(invocation: &Invocation, config: &Config, url: Option<&ServerUrl>
     let mut session = open_session(&config)?.with_dialect(invocation.program.dialect());
     session.keep_harmless_variables();
     session.name_default_partition();
+    session.take_site_settings()?;
     for (key, value) in &settings {
         session.set_setting(key, value)?;
     }

@@ -44,15 +44,16 @@ fn prepare(runner: &mut Runner, invocation: &Invocation) -> Result<Flow> {
         runner.enter(url)?;
     }
     match &invocation.init_files[..] {
-        [] if invocation.program != Program::Beeline => runner.run_quietly(&hiverc_files()),
+        [] if invocation.program != Program::Beeline => runner.run_quietly(&hiverc_files(invocation)),
         files => runner.run_quietly(files),
     }
 }
 
-fn hiverc_files() -> Vec<String> {
+fn hiverc_files(invocation: &Invocation) -> Vec<String> {
     let folder = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
     let home = folder("HIVE_HOME");
-    let configuration = folder("HIVE_CONF_DIR").or_else(|| Some(home.as_ref()?.join("conf")));
+    let configuration = invocation.config_folder.clone().or_else(|| folder("HIVE_CONF_DIR"));
+    let configuration = configuration.or_else(|| Some(home.as_ref()?.join("conf")));
     let folders = [home.map(|home| home.join("bin")), configuration, env::home_dir()];
     let files = folders.into_iter().flatten().map(|folder| folder.join(".hiverc")).filter(|file| file.is_file());
     files.map(|file| file.display().to_string()).collect()

@@ -30,9 +30,13 @@ impl Tls {
             return Err(Error::unsupported(format!("{name} is not supported")).hint("take it out of the URL"));
         }
         let root_file = server.parameter("sslrootcert");
-        // `ssl=true` is JDBC's.
-        let implies_full = server.parameter("ssl") == Some("true") || root_file == Some("system");
-        let mode = server.parameter("sslmode").unwrap_or(if implies_full { "verify-full" } else { "prefer" });
+        // `ssl` and `sslfactory` are JDBC's.
+        let trusts_any = server.parameter("sslfactory") == Some("org.postgresql.ssl.NonValidatingFactory");
+        let mode = server.parameter("sslmode").unwrap_or(match (server.parameter("ssl"), root_file) {
+            (Some("true"), None) if trusts_any => "require",
+            (Some("true"), _) | (_, Some("system")) => "verify-full",
+            _ => "prefer",
+        });
         let (first, second) = match mode {
             "disable" => (SslMode::Disable, None),
             "allow" => (SslMode::Disable, Some(SslMode::Require)),

@@ -22,6 +22,15 @@ impl Session {
         self.settings.set(key, value, self.dialect, self.warehouse.config())
     }
 
+    /// Starts from the settings in the cluster's files, as Hive does. Those that skep cannot honour are passed over,
+    /// since such a file is often a copy of all the defaults of some version.
+    pub fn take_site_settings(&mut self) -> Result<()> {
+        let (config, dialect) = (self.warehouse.config(), self.dialect);
+        let mut honoured =
+            config.hadoop.iter().filter(|(key, value)| crate::settings::is_honoured(key, value, dialect));
+        honoured.try_for_each(|(key, value)| self.settings.set(key, value, dialect, config))
+    }
+
     /// Whether a key has been set to this value, in any case.
     pub fn has_setting(&self, key: &str, value: &str) -> bool {
         self.settings.is(key, value)

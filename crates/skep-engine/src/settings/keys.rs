@@ -4,7 +4,7 @@
 use skep_error::{Error, Result};
 use skep_functions::{Dialect, Environment, Zone};
 
-use super::compression::COMPRESS_TEXT;
+use super::compression::{COMPRESS_TEXT, TEXT_CODEC};
 use super::{
     BY_POSITION, DEFAULT_FORMAT, INTEGER_SECONDS, NOW, QUOTED_NAMES, SHORT_BOOLEANS, TIME_ZONE, UNIX_TIME_IN_UTC,
 };
@@ -95,12 +95,20 @@ const KEYS: &[(&str, Option<Dialect>, Rule)] = &[
     ("spark.sql.timestampType", SPARK, Only("TIMESTAMP_LTZ", LEAVE_OUT)),
 ];
 
+fn rule(key: &str, dialect: Dialect) -> Option<&'static Rule> {
+    let found = KEYS.iter().find(|(known, only, _)| *known == key && only.is_none_or(|it| it == dialect));
+    found.map(|(.., rule)| rule)
+}
+
+/// Whether the key changes what skep does, and takes this value.
+pub(crate) fn is_honoured(key: &str, value: &str, dialect: Dialect) -> bool {
+    let has_effect = TEXT_CODEC.contains(&key) || rule(key, dialect).is_some_and(|rule| !matches!(rule, Only(..)));
+    has_effect && check(key, value, dialect).is_ok()
+}
+
 /// Refuses a value under which the original would give other results than skep does.
 pub(super) fn check(key: &str, value: &str, dialect: Dialect) -> Result<()> {
-    let Some((.., rule)) = KEYS.iter().find(|(known, only, _)| *known == key && only.is_none_or(|it| it == dialect))
-    else {
-        return Ok(());
-    };
+    let Some(rule) = rule(key, dialect) else { return Ok(()) };
     let is = |expected: &&str| value.eq_ignore_ascii_case(expected);
     let refusal = || Error::unsupported(format!("{key}={value} is not supported"));
     match rule {

@@ -15,6 +15,7 @@ use skep_functions::{Dialect, Environment};
 use skep_hiveql::Unknown;
 
 use self::compression::TEXT_CODEC;
+pub(crate) use self::keys::is_honoured;
 use crate::confinement::never;
 
 pub(crate) const READ_MACHINE: &str = "read the server's environment or system properties";

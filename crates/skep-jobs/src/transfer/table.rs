@@ -133,13 +133,11 @@ fn by_name(offered: &[Column], destination: &Destination) -> Result<Arrangement>
         return Err(Error::invalid(format!("the rows have two columns named `{twice}`")));
     }
     let wanted = destination.columns.iter().chain(destination.dynamic_keys()).collect_vec();
-    if let Some(extra) = offered.iter().find(|column| !wanted.iter().any(|it| it.is_named(&column.name))) {
-        let name = &extra.name;
-        return Err(match destination.partition.iter().any(|(key, _)| key.is_named(name)) {
-            true => Error::refused(format!("`{name}` is both a column of the rows and a partition key with a value")),
-            false => Error::not_found(format!("{table} has no column `{name}`"))
-                .suggest(name, wanted.iter().map(|it| &it.name)),
-        });
+    // As in Sqoop, a key's given value stands in for a column of its name.
+    let known = wanted.iter().copied().chain(destination.partition.iter().map(|(key, _)| key)).collect_vec();
+    if let Some(extra) = offered.iter().find(|column| !known.iter().any(|it| it.is_named(&column.name))) {
+        return Err(Error::not_found(format!("{table} has no column `{}`", extra.name))
+            .suggest(&extra.name, wanted.iter().map(|it| &it.name)));
     }
     let position = |name: &str| offered.iter().position(|column| column.is_named(name));
     if let Some(key) = destination.dynamic_keys().find(|key| position(&key.name).is_none()) {

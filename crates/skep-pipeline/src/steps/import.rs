@@ -84,12 +84,14 @@ fn summary(Imported { tables, created_database, .. }: Imported) -> Done {
     match &tables[..] {
         [only] => remarks.extend(only.remarks()),
         _ => {
-            remarks.push(count(tables.len() as u64, "table"));
+            let total = tables.len();
+            remarks.push(count(total as u64, "table"));
             // What is said of many tables is said once.
             let all = tables.iter().flat_map(|it| it.remarks().into_iter().map(move |remark| (remark, &it.table)));
             let by_remark = all.into_group_map().into_iter().sorted();
             remarks.extend(by_remark.map(|(remark, tables)| match tables[..] {
                 [table] => format!("{table}: {remark}"),
+                _ if tables.len() == total => format!("each: {remark}"),
                 _ => format!("{}: {remark}", count(tables.len() as u64, "table")),
             }));
         }

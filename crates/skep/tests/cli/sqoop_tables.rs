@@ -62,6 +62,18 @@ fn hcatalog_matches_columns_by_name() {
 }
 
 #[test]
+fn hcatalog_keeps_times_in_a_bigint_as_milliseconds_and_prefers_a_given_key() {
+    let site = Site::new(ORDERS);
+    site.home.sql("create table o (id int, at bigint) partitioned by (name string) stored as orc");
+    let key = "--hcatalog-partition-keys name --hcatalog-partition-values x";
+    site.import(&format!("--table orders --columns id,name,at --where id=1 --hcatalog-table o {key}"));
+    assert_eq!(site.home.sql("select * from o"), ["1|1709251200000|x"]);
+    site.db.run("CREATE TABLE back (id INT, at DATETIME)");
+    site.home.ok(&site.line("export", "--table back --hcatalog-table o"));
+    assert_eq!(site.db.lines("SELECT * FROM back"), ["1|2024-03-01 08:00:00"]);
+}
+
+#[test]
 fn a_definition_follows_the_mapping_the_format_and_the_location() {
     let site = Site::new(ORDERS);
     let flags = "--table orders --hive-table d --map-column-hive 'total=DECIMAL(22%2C4),at=TIMESTAMP'";

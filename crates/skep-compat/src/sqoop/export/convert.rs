@@ -35,12 +35,11 @@ impl Conversion {
         source_type: SourceType,
         round: bool,
     ) -> (HiveType, Self) {
-        let is_millis = stored == Some(&HiveType::BigInt);
+        if let Some(conversion) = stored.and_then(|stored| Self::of_millis(stored, column, source_type)) {
+            return (HiveType::BigInt, conversion);
+        }
         match (column, source_type) {
-            (_, SourceType::Time) if is_millis => (HiveType::BigInt, Self::MillisToTimeOfDay),
-            (_, SourceType::Instant) if is_millis => (HiveType::BigInt, Self::MillisToUtc),
             (_, SourceType::Instant) => (HiveType::Timestamp, Self::ToUtc),
-            _ if is_millis && column.is_temporal() => (HiveType::BigInt, Self::Millis),
             (_, SourceType::TinyInt1 { .. } | SourceType::Bit(2..)) => (HiveType::String, Self::Flag),
             (_, SourceType::Time | SourceType::WideDecimal) => (HiveType::String, Self::Blank),
             (HiveType::Float | HiveType::Double, _) => (column.clone(), Self::None),
@@ -54,10 +53,19 @@ impl Conversion {
 
     /// For a column of a Hive table.
     pub(super) fn of_value(stored: &HiveType, column: &HiveType, source_type: SourceType) -> Self {
-        match (column, source_type) {
+        Self::of_millis(stored, column, source_type).unwrap_or(match (column, source_type) {
             (HiveType::Float, _) if stored != column => Self::NearestFloat,
             (_, SourceType::Instant) => Self::ToUtc,
             _ => Self::None,
+        })
+    }
+
+    fn of_millis(stored: &HiveType, column: &HiveType, source_type: SourceType) -> Option<Self> {
+        match source_type {
+            _ if *stored != HiveType::BigInt => None,
+            SourceType::Time => Some(Self::MillisToTimeOfDay),
+            SourceType::Instant => Some(Self::MillisToUtc),
+            _ => column.is_temporal().then_some(Self::Millis),
         }
     }
 

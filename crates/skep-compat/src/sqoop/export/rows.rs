@@ -149,7 +149,7 @@ impl Folder {
 fn by_name(source: &[Column], target: &[Column]) -> Result<Vec<usize>> {
     let place = |wanted: &Column| {
         source.iter().position(|column| column.is_named(&wanted.name)).ok_or_else(|| {
-            Error::not_found(format!("it has no column {}", wanted.name))
+            Error::not_found(format!("no column {}, which the target has", wanted.name))
                 .suggest(&wanted.name, source.iter().map(|column| &column.name))
                 .hint(format_args!("columns are matched by name; list those to fill with {}", Flag::Columns))
         })

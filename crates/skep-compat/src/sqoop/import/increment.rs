@@ -111,7 +111,10 @@ impl Increment {
         let takes_nulls = lower.is_none() || !self.merge_key.is_empty();
         let nulls = if takes_nulls { None } else { snapshots.aggregate(&narrowed(&is_null), "COUNT(*)")? };
         if let Some(count) = nulls.filter(|count| count != "0") {
-            log.warn(TOOL, format_args!("Rows with NULL in {column}, which only the first run imports: {count}"));
+            log.warn(
+                TOOL,
+                format_args!("Rows with NULL in {column}, which only a run with no last value imports: {count}"),
+            );
         }
         let Some((upper, last_value)) = bounds else {
             // The first run makes its folder or its table even so.

@@ -109,15 +109,21 @@ impl<'a> Typing<'a> {
             None => (0..sources.len()).map(|place| self.for_folder(place)).collect(),
             Some((table, layout)) if !by_position => {
                 let target = |name| layout.columns.iter().chain(&table.partition_keys).find(|it| it.is_named(name));
-                sources.iter().enumerate().map(|(place, it)| self.for_table(place, target(&it.name))).collect()
+                sources
+                    .iter()
+                    .enumerate()
+                    .map(|(place, it)| self.for_table(place, target(&it.name), Home::Hcatalog))
+                    .collect()
             }
             Some((_, layout)) => match arrangement(sources, layout) {
                 Some(places) => (places.into_iter().zip(&layout.columns))
                     .map(|(place, it)| {
-                        place.map_or_else(|| Ok(Output::null(it)), |place| self.for_table(place, Some(it)))
+                        place.map_or_else(|| Ok(Output::null(it)), |place| self.for_table(place, Some(it), Home::Hive))
                     })
                     .collect(),
-                None => (0..sources.len()).map(|place| self.for_table(place, layout.columns.get(place))).collect(),
+                None => (0..sources.len())
+                    .map(|place| self.for_table(place, layout.columns.get(place), Home::Hive))
+                    .collect(),
             },
         };
         Ok(Conversion::new(self.description, outputs?))
@@ -146,11 +152,12 @@ impl<'a> Typing<'a> {
         })
     }
 
-    fn for_table(&self, place: usize, target: Option<&Column>) -> Result<Output> {
+    fn for_table(&self, place: usize, target: Option<&Column>, home: Home) -> Result<Output> {
+        let has_millis = home == Home::Hcatalog || self.types.stored_as != StoredAs::Text;
         let target = target.map(|column| &column.hive_type);
         let output = self.in_java(place, target)?;
         Ok(match target {
-            Some(HiveType::BigInt) if self.types.stored_as != StoredAs::Text => self.in_millis(place, output),
+            Some(HiveType::BigInt) if has_millis => self.in_millis(place, output),
             Some(text) if text.is_text() => self.spelt(output),
             _ => output,
         })
@@ -199,7 +206,7 @@ impl<'a> Typing<'a> {
         }
     }
 
-    /// Sqoop's Parquet and Avro hold dates and times as milliseconds since 1970.
+    /// Sqoop's Parquet, Avro and HCatalog hold dates and times as milliseconds since 1970.
     fn in_millis(&self, place: usize, output: Output) -> Output {
         if output.column.hive_type.is_temporal() || self.is_time(place) {
             output.then(Step::Millis(self.zone), HiveType::BigInt)

@@ -40,6 +40,7 @@ fn each_mode_encrypts_and_checks_what_it_says() {
     for (mode, is_encrypted) in [("disable", false), ("allow", false), ("prefer", true), ("require", true)] {
         assert_eq!(log_in(&by_address, &format!("sslmode={mode}")), Ok(is_encrypted), "{mode}");
     }
+    assert_eq!(log_in(&by_address, "ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory"), Ok(true));
     assert_eq!(log_in(&by_address, "channel_binding=require"), Ok(true));
     assert_eq!(log_in(&by_address, &format!("sslmode=verify-ca&{ours}")), Ok(true));
     assert_eq!(log_in(&by_name, &format!("sslmode=verify-full&{ours}")), Ok(true));

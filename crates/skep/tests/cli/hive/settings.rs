@@ -35,3 +35,16 @@ fn keys_that_change_results_are_honoured() {
     let script = "set hive.default.fileformat=Orc; create table o as select 1 a; show create table o";
     assert_mentions(&run_sql(&home, "hive", script).expect(0).stdout, &["OrcSerde"]);
 }
+
+#[test]
+fn a_session_starts_from_the_site_file_of_its_folder() {
+    let home = Home::new();
+    let property = |name, value| format!("<property><name>hive.{name}</name><value>{value}</value></property>");
+    let properties = property("cli.print.header", "true") + &property("default.nulls.last", "true");
+    home.write("conf/hive-site.xml", format!("<configuration>{properties}</configuration>"));
+    home.write("conf/.hiverc", "set hivevar:n=7;");
+    assert_eq!(run_sql(&home, "hive --config conf", "select ${n} a").expect(0).stdout, "a\n7\n");
+    let line = "hive --config conf --hiveconf hive.cli.print.header=false";
+    assert_eq!(run_sql(&home, line, "select 1").expect(0).stdout, "1\n");
+    assert_mentions(&run_sql(&home, "hive --config cnf", "select 1").expect(1).stderr, &["cnf is not a folder"]);
+}
