@@ -3,6 +3,7 @@
 mod file;
 mod history;
 pub mod init;
+mod passwords;
 mod plan;
 mod run;
 mod steps;

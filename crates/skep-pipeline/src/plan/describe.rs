@@ -6,11 +6,11 @@ use std::fmt::Write;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use skep_engine::mask_secrets;
-use skep_jobs::secrets::{STARS, is_variable, mask, passwords_in};
+use skep_jobs::secrets::{STARS, is_variable, mask};
 use skep_warehouse::TableName;
 
 use super::{DatedPartition, Origin, Plan, Task, Work};
-use crate::Pipeline;
+use crate::{Pipeline, passwords};
 
 impl Pipeline {
     /// The order, what waits for what, and the expanded statements, without secrets.
@@ -108,8 +108,7 @@ impl Pipeline {
 
     /// The values that a command takes from its environment, without those that it uses as passwords.
     fn values_of(&self, command: &str, environment: &[(String, String)]) -> Vec<(String, String)> {
-        let passwords = passwords_in(command).map(|place| &command[place]).join(" ");
-        let shown = |name: &str, value: String| match passwords.contains(&format!("${{{name}}}")) {
+        let shown = |name: &str, value: String| match passwords::is_used_as_one(command, name) {
             true if !is_variable(&value) => STARS.to_owned(),
             _ => mask(&value),
         };

@@ -2,29 +2,27 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use chrono::NaiveDate;
 use parking_lot::Mutex;
-use skep_config::{Connection, names_a_secret, without_passwords};
+use skep_config::{Connection, without_passwords};
 use skep_engine::{Progress, Session};
 use skep_error::{Error, Kind, Result};
-use skep_jobs::secrets::{STARS, Secrets};
+use skep_jobs::secrets::{STARS, Secrets, mask};
 use skep_warehouse::TableName;
 
 use super::Runner;
 use crate::history::Series;
 use crate::steps::{self, Attempt, Done};
-use crate::{Origin, Task, Work};
+use crate::{Origin, Task, Work, passwords};
 
 /// Each pause is twice the last.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const NAP: Duration = Duration::from_millis(50);
 const MAX_ERROR_BYTES: usize = 4000;
-/// A shorter value of a variable, such as `1`, is a switch, and hiding it would garble the message.
-const SHORTEST_SECRET: usize = 4;
 
 #[derive(Clone)]
 pub(super) struct Job<'a> {
@@ -64,7 +62,11 @@ impl<'a> Job<'a> {
                 Err(error) => error,
             };
             let is_passing = error.kind() != Kind::Interrupted && steps::is_passing(&error);
-            let error = pipeline.conceal(error);
+            let mut error = pipeline.conceal(error);
+            // This comes last, since it may cut a known password in two.
+            if matches!(self.task.work, Work::Shell { .. }) {
+                error = error.reword(mask);
+            }
             if !is_passing || retries == pipeline.retries {
                 return Err(error);
             }
@@ -113,17 +115,14 @@ pub(super) fn stored_error(error: &Error, task: &Task) -> String {
 
 /// An error's text, of bounded length, without the password, the environment's secrets, or those of any URL.
 pub(super) fn fit_to_keep(error: &Error, password: Option<&str>) -> String {
-    let variables = env::vars_os().filter(|(name, _)| {
-        name.to_str().is_some_and(|name| names_a_secret(name) && !["PWD", "OLDPWD"].contains(&name))
-    });
-    let secrets = variables.filter_map(|(_, value)| value.into_string().ok()).chain(password.map(str::to_owned));
+    let password = password.filter(|it| it.len() >= passwords::SHORTEST).map(str::to_owned);
     let text = error.to_string();
     let words = text.split_inclusive(char::is_whitespace).map(|word| {
         let url = word.trim_end();
         if url.contains("://") { without_passwords(url) + &word[url.len()..] } else { word.to_owned() }
     });
     let mut known = Secrets::default();
-    secrets.filter(|secret| secret.len() >= SHORTEST_SECRET).for_each(|secret| known.add(STARS, &secret));
+    passwords::inherited().chain(password).for_each(|secret| known.add(STARS, &secret));
     let mut text = known.hide(&words.collect::<String>());
     text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
     text.replace('\0', " ")

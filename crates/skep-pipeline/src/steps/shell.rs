@@ -10,9 +10,10 @@ use std::time::Duration;
 use itertools::Itertools;
 use skep_engine::{Progress, Session, Watchdog};
 use skep_error::{Context, Error, Result};
-use skep_jobs::secrets::{STARS, Secrets, mask, passwords_in};
+use skep_jobs::secrets::{STARS, Secrets, passwords_in};
 
 use super::{Attempt, Done};
+use crate::passwords;
 use crate::plan::Task;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -53,7 +54,9 @@ pub(super) fn run(
     let ending = status.code().map_or_else(|| format!("was ended by {status}"), |code| format!("exited with {code}"));
     let mut secrets = Secrets::default();
     passwords_in(command).for_each(|place| secrets.add(STARS, &command[place]));
-    Err(Error::external(match secrets.hide(&mask(&last_lines(&tail))) {
+    let given = environment.iter().filter(|(name, _)| passwords::is_used_as_one(command, name));
+    given.map(|(_, value)| value.clone()).chain(passwords::inherited()).for_each(|it| secrets.add(STARS, &it));
+    Err(Error::external(match secrets.hide(&last_lines(&tail)) {
         lines if lines.is_empty() => format!("the command {ending}"),
         lines => format!("the command {ending}. The end of its stderr:\n{lines}"),
     }))

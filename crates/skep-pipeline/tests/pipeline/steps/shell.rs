@@ -27,6 +27,8 @@ fn a_failure_does_not_show_the_commands_password() {
     let site = Site::new("");
     let failure = site.failure(&shell(&site, "DB_PASS=hunter2; echo \"denied: $DB_PASS\" >&2; exit 1"), first());
     assert!(failure.contains("denied: ***"), "{failure}");
+    let failure = site.failure(&shell(&site, "set -x; PGPASSWORD=\"${CITY}\" false"), first());
+    assert!(failure.contains("***") && !failure.contains("ls'"), "{failure}");
 }
 
 #[test]
