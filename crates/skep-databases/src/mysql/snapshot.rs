@@ -17,7 +17,7 @@ use crate::source::SnapshotMethod;
 
 const LOCK_TRIES: usize = 3;
 const LOG_TRIES: usize = 20;
-/// Writers wait for this long at most, and then for the snapshots to start.
+/// Writers wait for this long and a round trip, twice this at most, and then for the snapshots to start.
 const LOCK_PATIENCE: Duration = Duration::from_millis(60);
 /// A commit shows a little after it reaches the redo log, so the log must be still for this long on either side.
 const QUIET: Duration = Duration::from_millis(100);

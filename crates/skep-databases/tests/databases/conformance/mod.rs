@@ -95,7 +95,7 @@ fn on_every_source(test: impl Fn(Subject)) {
     Subject::Sqlite(&File::with("PRAGMA journal_mode = WAL")).check(&test);
 }
 
-/// MySQL counts twice, since rows reach it in two ways.
+/// MySQL counts once for each way in which rows reach it.
 fn on_target_servers(test: impl Fn(Subject)) {
     on_each_path(|database, _| Subject::MySql(database).check(&test));
     Subject::Postgres(&Postgres::shared().database()).check(&test);
