@@ -55,7 +55,7 @@ fn a_program_streams_more_than_its_pipes_hold() {
 fn an_added_script_runs_by_its_name() {
     let folder = tempfile::tempdir().unwrap();
     let script = folder.path().join("up.sh");
-    std::fs::write(&script, "#!/bin/sh\ntr a-z A-Z\n").unwrap();
+    fs::write(&script, "#!/bin/sh\ntr a-z A-Z\n").unwrap();
     let mut engine = Engine::new();
     engine.run(&format!("add file {}", script.display())).unwrap();
     for command in ["up.sh", "./up.sh", "sh up.sh"] {

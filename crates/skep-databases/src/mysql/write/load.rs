@@ -17,6 +17,7 @@ const HARMLESS_WARNINGS: [u16; 2] = [1287, 1592];
 /// A bad string, no partition, a failed CHECK and a trigger's SIGNAL, whose SQL state does not say that the data is at fault.
 const UNCLASSED_OBJECTIONS: [u16; 4] = [1366, 1526, 3819, 1644];
 const DUPLICATE_KEY: u16 = 1062;
+const TOO_MANY_PREPARED: u16 = 1461;
 
 /// What the server said against a statement, as an error or as a warning.
 pub(super) enum Failure {
@@ -58,6 +59,9 @@ impl From<mysql::Error> for Failure {
                     || UNCLASSED_OBJECTIONS.contains(&said.code) =>
             {
                 Self::Objection { code: said.code, message: said.message }
+            }
+            mysql::Error::MySqlError(ref said) if said.code == TOO_MANY_PREPARED => {
+                Self::Other(error(cause).hint("add useServerPrepStmts=false to the URL"))
             }
             other => Self::Other(error(other)),
         }

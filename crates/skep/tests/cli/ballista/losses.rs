@@ -1,6 +1,6 @@
 //! Executors that are killed in the middle of a statement.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Cluster, Process, files_in, wait_until};
 use crate::home::{Home, assert_mentions};
@@ -20,7 +20,7 @@ fn with_numbers(cluster: &Cluster) -> Home {
     home
 }
 
-fn has_rows(file: &PathBuf) -> bool {
+fn has_rows(file: &Path) -> bool {
     file.metadata().is_ok_and(|it| it.len() > 1000)
 }
 
@@ -42,7 +42,7 @@ fn a_shuffle_that_loses_an_executor_counts_each_row_once() {
     let mut cluster = Cluster::start(2);
     let home = with_numbers(&cluster);
     let insert = Process::start(&home, &format!("sql -e 'create table sums as {GROUPS}'"));
-    wait_until(|| files_in(&cluster.home.path("work/0")).iter().any(has_rows));
+    wait_until(|| files_in(&cluster.home.path("work/0")).iter().any(|file| has_rows(file)));
     cluster.executors.remove(0);
     assert_whole(insert, &home, "select count(*), min(n), max(n), sum(total) from sums", "200000|2|2|79999800000");
 }
