@@ -35,3 +35,4 @@ pub use skep_types::java::zone::Zone;
 pub use table::Generator;
 pub use typed::Typed;
 pub use window::Over;
+pub use window::sweep::{over_partitions, runs};

@@ -11,18 +11,17 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::config::ConfigOptions;
 use datafusion::error::Result;
 use datafusion::physical_expr::expressions::Column;
-use datafusion::physical_expr::window::WindowExpr;
 use datafusion::physical_expr::{Distribution, LexOrdering, PhysicalExpr, PhysicalSortExpr};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
 use datafusion::physical_optimizer::output_requirements::OutputRequirementExec;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::statistics::StatisticsContext;
 use datafusion::physical_plan::union::UnionExec;
-use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, StatisticsArgs};
 use itertools::Itertools;
 
 use super::concatenate::ConcatenateExec;
+use super::streamed_windows::window_calls;
 
 /// Sorting this many rows takes a few milliseconds.
 const MOST_ROWS: usize = 50_000;
@@ -90,11 +89,6 @@ fn group_keys(last: &AggregateExec) -> Vec<Arc<dyn PhysicalExpr>> {
     let places: Option<Vec<_>> = sources.map(|(key, _)| key.downcast_ref().map(Column::index)).collect();
     let keys = last.output_group_expr().into_iter().enumerate();
     keys.sorted_by_key(|(index, _)| places.as_ref().and_then(|places| places.get(*index))).map(|(_, key)| key).collect()
-}
-
-fn window_calls(node: &dyn ExecutionPlan) -> &[Arc<dyn WindowExpr>] {
-    let bounded = node.downcast_ref().map(BoundedWindowAggExec::window_expr);
-    bounded.or_else(|| node.downcast_ref().map(WindowAggExec::window_expr)).unwrap_or_default()
 }
 
 fn ascending(key: Arc<dyn PhysicalExpr>) -> PhysicalSortExpr {

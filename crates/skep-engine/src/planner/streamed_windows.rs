@@ -1,30 +1,39 @@
-//! Windows that need all of a partition, such as `sum(x) OVER (PARTITION BY k)`.
+//! Windows, a batch of whole partitions at a time.
 //!
-//! DataFusion holds its whole input for them, outside the memory budget. The input is sorted by partition, so here only
-//! the open one is held, and it is counted.
+//! For a call that needs all of a partition, such as `sum(x) OVER (PARTITION BY k)`, DataFusion holds its whole input,
+//! outside the memory budget. The input is sorted by partition, so here only the open one is held, and it is counted.
+//! Other calls, such as `row_number()`, come here for speed, and go back to DataFusion if a partition is large.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, mem};
 
-use arrow::array::{ArrayRef, RecordBatch};
-use arrow::compute::{concat, concat_batches};
+use arrow::array::RecordBatch;
+use arrow::compute::concat_batches;
 use arrow::datatypes::SchemaRef;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
-use datafusion::common::utils::{evaluate_partition_ranges, take_function_args};
+use datafusion::common::utils::take_function_args;
 use datafusion::config::ConfigOptions;
-use datafusion::error::Result;
+use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_expr::window::WindowExpr;
-use datafusion::physical_expr::{PhysicalExpr, PhysicalSortExpr};
 use datafusion::physical_optimizer::PhysicalOptimizerRule;
+use datafusion::physical_plan::execution_plan::{ChildrenPropertiesMode, ReplaceChildrenOptions};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::windows::WindowAggExec;
-use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
+use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
+use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, InputOrderMode, PlanProperties};
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt, stream};
-use itertools::Itertools;
+use parking_lot::Mutex;
+use skep_functions::{over_partitions, runs};
 use skep_types::size_of_rows;
+
+/// Of a partition that need not be held at all.
+const MOST_HELD_BYTES: usize = 4 << 20;
+
+type Batches = BoxStream<'static, Result<RecordBatch>>;
 
 #[derive(Debug)]
 pub(super) struct StreamedWindows;
@@ -44,20 +53,33 @@ impl PhysicalOptimizerRule for StreamedWindows {
 }
 
 #[derive(Debug)]
-pub(crate) struct StreamedWindowExec(Arc<WindowAggExec>);
+pub(crate) struct StreamedWindowExec(Arc<dyn ExecutionPlan>);
 
 impl StreamedWindowExec {
     pub(crate) fn replacing(node: Arc<dyn ExecutionPlan>) -> Transformed<Arc<dyn ExecutionPlan>> {
-        match node.downcast_ref::<WindowAggExec>() {
-            Some(window) => Transformed::yes(Arc::new(Self(Arc::new(window.clone())))),
-            None => Transformed::no(node),
+        let is_sorted = node.downcast_ref::<BoundedWindowAggExec>().is_some_and(|window| {
+            window.input_order_mode == InputOrderMode::Sorted && !partition_by(window.window_expr()).is_empty()
+        });
+        match is_sorted || node.is::<WindowAggExec>() {
+            true => Transformed::yes(Arc::new(Self(node))),
+            false => Transformed::no(node),
         }
     }
 
     #[cfg(feature = "cluster")]
     pub(crate) fn window(&self) -> Arc<dyn ExecutionPlan> {
-        Arc::clone(&self.0) as _
+        Arc::clone(&self.0)
     }
+}
+
+pub(super) fn window_calls(node: &dyn ExecutionPlan) -> &[Arc<dyn WindowExpr>] {
+    let bounded = node.downcast_ref().map(BoundedWindowAggExec::window_expr);
+    bounded.or_else(|| node.downcast_ref().map(WindowAggExec::window_expr)).unwrap_or_default()
+}
+
+/// The calls of one operator have the same keys.
+fn partition_by(calls: &[Arc<dyn WindowExpr>]) -> &[Arc<dyn PhysicalExpr>] {
+    calls.first().map(|call| call.partition_by()).unwrap_or_default()
 }
 
 impl DisplayAs for StreamedWindowExec {
@@ -87,55 +109,58 @@ impl ExecutionPlan for StreamedWindowExec {
     }
 
     fn with_new_children(self: Arc<Self>, children: Vec<Arc<dyn ExecutionPlan>>) -> Result<Arc<dyn ExecutionPlan>> {
-        let [input] = take_function_args(self.name(), children)?;
-        let is_spread = !self.0.partition_keys().is_empty();
-        Ok(Arc::new(Self(Arc::new(WindowAggExec::try_new(self.0.window_expr().to_vec(), input, is_spread)?))))
+        let recompute = ReplaceChildrenOptions::new(ChildrenPropertiesMode::Recompute);
+        Ok(Arc::new(Self(Arc::clone(&self.0).replace_children(children, recompute)?)))
     }
 
     fn execute(&self, partition: usize, context: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
-        let mut open = OpenPartition {
-            calls: self.0.window_expr().to_vec(),
-            keys: self.0.partition_by_sort_keys()?,
-            output: self.schema(),
-            batches: Vec::new(),
-            memory: MemoryConsumer::new("one partition of a window").register(context.memory_pool()),
-        };
-        let batch_rows = context.session_config().batch_size();
-        let input = self.0.input().execute(partition, context)?.map_ok(Some).chain(stream::iter([Ok(None)]));
-        let output = input.map(move |batch| open.take(batch?));
-        let pieces = output.map_ok(move |whole| {
-            let piece = move |whole: RecordBatch| {
-                let rows = whole.num_rows();
-                (0..rows).step_by(batch_rows).map(move |start| Ok(whole.slice(start, batch_rows.min(rows - start))))
-            };
-            stream::iter(whole.into_iter().flat_map(piece))
+        let [input] = take_function_args(self.name(), self.children())?;
+        let input = input.execute(partition, Arc::clone(&context))?;
+        let counted = || MemoryConsumer::new("one partition of a window").register(context.memory_pool());
+        let memory = self.0.is::<WindowAggExec>().then(counted);
+        let open = OpenPartition { window: Arc::clone(&self.0), context, batches: Vec::new(), bytes: 0, memory };
+        let pieces = stream::try_unfold(Some((open, input)), |state| async {
+            let Some((mut open, mut input)) = state else { return Ok::<_, DataFusionError>(None) };
+            if open.memory.is_none() && open.bytes > MOST_HELD_BYTES {
+                return Ok(Some((open.hand_back(input)?, None)));
+            }
+            Ok(Some(match input.try_next().await? {
+                Some(batch) => (open.take(&batch)?, Some((open, input))),
+                None => (open.close()?, None),
+            }))
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), pieces.try_flatten())))
     }
 }
 
 struct OpenPartition {
-    calls: Vec<Arc<dyn WindowExpr>>,
-    keys: Vec<PhysicalSortExpr>,
-    output: SchemaRef,
+    window: Arc<dyn ExecutionPlan>,
+    context: Arc<TaskContext>,
     batches: Vec<RecordBatch>,
-    memory: MemoryReservation,
+    bytes: usize,
+    /// For calls that need the partition whole, however large it is.
+    memory: Option<MemoryReservation>,
 }
 
 impl OpenPartition {
-    /// Takes the next batch, or the end, and gives the rows of the partitions that are surely whole.
-    fn take(&mut self, batch: Option<RecordBatch>) -> Result<Option<RecordBatch>> {
-        let Some(batch) = batch else { return self.close() };
+    fn keys(&self) -> &[Arc<dyn PhysicalExpr>] {
+        partition_by(window_calls(&*self.window))
+    }
+
+    /// Gives the rows of the partitions that are surely whole.
+    fn take(&mut self, batch: &RecordBatch) -> Result<Batches> {
         // A batch of one partition may go on from the batches before, and be continued by those after.
-        let last = self.partitions(&batch)?.last().map_or(0, |rows| rows.start);
-        let mut whole = None;
-        if last > 0 || self.starts_partition(&batch)? {
+        let last = runs(self.keys(), batch)?.last().map_or(0, |rows| rows.start);
+        let mut whole = stream::empty().boxed();
+        if last > 0 || self.starts_partition(batch)? {
             self.batches.push(batch.slice(0, last));
             whole = self.close()?;
         }
         let rest = batch.slice(last, batch.num_rows() - last);
         // The rows are copied once, to be in one piece.
-        self.memory.try_grow(2 * size_of_rows(&rest))?;
+        let bytes = 2 * size_of_rows(&rest);
+        self.memory.iter().try_for_each(|memory| memory.try_grow(bytes))?;
+        self.bytes += bytes;
         self.batches.extend(Some(rest).filter(|rest| rest.num_rows() > 0));
         Ok(whole)
     }
@@ -143,26 +168,58 @@ impl OpenPartition {
     fn starts_partition(&self, batch: &RecordBatch) -> Result<bool> {
         let Some(before) = self.batches.last().filter(|_| batch.num_rows() > 0) else { return Ok(false) };
         let border = concat_batches(batch.schema_ref(), &[before.slice(before.num_rows() - 1, 1), batch.slice(0, 1)])?;
-        Ok(self.partitions(&border)?.len() > 1)
+        Ok(runs(self.keys(), &border)?.len() > 1)
     }
 
-    fn partitions(&self, batch: &RecordBatch) -> Result<Vec<Range<usize>>> {
-        let keys: Vec<_> = self.keys.iter().map(|key| key.evaluate_to_sort_column(batch)).try_collect()?;
-        evaluate_partition_ranges(batch.num_rows(), &keys)
-    }
-
-    fn close(&mut self) -> Result<Option<RecordBatch>> {
+    fn close(&mut self) -> Result<Batches> {
         let batches = mem::take(&mut self.batches);
-        self.memory.free();
-        let Some(first) = batches.first() else { return Ok(None) };
+        self.bytes = 0;
+        self.memory.iter().for_each(|memory| _ = memory.free());
+        let Some(first) = batches.first() else { return Ok(stream::empty().boxed()) };
         let rows = concat_batches(first.schema_ref(), &batches)?;
         drop(batches);
-        let (partitions, mut columns) = (self.partitions(&rows)?, rows.columns().to_vec());
-        for call in &self.calls {
-            let results = partitions.iter().map(|range| call.evaluate(&rows.slice(range.start, range.len())));
-            let results: Vec<ArrayRef> = results.try_collect()?;
-            columns.push(concat(&results.iter().map(AsRef::as_ref).collect_vec())?);
+        let (partitions, mut columns) = (runs(self.keys(), &rows)?, rows.columns().to_vec());
+        for call in window_calls(&*self.window) {
+            columns.push(over_partitions(&**call, &rows, &partitions)?);
         }
-        Ok(Some(RecordBatch::try_new(Arc::clone(&self.output), columns)?))
+        let whole = RecordBatch::try_new(self.window.schema(), columns)?;
+        // Even pieces, since there are often just a few rows more than a batch.
+        let count = whole.num_rows();
+        let step = count.div_ceil(count.div_ceil(self.context.session_config().batch_size()));
+        let pieces = (0..count).step_by(step).map(move |start| Ok(whole.slice(start, step.min(count - start))));
+        Ok(stream::iter(pieces).boxed())
+    }
+
+    /// Leaves this partition and all after it to DataFusion's operator.
+    fn hand_back(self, input: SendableRecordBatchStream) -> Result<Batches> {
+        let schema = input.schema();
+        let batches = Mutex::new(Some(stream::iter(self.batches).map(Ok).chain(input).boxed()));
+        let rest: Arc<dyn PartitionStream> = Arc::new(Rest { schema: Arc::clone(&schema), batches });
+        let rest = Arc::new(StreamingTableExec::try_new(schema, vec![rest], None, [], false, None)?);
+        let keep = ReplaceChildrenOptions::new(ChildrenPropertiesMode::Keep);
+        Ok(self.window.replace_children(vec![rest], keep)?.execute(0, self.context)?.boxed())
+    }
+}
+
+/// The rest of a stream, as the input of a plan.
+struct Rest {
+    schema: SchemaRef,
+    batches: Mutex<Option<Batches>>,
+}
+
+impl fmt::Debug for Rest {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("Rest")
+    }
+}
+
+impl PartitionStream for Rest {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
+        let batches = stream::iter(self.batches.lock().take()).flatten();
+        Box::pin(RecordBatchStreamAdapter::new(Arc::clone(&self.schema), batches))
     }
 }

@@ -17,3 +17,4 @@ mod sql_logic;
 mod statements;
 mod support;
 mod tuning;
+mod windows;

@@ -2,6 +2,7 @@
 
 pub(crate) mod picked;
 pub(crate) mod sliding;
+pub(crate) mod sweep;
 
 use std::sync::Arc;
 
