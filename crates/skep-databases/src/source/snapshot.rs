@@ -19,6 +19,7 @@ use super::{Reading, Selection, Shapes, Since};
 const MAX_READERS: usize = 8;
 /// Each table that is split may need a connection of its own for a moment.
 const MAX_SPLIT_TABLES: usize = 16;
+const LATENCY_SAMPLES: usize = 3;
 /// What makes one more reader worth its login and the work of sharing a snapshot.
 const ROWS_PER_READER: u64 = 50_000;
 const BYTES_PER_READER: u64 = 16 << 20;
@@ -84,9 +85,13 @@ impl Snapshot {
         }
         let wanted = split.iter().map(|(_, readers)| *readers).max().unwrap_or(1);
         let tables: Vec<_> = split.iter().map(|(table, _)| table.as_str()).collect();
-        let asked = Instant::now();
-        let clock = read_clock(session.as_mut())?;
-        let latency = asked.elapsed();
+        // Only the ranges depend on the latency. One answer may be slow by chance.
+        let (mut clock, mut latency) = (0, Duration::MAX);
+        for _ in 0..if split.is_empty() { 1 } else { LATENCY_SAMPLES } {
+            let asked = Instant::now();
+            clock = read_clock(session.as_mut())?;
+            latency = latency.min(asked.elapsed());
+        }
         let (sessions, method) = session.begin(wanted, &tables).context(|| "cannot start a snapshot")?;
         let sessions = sessions.into_iter().map(|session| Arc::new(Mutex::new(session))).collect();
         Ok(Self { sessions, split, shapes, method, clock, latency })

@@ -65,6 +65,8 @@ impl MemoryPool for Shares {
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
         let (mut held, consumer) = (self.held.lock(), reservation.consumer());
         let fits = match consumer.can_spill() {
+            // It has nothing to spill, and its share shrinks whenever another task starts.
+            true if reservation.size() == 0 => (held.by_spillers + held.by_others).saturating_add(more) <= self.limit,
             true => reservation.size().saturating_add(more) <= self.limit / 2 / held.spillers.max(1),
             false => held.by_others.saturating_add(more) <= self.limit / 2,
         };

@@ -30,6 +30,8 @@ use parking_lot::Mutex;
 use skep_functions::{over_partitions, runs};
 use skep_types::size_of_rows;
 
+use super::PromisesExec;
+
 /// Of a partition that need not be held at all.
 const MOST_HELD_BYTES: usize = 4 << 20;
 
@@ -196,6 +198,8 @@ impl OpenPartition {
         let batches = Mutex::new(Some(stream::iter(self.batches).map(Ok).chain(input).boxed()));
         let rest: Arc<dyn PartitionStream> = Arc::new(Rest { schema: Arc::clone(&schema), batches });
         let rest = Arc::new(StreamingTableExec::try_new(schema, vec![rest], None, [], false, None)?);
+        let [input] = take_function_args("a window", self.window.children())?;
+        let rest = PromisesExec::over(rest, input.properties().eq_properties.clone());
         let keep = ReplaceChildrenOptions::new(ChildrenPropertiesMode::Keep);
         Ok(self.window.replace_children(vec![rest], keep)?.execute(0, self.context)?.boxed())
     }

@@ -80,7 +80,7 @@ fn a_password_that_a_command_spells_out_is_not_shown() {
     let desk = Desk::new();
     let text = "[vars]\nkey = 'hunter2!'\nurl = 'mysql://etl:hunter2@127.0.0.1/shop'
         [[shell]]\ncommand = \"mysql -uroot -phunter2 shop; load --password ${key} --to ${url}\"
-        [[shell]]\ncommand = \"mysql -p'${key}'\"";
+        [[shell]]\nname = 'quoted'\ncommand = \"mysql -p'${key}'\"";
     let pipeline = desk.load(text, &[]).unwrap();
     let plan = pipeline.plan(DAY, &desk.warehouse).unwrap();
     for shown in [pipeline.describe(&plan), pipeline.describe_json(&plan).to_string()] {

@@ -1,6 +1,6 @@
 //! `sqoop import` into Hive and HCatalog tables.
 
-use crate::home::assert_mentions;
+use crate::home::{Run, assert_mentions};
 use crate::sqoop_import::{ORDERS, Site};
 
 const FOLDER: &str = "/user/hive/warehouse/orders";
@@ -69,7 +69,8 @@ fn hcatalog_keeps_times_in_a_bigint_as_milliseconds_and_prefers_a_given_key() {
     site.import(&format!("--table orders --columns id,name,at --where id=1 --hcatalog-table o {key}"));
     assert_eq!(site.home.sql("select * from o"), ["1|1709251200000|x"]);
     site.db.run("CREATE TABLE back (id INT, at DATETIME)");
-    site.home.ok(&site.line("export", "--table back --hcatalog-table o"));
+    let export = site.line("export", "--table back --hcatalog-table o");
+    Run::of(site.home.command(&export).env("TZ", "Asia/Shanghai")).expect(0);
     assert_eq!(site.db.lines("SELECT * FROM back"), ["1|2024-03-01 08:00:00"]);
 }
 

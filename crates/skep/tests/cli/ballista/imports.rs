@@ -159,7 +159,7 @@ fn what_the_submitter_reads_or_exports_still_needs_an_executor() {
 
     cluster.add_executor();
     lines[..4].iter().for_each(|line| drop(home.ok(line)));
-    home.ok(&format!("import {} u --into ods.a --overwrite", db.url()));
+    home.sql("insert into ods.a values (9, 90)");
     home.ok(&lines[4]);
     assert_eq!(home.sql("select * from ods.b; select * from ods.c; select count(*) from ods.a"), ["1|10", "1|10", "2"]);
 }

@@ -42,8 +42,11 @@ fn a_shuffle_that_loses_an_executor_counts_each_row_once() {
     let mut cluster = Cluster::start(2);
     let home = with_numbers(&cluster);
     let insert = Process::start(&home, &format!("sql -e 'create table sums as {GROUPS}'"));
-    wait_until(|| files_in(&cluster.home.path("work/0")).iter().any(|file| has_rows(file)));
-    cluster.executors.remove(0);
+    // Either may get the task that reads the table.
+    let has_shuffled = |place| files_in(&cluster.home.path(&format!("work/{place}"))).iter().any(|it| has_rows(it));
+    wait_until(|| has_shuffled(0) || has_shuffled(1));
+    let place = usize::from(!has_shuffled(0));
+    cluster.executors.remove(place);
     assert_whole(insert, &home, "select count(*), min(n), max(n), sum(total) from sums", "200000|2|2|79999800000");
 }
 
