@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import mmap
 import os
 import signal
 import subprocess
@@ -18,6 +19,7 @@ _prctl = ctypes.CDLL(None).prctl
 # seem smaller than the interpreter. Instead a shell forks the command and exits, which leaves it to us to reap, and the
 # command waits for its standard input to close, which is when the clock starts.
 LAUNCH = 'exec 3<&0; (read -r _ <&3; exec "$@" 3<&-) &'
+TOUCHED_BYTES = 2 << 30
 
 
 class Failure(Exception):
@@ -44,6 +46,12 @@ class Measurement:
 def end_with_parent() -> None:
     """For `preexec_fn`: has the child terminated even if this process is killed outright."""
     _prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM), 0, 0, 0)
+
+
+def touch_memory() -> None:
+    """A virtual machine's host takes back free memory, and whichever contender first uses it again would pay."""
+    with mmap.mmap(-1, TOUCHED_BYTES, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE):
+        pass
 
 
 def measure(command: Command) -> Measurement:

@@ -14,7 +14,7 @@ from harness.crowds import Crowds
 from harness.drop_ins import Datax, Hive, Pipeline, Sqoop
 from harness.hdfs import Hdfs
 from harness.options import Options
-from harness.process import Command, Measurement, measure
+from harness.process import Command, Measurement, measure, touch_memory
 from harness.server import Server
 from harness.tables import Table
 from harness.tools import Peer, Skep, Tool
@@ -258,6 +258,7 @@ def _entry(tool: Tool, run: Callable[[], Measurement]) -> Contender:
 def _import_into(home: Path, tool: Tool, table: Table, stored_as: Format) -> Measurement:
     shutil.rmtree(home, ignore_errors=True)
     home.mkdir()
+    touch_memory()
     measured = measure(tool.importing(home, table, stored_as))
     checks.files_hold(tool.files(home), stored_as, table)
     if stored_as == "orc":
