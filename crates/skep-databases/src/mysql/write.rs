@@ -132,12 +132,18 @@ impl<'a> MySqlTarget<'a> {
         // A proxy, or a server at its limit, may refuse to prepare.
         let binds = round_trip < NEAR
             && (self.server.parameter("useServerPrepStmts").is_none() || self.server.is_set("useServerPrepStmts"))
+            && self.keeps_parameters_as_text()?
             && self.conn.prep(format!("{head}({marks}){tail}")).is_ok();
         Ok(Form::Insert {
             head,
             tail,
             values: if binds { Values::Parameters(marks) } else { Values::literals(round_trip) },
         })
+    }
+
+    /// MySQL 8 converts a parameter by rules of its own, and then refuses values that it takes as literals.
+    fn keeps_parameters_as_text(&mut self) -> Result<bool> {
+        Ok(self.conn.query_first("SELECT VERSION() LIKE '%MariaDB%'").map_err(error)? == Some(true))
     }
 
     fn round_trip(&mut self) -> Result<Duration> {
