@@ -201,5 +201,6 @@ fn cut_at(url: &str, words: &'static str) -> String {
             let _ = (client.shutdown(Shutdown::Both), upstream.shutdown(Shutdown::Both));
         }
     });
-    format!("{relayed}?{}", if server.vendor == Vendor::MySql { "ssl-mode=DISABLED" } else { "sslmode=disable" })
+    let separator = if url.contains('?') { '&' } else { '?' };
+    format!("{relayed}{separator}{}", if server.vendor == Vendor::MySql { "ssl-mode=DISABLED" } else { "sslmode=disable" })
 }
