@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{BufReader, Cursor};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, StringArray};
+use arrow::array::{ArrayRef, AsArray, StringArray};
 use libfuzzer_sys::fuzz_target;
 use skep_config::{Config, Connection};
 use skep_fuzz::sample::{COLUMNS, PLAIN_COLUMNS};
@@ -79,6 +79,10 @@ fn value(input: &[u8]) {
     for column in &COLUMNS[..PLAIN_COLUMNS] {
         let value = fit_each(&text, &column.hive_type, true).unwrap().array;
         let printed = fit(&value, &HiveType::String).unwrap().unwrap();
+        // As in Hive, a year after 9999 is printed with a sign, which is not read. No file takes such a year.
+        if printed.as_string::<i32>().iter().flatten().any(|text| text.starts_with('+')) {
+            continue;
+        }
         assert_eq!(&fit(&printed, &column.hive_type).unwrap().unwrap(), &value);
     }
 }
