@@ -202,5 +202,8 @@ fn cut_at(url: &str, words: &'static str) -> String {
         }
     });
     let separator = if url.contains('?') { '&' } else { '?' };
-    format!("{relayed}{separator}{}", if server.vendor == Vendor::MySql { "ssl-mode=DISABLED" } else { "sslmode=disable" })
+    format!(
+        "{relayed}{separator}{}",
+        if server.vendor == Vendor::MySql { "ssl-mode=DISABLED" } else { "sslmode=disable" }
+    )
 }
