@@ -16,7 +16,7 @@ pub fn postgres(messages: &[&[u8]], types: &[u32], columns: Vec<Column>) -> Resu
     pieces(columns, |batches| postgres::replay(messages, types, batches))
 }
 
-fn pieces(columns: Vec<Column>, decode: impl FnOnce(&mut Batches) -> Result<()>) -> Result<Vec<Piece>> {
+pub(crate) fn pieces(columns: Vec<Column>, decode: impl FnOnce(&mut Batches) -> Result<()>) -> Result<Vec<Piece>> {
     let mut pieces = Vec::new();
     let mut deliver = |piece| {
         pieces.push(piece);

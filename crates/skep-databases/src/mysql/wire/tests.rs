@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use skep_types::{Column, HiveType};
 
 use super::*;
-use crate::{Description, Piece};
+use crate::Piece;
 
 type Pair = (Option<i32>, Option<Vec<u8>>);
 
@@ -53,21 +53,16 @@ fn encode((number, bytes): &Pair) -> Vec<u8> {
 fn decode(bytes: &[u8], reads: &[usize], columns: &[(Layout, HiveType)]) -> Option<Vec<Piece>> {
     let layouts = columns.iter().map(|(layout, _)| *layout).collect();
     let columns = columns.iter().map(|(_, hive_type)| Column::new("c", hive_type.clone())).collect();
-    let mut pieces = Vec::new();
-    let mut deliver = |piece| {
-        pieces.push(piece);
-        Ok(())
+    let read = |batches: &mut Batches| {
+        let mut pushed = Ok(());
+        let take = |row: Row| {
+            pushed = row.push_into(batches);
+            if pushed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        read_result(&mut Packets::new(Trickle(bytes, reads.iter().cycle())), layouts, take).map_err(error)?;
+        pushed.map(|()| batches.flush().unwrap())
     };
-    let description =
-        Description { columns, source_types: Vec::new(), comment: None, key: Vec::new(), estimated_rows: None };
-    let (mut batches, mut is_sound) = (Batches::new(description, true, &mut deliver), true);
-    let take = |row: Row| {
-        is_sound = row.push_into(&mut batches).is_ok();
-        if is_sound { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    read_result(&mut Packets::new(Trickle(bytes, reads.iter().cycle())), layouts, take).ok()?;
-    is_sound.then(|| batches.flush().unwrap())?;
-    Some(pieces)
+    crate::replay::pieces(columns, read).ok()
 }
 
 fn pairs(bytes: &[u8], reads: &[usize]) -> Option<Vec<Pair>> {
